@@ -1,0 +1,68 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import ts from 'typescript-eslint';
+
+const foundations = ['events', 'seal', 'runtime', 'outbound', 'kube', 'contract'];
+const packages = [...foundations, 'registry', 'client'];
+
+/** The entry points that each folder may import. */
+const layers = {
+  'packages/events': [],
+  'packages/seal': [],
+  'packages/runtime': [],
+  'packages/outbound': [],
+  'packages/contract': [],
+  'packages/kube': ['outbound'],
+  'packages/registry': [...foundations, 'registry'],
+  'packages/client': ['contract'],
+  'apps/api': packages,
+  'apps/prober': packages,
+  'apps/cli': [...packages, 'apps'],
+};
+
+const folders = Object.keys(layers).map((folder) => folder.split('/')[1]);
+
+const layerRule = ([folder, allowed]) => ({
+  files: [`${folder}/**/*.ts`],
+  ignores: ['**/*.test.ts'],
+  rules: {
+    'no-restricted-imports': [
+      'error',
+      {
+        patterns: [
+          {
+            regex: `^#(?!(${allowed.join('|')})(/|$))`,
+            message: `${folder} may import: ${allowed.join(', ') || 'no other folder'}.`,
+          },
+          {
+            regex: `^(\\.\\./)+(apps|packages|test|${folders.join('|')})/`,
+            message: 'Reach another folder through its # entry point.',
+          },
+        ],
+      },
+    ],
+  },
+});
+
+export default defineConfig(
+  { ignores: ['dist'] },
+  js.configs.recommended,
+  ts.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] },
+  },
+  {
+    files: ['{apps,packages}/**/*.ts'],
+    ignores: ['**/*.test.ts'],
+    extends: [ts.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-module-boundary-types': 'error',
+      '@typescript-eslint/no-non-null-assertion': 'error',
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
+    },
+  },
+  Object.entries(layers).map(layerRule),
+);

@@ -1,0 +1,18 @@
+import { defineConfig } from 'vitest/config';
+
+const project = (name, test) => ({ extends: true, test: { name, ...test } });
+
+export default defineConfig({
+  ssr: { resolve: { conditions: ['source', 'node'] } },
+  test: {
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    maxWorkers: 2,
+    expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 100 } },
+    projects: [
+      project('unit', { include: ['{apps,packages}/**/*.test.ts'] }),
+      project('product', { include: ['test/product/**/*.test.ts'] }),
+      project('real', { include: ['test/real/**/*.test.ts'] }),
+    ],
+  },
+});
