@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import { cidrSchema, nameSchema, timeInputSchema, timeSchema } from './values.ts';
+
+/** From weakest to strongest. */
+export const roles = ['viewer', 'editor', 'admin'] as const;
+export const roleSchema = z.enum(roles);
+export type Role = z.infer<typeof roleSchema>;
+
+export const tokenRequestSchema = z.strictObject({
+  name: nameSchema,
+  role: roleSchema,
+  expires: timeInputSchema.optional(),
+});
+export type TokenRequest = z.output<typeof tokenRequestSchema>;
+
+export const tokenSchema = z
+  .object({
+    name: z.string(),
+    role: roleSchema,
+    created: timeSchema,
+    expires: timeSchema.nullable(),
+  })
+  .meta({ id: 'Token' });
+export type Token = z.infer<typeof tokenSchema>;
+
+const secretSchema = z.string().describe('Shown this once');
+export const newTokenSchema = tokenSchema.extend({ token: secretSchema });
+export type NewToken = z.infer<typeof newTokenSchema>;
+
+const allowedCidrsSchema = z
+  .array(cidrSchema)
+  .max(256)
+  .describe('Non-public ranges that the org may dial, within ROLLCALL_ALLOWED_CIDRS');
+
+export const orgRequestSchema = z.strictObject({
+  name: nameSchema,
+  allowedCidrs: allowedCidrsSchema.default([]),
+});
+export type OrgRequest = z.output<typeof orgRequestSchema>;
+
+export const orgPatchSchema = z.strictObject({ allowedCidrs: allowedCidrsSchema.nullish() });
+
+export const orgSchema = z
+  .object({ name: z.string(), allowedCidrs: z.array(z.string()), created: timeSchema })
+  .meta({ id: 'Org' });
+export type Org = z.infer<typeof orgSchema>;
+
+export const newOrgSchema = orgSchema.extend({ token: secretSchema });
+
+export const whoamiSchema = z.object({ org: z.string(), actor: z.string(), role: roleSchema });

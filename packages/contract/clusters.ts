@@ -1,0 +1,228 @@
+import { z } from 'zod';
+import { conditionSchema, conditionStatusSchema } from './conditions.ts';
+import {
+  annotationsSchema,
+  annotationValueSchema,
+  labelKeySchema,
+  labelsSchema,
+  labelValueSchema,
+  selectorSchema,
+} from './labels.ts';
+import {
+  cidrOrAddressSchema,
+  durationSchema,
+  nameSchema,
+  positionSchema,
+  queryIntegerSchema,
+  textSchema,
+  timeInputSchema,
+  timeSchema,
+} from './values.ts';
+
+export const MAX_BODY_BYTES = 1024 * 1024;
+
+const probeShape = {
+  interval: durationSchema('100ms', '1h'),
+  timeout: durationSchema('100ms', '1m'),
+  failureThreshold: z.int().min(1).max(100),
+};
+
+const referenceShape = {
+  kind: textSchema(253).min(1),
+  name: textSchema(253).min(1),
+  namespace: nameSchema.optional(),
+};
+const referenceSchema = z.strictObject(referenceShape);
+
+const settingsShape = {
+  provider: textSchema(253).min(1),
+  default: z.boolean().describe('At most one cluster per org; setting it takes it from another'),
+  namespaces: z.array(nameSchema).max(256).describe('Empty means the whole cluster'),
+  labels: labelsSchema,
+  annotations: annotationsSchema,
+  probe: z.strictObject(probeShape).partial(),
+  serverEndpoints: z
+    .array(
+      z.strictObject({ clientCIDR: cidrOrAddressSchema, serverAddress: textSchema(2048).min(1) }),
+    )
+    .max(64),
+  authInfo: z.strictObject({ user: referenceSchema, controller: referenceSchema }).partial(),
+  credentialExpires: timeInputSchema
+    .nullable()
+    .describe('When an opaque token expires. A rotation that omits it clears it.'),
+  renew: z.boolean().describe('Renew a service account token at half its life'),
+};
+
+/** The fields of a cluster that its owners set. */
+export const clusterSettingsSchema = z.strictObject(settingsShape);
+export type ClusterSettings = z.output<typeof clusterSettingsSchema>;
+
+export const defaultClusterSettings: ClusterSettings = {
+  provider: 'byo',
+  default: false,
+  namespaces: [],
+  labels: {},
+  annotations: {},
+  probe: {},
+  serverEndpoints: [],
+  authInfo: {},
+  credentialExpires: null,
+  renew: false,
+};
+
+/** The settings as responses and events show them. */
+export const shownSettingsSchema = z.object({
+  ...settingsShape,
+  credentialExpires: timeSchema.nullable(),
+});
+
+const referencePatchSchema = z
+  .strictObject({ ...referenceShape, namespace: nameSchema.nullable() })
+  .partial();
+
+export const clusterPatchSchema = z
+  .strictObject({
+    provider: settingsShape.provider.nullable(),
+    default: settingsShape.default.nullable(),
+    namespaces: settingsShape.namespaces.nullable(),
+    labels: z.record(labelKeySchema, labelValueSchema.nullable()).nullable(),
+    annotations: z.record(labelKeySchema, annotationValueSchema.nullable()).nullable(),
+    probe: z
+      .strictObject({
+        interval: probeShape.interval.nullish(),
+        timeout: probeShape.timeout.nullish(),
+        failureThreshold: probeShape.failureThreshold.nullish(),
+      })
+      .nullable(),
+    serverEndpoints: settingsShape.serverEndpoints.nullable(),
+    authInfo: z
+      .strictObject({
+        user: referencePatchSchema.nullish(),
+        controller: referencePatchSchema.nullish(),
+      })
+      .nullable(),
+    credentialExpires: settingsShape.credentialExpires,
+    renew: settingsShape.renew.nullable(),
+  })
+  .partial()
+  .describe('A JSON merge patch (RFC 7386): null removes a key or resets a field');
+export type ClusterPatch = z.output<typeof clusterPatchSchema>;
+
+const credentialTextSchema = textSchema(MAX_BODY_BYTES);
+const overrides = ['context', 'server', 'tlsServerName', 'proxyUrl'] as const;
+
+export const registrationSchema = clusterSettingsSchema
+  .partial()
+  .extend({
+    name: nameSchema,
+    kubeconfig: credentialTextSchema.optional().describe('The text of a kubeconfig'),
+    context: textSchema(2048).optional(),
+    server: textSchema(2048).optional(),
+    tlsServerName: textSchema(253).optional(),
+    proxyUrl: textSchema(2048).optional(),
+    static: z
+      .strictObject({
+        server: textSchema(2048),
+        caData: credentialTextSchema.optional(),
+        token: credentialTextSchema.optional(),
+        certData: credentialTextSchema.optional(),
+        keyData: credentialTextSchema.optional(),
+      })
+      .optional()
+      .describe('Certificates and key in base64, as in a kubeconfig'),
+    force: z.boolean().optional().describe('Override duplicate_cluster and different_cluster'),
+  })
+  .superRefine((body, context) => {
+    if ((body.kubeconfig === undefined) === (body.static === undefined)) {
+      context.addIssue('send exactly one of kubeconfig and static');
+    }
+    for (const key of overrides.filter((key) => body.static && body[key] !== undefined)) {
+      context.addIssue({ code: 'custom', path: [key], message: 'goes only with kubeconfig' });
+    }
+  });
+export type Registration = z.output<typeof registrationSchema>;
+
+const countSchema = z.int().nullable().describe('Null where the credential may not list nodes');
+
+export const inventorySchema = z.object({
+  identity: z.string().nullable().describe('The UID of kube-system, if the credential may read it'),
+  kubernetesVersion: z.string(),
+  nodes: countSchema,
+  nvidiaGpu: countSchema,
+  amdGpu: countSchema,
+  ingressClasses: z.array(z.string()).nullable(),
+});
+export type ClusterInventory = z.infer<typeof inventorySchema>;
+
+/** What may be said of a connection and its credential in public. */
+export const connectionFactsSchema = z.object({
+  endpoint: z.string(),
+  caData: z.string().optional(),
+  credential: z.object({
+    kind: z.string().describe('token, certificate or token+certificate'),
+    generation: z.int(),
+    rotated: timeSchema,
+    expires: timeSchema.nullable(),
+  }),
+});
+export type ConnectionFacts = z.infer<typeof connectionFactsSchema>;
+
+export const clusterSchema = z
+  .object({
+    name: z.string(),
+    org: z.string(),
+    uid: z.string(),
+    revision: z.int().describe('The position of the last change to settings or credential'),
+    registered: timeSchema,
+    ...connectionFactsSchema.shape,
+    ...shownSettingsSchema.shape,
+    ...inventorySchema.shape,
+    conditions: z.array(conditionSchema),
+  })
+  .meta({ id: 'Cluster' });
+export type Cluster = z.infer<typeof clusterSchema>;
+
+const asOfSchema = z
+  .union(
+    [
+      z
+        .string()
+        .regex(/^\d{1,15}$/)
+        .transform(Number),
+      z.int().min(0),
+      timeInputSchema,
+    ],
+    'must be a position or an RFC 3339 time',
+  )
+  .describe('A time or a position: answer as things then stood');
+
+/** A position, or a time in RFC 3339. */
+export type AsOf = z.output<typeof asOfSchema>;
+
+export const clusterQuerySchema = z.strictObject({ asOf: asOfSchema.optional() });
+
+export const clusterListQuerySchema = clusterQuerySchema.extend({
+  selector: selectorSchema.optional(),
+  provider: settingsShape.provider.optional(),
+  ready: z
+    .enum([...conditionStatusSchema.options, 'true', 'false', 'unknown'])
+    .optional()
+    .describe('The status of the Ready condition'),
+  limit: queryIntegerSchema(1, 100_000).optional(),
+  cursor: nameSchema.optional().describe('`next` from the page before'),
+});
+export type ClusterListQuery = z.output<typeof clusterListQuerySchema>;
+
+export const clusterListSchema = z.object({
+  clusters: z.array(clusterSchema).describe('By name, without caData'),
+  position: positionSchema.describe('Watch after this to miss and repeat nothing'),
+  next: z.string().optional(),
+});
+export type ClusterList = z.infer<typeof clusterListSchema>;
+
+export const registrationQuerySchema = z.strictObject({
+  dryRun: z
+    .enum(['true', 'false'])
+    .optional()
+    .describe('Run every check and answer 200 with the cluster as it would be, storing nothing'),
+});

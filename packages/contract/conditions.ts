@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { queryIntegerSchema, timeInputSchema, timeSchema } from './values.ts';
+
+export const conditionTypes = ['Ready', 'CredentialFresh', 'NodesReady'] as const;
+export const conditionTypeSchema = z.enum(conditionTypes);
+export type ConditionType = z.infer<typeof conditionTypeSchema>;
+
+export const conditionStatusSchema = z.enum(['True', 'False', 'Unknown']);
+export type ConditionStatus = z.infer<typeof conditionStatusSchema>;
+
+/** A condition as the log records it. */
+export const conditionStateSchema = z.object({
+  type: conditionTypeSchema,
+  status: conditionStatusSchema.describe('True is always good'),
+  reason: z.string(),
+  message: z.string(),
+  lastTransitionTime: timeSchema.describe('When `status` last changed'),
+});
+export type ConditionState = z.infer<typeof conditionStateSchema>;
+
+export const conditionSchema = conditionStateSchema
+  .extend({ lastHeartbeatTime: timeSchema.describe('When the condition was last checked') })
+  .meta({ id: 'Condition' });
+export type Condition = z.infer<typeof conditionSchema>;
+
+export const heartbeatSchema = z
+  .object({
+    type: z.literal('ClusterHeartbeat'),
+    time: timeSchema,
+    ok: z.boolean(),
+    reason: z.string(),
+    latencyMs: z.int(),
+  })
+  .meta({ id: 'Heartbeat' });
+export type Heartbeat = z.infer<typeof heartbeatSchema>;
+
+export const heartbeatQuerySchema = z.strictObject({
+  since: timeInputSchema.optional(),
+  limit: queryIntegerSchema(1, 1000).default(100),
+});
+export type HeartbeatQuery = z.output<typeof heartbeatQuerySchema>;
+
+export const liveStatusSchema = z.discriminatedUnion('connected', [
+  z.object({ connected: z.literal(true), version: z.string() }),
+  z.object({ connected: z.literal(false), reason: z.string(), message: z.string() }),
+]);
+export type LiveStatus = z.infer<typeof liveStatusSchema>;

@@ -1,0 +1,106 @@
+import { z } from 'zod';
+import { roleSchema } from './access.ts';
+import { connectionFactsSchema, inventorySchema, shownSettingsSchema } from './clusters.ts';
+import { conditionStateSchema } from './conditions.ts';
+import {
+  nameSchema,
+  positionSchema,
+  queryIntegerSchema,
+  textSchema,
+  timeInputSchema,
+  timeSchema,
+} from './values.ts';
+
+const envelopeSchema = z.object({
+  position: z.int(),
+  org: z.string(),
+  time: timeSchema,
+  actor: z.string().describe('root, token:<name>, oidc:<subject> or system:<role>'),
+  version: z.int().describe('The schema version of `data`'),
+  hash: z.string(),
+});
+
+const orgEvent = <Type extends string, Data extends z.ZodType>(type: Type, data: Data) =>
+  envelopeSchema.extend({ type: z.literal(type), data });
+
+const clusterEvent = <Type extends string, Data extends z.ZodType>(type: Type, data: Data) =>
+  orgEvent(type, data).extend({ cluster: z.string(), uid: z.string() });
+
+const someSettingsSchema = shownSettingsSchema.partial();
+const rangesSchema = z.object({ allowedCidrs: z.array(z.string()) });
+
+export const eventSchema = z
+  .discriminatedUnion('type', [
+    clusterEvent(
+      'ClusterRegistered',
+      connectionFactsSchema.extend(shownSettingsSchema.shape).extend(inventorySchema.shape),
+    ),
+    clusterEvent(
+      'ClusterRotated',
+      connectionFactsSchema.extend({ previous: connectionFactsSchema.omit({ caData: true }) }),
+    ),
+    clusterEvent('ClusterUpdated', someSettingsSchema.extend({ previous: someSettingsSchema })),
+    clusterEvent('ClusterDeregistered', z.object({})),
+    clusterEvent(
+      'ClusterConditionChanged',
+      conditionStateSchema.extend({
+        previous: conditionStateSchema.omit({ type: true, message: true }).nullable(),
+      }),
+    ),
+    clusterEvent('ClusterInventoryChanged', inventorySchema.extend({ previous: inventorySchema })),
+    orgEvent('OrgCreated', rangesSchema),
+    orgEvent('OrgUpdated', rangesSchema.extend({ previous: rangesSchema })),
+    orgEvent(
+      'TokenCreated',
+      z.object({ name: z.string(), role: roleSchema, expires: timeSchema.nullable() }),
+    ),
+    orgEvent('TokenRevoked', z.object({ name: z.string() })),
+    orgEvent('BackupRestored', z.object({ lastPosition: z.int(), lastTime: timeSchema })),
+  ])
+  .meta({ id: 'Event' });
+
+export type RollcallEvent = z.infer<typeof eventSchema>;
+export type EventType = RollcallEvent['type'];
+export type EventOf<Type extends EventType> = Extract<RollcallEvent, { type: Type }>;
+export type ClusterEvent = Extract<RollcallEvent, { cluster: string }>;
+
+export const eventTypes: EventType[] = eventSchema.options.map(({ shape }) => shape.type.value);
+export const eventTypeSchema = z.enum(eventTypes);
+
+export const watchQuerySchema = z.strictObject({
+  after: positionSchema.optional(),
+  cluster: nameSchema.optional(),
+  type: z
+    .string()
+    .transform((types) => types.split(','))
+    .pipe(z.array(eventTypeSchema))
+    .optional()
+    .describe('One event type, or several separated by commas'),
+});
+export type WatchQuery = z.output<typeof watchQuerySchema>;
+
+export const eventQuerySchema = watchQuerySchema.extend({
+  before: positionSchema.optional(),
+  limit: queryIntegerSchema(1, 1000).default(100),
+  order: z.enum(['asc', 'desc']).default('asc'),
+  actor: textSchema(512).optional(),
+  since: timeInputSchema.optional().describe('Events at or after this time'),
+  until: timeInputSchema.optional().describe('Events at or before this time'),
+});
+export type EventQuery = z.output<typeof eventQuerySchema>;
+
+export const eventPageSchema = z.object({
+  events: z.array(eventSchema),
+  next: z.int().optional().describe('Send as `after`, or as `before` with order=desc'),
+});
+export type EventPage = z.infer<typeof eventPageSchema>;
+
+export const signedHeadSchema = z.object({
+  org: z.string(),
+  position: z.int().min(0),
+  hash: z.string(),
+  time: timeSchema,
+  signature: z.string().describe('Ed25519, in base64'),
+  publicKey: z.string().describe('32 bytes, in base64'),
+});
+export type SignedHead = z.infer<typeof signedHeadSchema>;

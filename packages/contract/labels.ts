@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { RollcallError } from './errors.ts';
+import { textSchema } from './values.ts';
+
+const MAX_LABELS = 64;
+const MAX_ANNOTATION_BYTES = 16 * 1024;
+
+const WORD = '[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?';
+const PREFIX = '[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?/';
+const KEY = `(?:${PREFIX})?${WORD}`;
+const VALUE = `(?:${WORD})?`;
+const WORD_RULE = "up to 63 letters, digits and inner '-', '_' or '.'";
+
+export const labelKeySchema = z
+  .string()
+  .regex(new RegExp(`^${KEY}$`), `a key must be ${WORD_RULE}, after an optional DNS prefix and /`);
+
+export const labelValueSchema = z.string().regex(new RegExp(`^${VALUE}$`), `must be ${WORD_RULE}`);
+
+export const labelsSchema = z
+  .record(labelKeySchema, labelValueSchema)
+  .refine(
+    (labels) => Object.keys(labels).length <= MAX_LABELS,
+    `at most ${MAX_LABELS} labels are allowed`,
+  );
+
+export const annotationValueSchema = textSchema(MAX_ANNOTATION_BYTES);
+
+export const annotationsSchema = z
+  .record(labelKeySchema, annotationValueSchema)
+  .refine(
+    (annotations) =>
+      new TextEncoder().encode(Object.entries(annotations).flat().join('')).length <=
+      MAX_ANNOTATION_BYTES,
+    'keys and values may hold 16 KiB in all',
+  );
+
+export type Labels = Record<string, string>;
+
+/** Whether a set of labels meets a selector. */
+export type Selector = (labels: Labels) => boolean;
+
+const EXISTS = new RegExp(`^(!?)\\s*(${KEY})$`);
+const EQUALS = new RegExp(`^(${KEY})\\s*(==?|!=)\\s*(${VALUE})$`);
+const COMPARES = new RegExp(`^(${KEY})\\s*([<>])\\s*(\\d+)$`);
+const AMONG = new RegExp(`^(${KEY})\\s+(in|notin)\\s*\\(([^()]*)\\)$`);
+
+const valueOf = (labels: Labels, key: string): string | undefined =>
+  Object.hasOwn(labels, key) ? labels[key] : undefined;
+
+function among(key: string, values: (string | undefined)[], wanted: boolean): Selector {
+  return (labels) => values.includes(valueOf(labels, key)) === wanted;
+}
+
+function parseRequirement(text: string): Selector {
+  const [, negation, presentKey] = EXISTS.exec(text) ?? [];
+  if (presentKey) return among(presentKey, [undefined], negation === '!');
+
+  const [, key, operator, operand = ''] =
+    EQUALS.exec(text) ?? COMPARES.exec(text) ?? AMONG.exec(text) ?? [];
+  const values = operand.split(',').map((value) => value.trim());
+  if (!key || !values.every((value) => labelValueSchema.safeParse(value).success)) {
+    throw new RollcallError(
+      'invalid_request',
+      `${JSON.stringify(text.slice(0, 80))} is not part of a label selector. ` +
+        'Write it like env=prod,tier in (a,b),!canary',
+    );
+  }
+  if (operator === '<' || operator === '>') {
+    return (labels) => {
+      const value = valueOf(labels, key) ?? '';
+      const difference = /^\d+$/.test(value) ? Number(value) - Number(operand) : 0;
+      return operator === '<' ? difference < 0 : difference > 0;
+    };
+  }
+  return among(key, values, operator !== '!=' && operator !== 'notin');
+}
+
+/** Reads a Kubernetes label selector. The empty selector matches everything. */
+export function parseSelector(text: string): Selector {
+  const parts = text.trim() === '' ? [] : text.split(/,(?![^()]*\))/);
+  const requirements = parts.map((part) => parseRequirement(part.trim()));
+  return (labels) => requirements.every((meets) => meets(labels));
+}
+
+export const selectorSchema = z
+  .string()
+  .max(2048, { abort: true })
+  .superRefine((text, context) => {
+    try {
+      parseSelector(text);
+    } catch (error) {
+      if (!(error instanceof RollcallError)) throw error;
+      context.addIssue(error.message);
+    }
+  })
+  .describe('A Kubernetes label selector, such as `env=prod,tier in (a,b),!canary`');
