@@ -1,6 +1,10 @@
 import { defineConfig } from 'vitest/config';
 
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
+const wholeProduct = {
+  globalSetup: 'test/support/global-setup.ts',
+  setupFiles: 'test/support/setup.ts',
+};
 
 export default defineConfig({
   ssr: { resolve: { conditions: ['source', 'node'] } },
@@ -11,8 +15,8 @@ export default defineConfig({
     expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 100 } },
     projects: [
       project('unit', { include: ['{apps,packages}/**/*.test.ts'] }),
-      project('product', { include: ['test/product/**/*.test.ts'] }),
-      project('real', { include: ['test/real/**/*.test.ts'] }),
+      project('product', { include: ['test/product/**/*.test.ts'], ...wholeProduct }),
+      project('real', { include: ['test/real/**/*.test.ts'], ...wholeProduct }),
     ],
   },
 });

@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Installs the programs that `npm run test:real` and the benchmarks start. For Debian 12 or later.
+# Those start their own copies on loopback, so no system service is left running or enabled.
+set -euo pipefail
+
+# Debian package: its service.
+declare -A services=(
+  [postgresql]=postgresql
+  [redis-server]=redis-server
+  [etcd-server]=etcd
+  [prometheus]=prometheus
+  [prometheus-alertmanager]=prometheus-alertmanager
+  [prometheus-blackbox-exporter]=prometheus-blackbox-exporter
+)
+kubernetes=1.34
+conda_packages=("kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" docker-compose)
+# test/support/programs.ts looks in the same folder.
+tools="${XDG_CACHE_HOME:-$HOME/.cache}/rollcall/tools"
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+install_from_debian() {
+  command -v apt-get >/dev/null ||
+    fail "This script needs apt-get. Elsewhere, put these on PATH: ${!services[*]} ${conda_packages[*]}"
+
+  local package missing=()
+  for package in "${!services[@]}"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  # Debian starts a service as it installs it, unless this policy file refuses.
+  if [[ ! -e /usr/sbin/policy-rc.d ]]; then
+    trap 'as_root rm -f /usr/sbin/policy-rc.d' EXIT
+    printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin /usr/sbin/policy-rc.d
+  fi
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+
+  if [[ -d /run/systemd/system ]]; then
+    for package in "${missing[@]}"; do as_root systemctl disable --now "${services[$package]}"; done
+  fi
+}
+
+install_from_conda_forge() {
+  local stamp="$tools/installed"
+  [[ -f $stamp && $(<"$stamp") == "${conda_packages[*]}" ]] && return 0
+
+  command -v micromamba >/dev/null ||
+    fail "Install micromamba, which fetches ${conda_packages[*]} from conda-forge, and run this again."
+  rm -rf "$tools"
+  micromamba create --yes --quiet --prefix "$tools" --override-channels --channel conda-forge \
+    "${conda_packages[@]}"
+  echo "${conda_packages[*]}" >"$stamp"
+}
+
+install_from_debian
+install_from_conda_forge
+echo "The servers are installed; Kubernetes and Compose are in $tools/bin."

@@ -1,0 +1,170 @@
+import { randomUUID } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Agent, request } from 'undici';
+import { stringify } from 'yaml';
+import { base64, createCa } from './certificates.ts';
+import { defer, temporaryFolder } from './cleanup.ts';
+import { freePort, type RunOptions, startDaemon, succeed } from './processes.ts';
+import { findProgram } from './programs.ts';
+
+const flags = (values: object) =>
+  Object.entries(values).map(([name, value]) => `--${name}=${value}`);
+
+async function startEtcd(folder: string) {
+  const url = `http://127.0.0.1:${await freePort()}`;
+  const peer = `http://127.0.0.1:${await freePort()}`;
+  const args = flags({
+    'data-dir': join(folder, 'etcd'),
+    'listen-client-urls': url,
+    'advertise-client-urls': url,
+    'listen-peer-urls': peer,
+    'initial-advertise-peer-urls': peer,
+    'initial-cluster': `default=${peer}`,
+    'heartbeat-interval': 10,
+    'election-timeout': 100,
+  });
+  const ready = async () => (await (await fetch(`${url}/health`)).json()).health === 'true';
+  return Object.assign(await startDaemon(findProgram('etcd'), args, { ready }), { url });
+}
+
+/**
+ * A real etcd and kube-apiserver, with RBAC, on loopback. Service account tokens in Secrets are
+ * filled in only with `controllerManager`.
+ */
+export async function startKubernetes({ controllerManager = false } = {}) {
+  const [apiserverProgram, kubectlProgram] = ['kube-apiserver', 'kubectl'].map(findProgram);
+  const folder = await temporaryFolder('kubernetes');
+  const save = async (name: string, text: string) => {
+    await writeFile(join(folder, name), text, { mode: 0o600 });
+    return join(folder, name);
+  };
+
+  const port = await freePort();
+  const server = `https://127.0.0.1:${port}`;
+  const ca = await createCa();
+  const caData = base64(ca.cert);
+  const serving = await ca.issue({
+    commonName: 'kube-apiserver',
+    hosts: ['127.0.0.1', 'localhost'],
+  });
+  const signing = await ca.issue({ commonName: 'service-accounts', rsa: true });
+  const tokens = { admin: randomUUID(), noRbac: randomUUID() };
+
+  /** `user` is a kubeconfig's user entry; the administrator's unless given. */
+  const kubeconfig = (user: object = { token: tokens.admin }) =>
+    stringify({
+      apiVersion: 'v1',
+      kind: 'Config',
+      'current-context': 'real',
+      contexts: [{ name: 'real', context: { cluster: 'real', user: 'real' } }],
+      clusters: [{ name: 'real', cluster: { server, 'certificate-authority-data': caData } }],
+      users: [{ name: 'real', user }],
+    });
+  const kubeconfigFile = await save('kubeconfig', kubeconfig());
+  const caFile = await save('ca.crt', ca.cert);
+  const signingKeyFile = await save('signing.key', signing.key);
+
+  const dispatcher = new Agent({ connect: { ca: ca.cert } });
+  defer(() => dispatcher.destroy());
+  /** A request as the administrator, which must succeed. */
+  async function api(method: string, path: string, body?: object) {
+    const response = await request(server + path, {
+      dispatcher,
+      method,
+      headers: { authorization: `Bearer ${tokens.admin}`, 'content-type': 'application/json' },
+      body: JSON.stringify(body),
+    });
+    const text = await response.body.text();
+    if (response.statusCode >= 300) throw new Error(`${method} ${path}: ${text}`);
+    return response.headers['content-type']?.includes('json') ? JSON.parse(text) : text;
+  }
+
+  const etcd = await startEtcd(folder);
+  const apiserver = await startDaemon(
+    apiserverProgram,
+    flags({
+      'etcd-servers': etcd.url,
+      'bind-address': '127.0.0.1',
+      'advertise-address': '127.0.0.1',
+      'endpoint-reconciler-type': 'none',
+      'secure-port': port,
+      'tls-cert-file': await save('serving.crt', serving.cert),
+      'tls-private-key-file': await save('serving.key', serving.key),
+      'client-ca-file': caFile,
+      'token-auth-file': await save(
+        'tokens.csv',
+        `${tokens.admin},admin,admin,system:masters\n${tokens.noRbac},nobody,nobody\n`,
+      ),
+      'authorization-mode': 'RBAC',
+      'service-account-key-file': signingKeyFile,
+      'service-account-signing-key-file': signingKeyFile,
+      'service-account-issuer': server,
+      'service-cluster-ip-range': '10.96.0.0/24',
+    }),
+    { ready: () => api('GET', '/readyz').then(() => api('GET', '/api/v1/namespaces/default')) },
+  );
+
+  if (controllerManager) {
+    await startDaemon(
+      findProgram('kube-controller-manager'),
+      flags({
+        kubeconfig: kubeconfigFile,
+        controllers: 'serviceaccount,serviceaccount-token,namespace,garbagecollector',
+        'leader-elect': false,
+        'secure-port': 0,
+        'root-ca-file': caFile,
+        'service-account-private-key-file': signingKeyFile,
+      }),
+      { ready: () => api('GET', '/api/v1/namespaces/default/serviceaccounts/default') },
+    );
+  }
+
+  const kubectl = (args: string[], options: RunOptions = {}) =>
+    succeed(
+      kubectlProgram,
+      [...flags({ kubeconfig: kubeconfigFile, 'cache-dir': join(folder, 'cache') }), ...args],
+      options,
+    );
+
+  return {
+    server,
+    caData,
+    /** `admin` may do anything; `noRbac` is valid and bound to no role. */
+    tokens,
+    kubeconfig,
+    kubeconfigFile,
+    api,
+    /** Resolves to what kubectl printed, and rejects if it fails. */
+    kubectl,
+    kill: apiserver.kill,
+    start: () => apiserver.start(),
+    freezeEtcd: () => etcd.signal('SIGSTOP'),
+    thawEtcd: () => etcd.signal('SIGCONT'),
+
+    /** A user entry for `kubeconfig`, with a client certificate for this name and these groups. */
+    async certificateUser(commonName: string, organizations: string[] = []) {
+      const { cert, key } = await ca.issue({ commonName, organizations });
+      return { 'client-certificate-data': base64(cert), 'client-key-data': base64(key) };
+    },
+
+    /** A token with no role, which is revoked when its service account in `default` is deleted. */
+    async serviceAccountToken(name: string) {
+      await kubectl(['create', 'serviceaccount', name]);
+      return (await kubectl(['create', 'token', name])).trim();
+    },
+
+    /** Takes the same `{ready?, nvidiaGpu?, amdGpu?}` as a simulated cluster. Names keep order. */
+    async createNodes(nodes: object[]) {
+      for (const [index, { ready = true, nvidiaGpu, amdGpu }] of nodes.entries()) {
+        await api('POST', '/api/v1/nodes', {
+          metadata: { generateName: `node-${String(index).padStart(5, '0')}-` },
+          status: {
+            conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }],
+            allocatable: { cpu: '4', 'nvidia.com/gpu': nvidiaGpu, 'amd.com/gpu': amdGpu },
+          },
+        });
+      }
+    },
+  };
+}
