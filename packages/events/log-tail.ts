@@ -1,0 +1,64 @@
+import { EventEmitter, once } from 'node:events';
+import { readPositions } from './heads.ts';
+import { type Entry, readEntries } from './read.ts';
+import type { Executor } from './schema.ts';
+
+const PAGE_KEPT_MS = 1000;
+
+/** One process's view of the ends of all logs. Any number of watchers share its queries. */
+export class LogTail {
+  readonly #db: Executor;
+  readonly #moves = new EventEmitter().setMaxListeners(0);
+  readonly #pages = new Map<string, Promise<Entry[]>>();
+  #positions = new Map<string, number>();
+
+  constructor(db: Executor) {
+    this.#db = db;
+  }
+
+  /** Each org's last position, as of the last poll. */
+  get positions(): ReadonlyMap<string, number> {
+    return this.#positions;
+  }
+
+  /** Calls back after each poll that finds a log moved. */
+  onMove(listener: () => void): void {
+    this.#moves.on('move', listener);
+  }
+
+  /** Reads the heads and wakes watchers. Call it, one call at a time, on a timer and when notified. */
+  async poll(): Promise<void> {
+    const before = this.#positions;
+    this.#positions = await readPositions(this.#db);
+    const moved = [...this.#positions].filter(([org, position]) => before.get(org) !== position);
+    for (const [org] of moved) this.#moves.emit(`move:${org}`);
+    if (moved.length > 0) this.#moves.emit('move');
+  }
+
+  /** Every event after a position, in pages, read only as fast as they are taken. */
+  async *watch(org: string, after: number, signal: AbortSignal): AsyncGenerator<Entry[]> {
+    for (let position = after; ;) {
+      signal.throwIfAborted();
+      if ((this.#positions.get(org) ?? 0) <= position) {
+        await once(this.#moves, `move:${org}`, { signal });
+        continue;
+      }
+      const page = await this.#pageAfter(org, position);
+      const last = page.at(-1);
+      if (!last) throw new Error(`The log of org ${org} became shorter while it was watched.`);
+      position = last.position;
+      yield page;
+    }
+  }
+
+  #pageAfter(org: string, after: number): Promise<Entry[]> {
+    const key = `${org}:${after}`;
+    let page = this.#pages.get(key);
+    if (!page) {
+      page = readEntries(this.#db, org, { after });
+      this.#pages.set(key, page);
+      setTimeout(() => this.#pages.delete(key), PAGE_KEPT_MS).unref();
+    }
+    return page;
+  }
+}

@@ -1,0 +1,52 @@
+import { existsSync } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { PGlite, types } from '@electric-sql/pglite';
+import { EmbeddedPool, SharedConnection } from './embedded-pool.ts';
+import type { Logger } from './logger.ts';
+import { repeat } from './repeat.ts';
+import { kyselyPool, type Store } from './store.ts';
+
+const VACUUM_INTERVAL_MS = 60_000;
+
+/** Builds the database beside its place and then moves it, so an interrupted start leaves no half. */
+async function initialise(folder: string): Promise<void> {
+  const draft = `${folder}.new`;
+  await rm(draft, { recursive: true, force: true });
+  await (await PGlite.create(draft)).close();
+  await rename(draft, folder);
+}
+
+/** Opens PGlite in a folder, or in memory when there is none. The caller holds the folder's lock. */
+export async function openEmbedded(folder: string | undefined, log: Logger): Promise<Store> {
+  if (folder && !existsSync(folder)) await initialise(folder);
+  const pglite = await PGlite.create(folder);
+  await pglite.exec('set search_path to public, bullmq');
+
+  const shared = new SharedConnection(pglite);
+  const pool = new EmbeddedPool(shared);
+  // A single-user server runs neither autovacuum nor timed checkpoints.
+  const upkeep = repeat(
+    'vacuum',
+    VACUUM_INTERVAL_MS,
+    log,
+    async () => {
+      await pool.query('vacuum analyze');
+      await pool.query('checkpoint');
+    },
+    { immediately: false },
+  );
+
+  return {
+    pool: kyselyPool(() => pool.connect()),
+    exclusively: (work) => work(),
+    queuePool: new EmbeddedPool(shared, { parsers: { [types.INT8]: String } }),
+    listen(channel, listener) {
+      pglite.onNotification((notified) => notified === channel && listener());
+      void pool.query(`listen "${channel}"`);
+    },
+    async close() {
+      await upkeep.stop();
+      await shared.turn.runExclusive(() => pglite.close());
+    },
+  };
+}

@@ -1,0 +1,82 @@
+import { type BackendFactory, type IQueueBackend, Queue, Worker } from 'bullmq';
+import type { Logger } from './logger.ts';
+
+/** How BullMQ reaches Redis or PostgreSQL. */
+export interface QueueBackend {
+  factory: BackendFactory<IQueueBackend, object>;
+  /** A connection whose commands fail while the server is away. */
+  producer: object;
+  /** A connection that waits for the server to come back. */
+  consumer: object;
+  close(): void;
+}
+
+/** A job that repeats every `every` ms, `offset` ms into each period. */
+export interface Schedule<Data> {
+  id: string;
+  every: number;
+  offset: number;
+  data: Data;
+}
+
+type AnyQueue = Queue<object, void, string, object, void, string, IQueueBackend, object>;
+
+/** A schedule this far from its time has lost its job, or was set by a wrong clock. */
+const DRIFT_MS = 3000;
+const CONCURRENCY = 8;
+
+/** A BullMQ queue that holds no truth: whatever it loses, `schedule` puts back. */
+export class JobQueue<Data extends object> {
+  readonly #name: string;
+  readonly #backend: QueueBackend;
+  readonly #log: Logger;
+  readonly #queue: AnyQueue;
+  #worker: { close(force: boolean): Promise<void> } | undefined;
+
+  constructor(name: string, backend: QueueBackend, log: Logger) {
+    this.#name = name;
+    this.#backend = backend;
+    this.#log = log.child({ queue: name });
+    const options = { connection: backend.producer, streams: { events: { maxLen: 100 } } };
+    this.#queue = new Queue(name, options, backend.factory);
+    this.#queue.on('error', (err) => this.#log.debug({ err }, 'queue error'));
+  }
+
+  /** Makes the queue's job schedulers exactly these. */
+  async schedule(wanted: readonly Schedule<Data>[]): Promise<void> {
+    const missing = new Map(wanted.map((schedule) => [schedule.id, schedule]));
+    const now = Date.now();
+    for (const { key, every = 0, next = 0 } of await this.#queue.getJobSchedulers()) {
+      const onTime = next > now - DRIFT_MS && next < now + 2 * every + DRIFT_MS;
+      if (onTime && missing.get(key)?.every === every) missing.delete(key);
+      else await this.#queue.removeJobScheduler(key);
+    }
+    for (const { id, every, offset, data } of missing.values()) {
+      const opts = { removeOnComplete: true, removeOnFail: true };
+      await this.#queue.upsertJobScheduler(id, { every, offset }, { name: id, data, opts });
+    }
+  }
+
+  /** A job should start its work and return: a killed worker's job waits for its lock to expire. */
+  work(handle: (data: Data) => Promise<void> | void): void {
+    const worker = new Worker<Data, void, string, IQueueBackend, number, object>(
+      this.#name,
+      async (job) => handle(job.data),
+      { connection: this.#backend.consumer, concurrency: CONCURRENCY, runRetryDelay: 1000 },
+      this.#backend.factory,
+    );
+    worker.on('error', (err) => this.#log.debug({ err }, 'worker error'));
+    worker.on('failed', (_job, err) => this.#log.debug({ err }, 'job failed'));
+    this.#worker = worker;
+  }
+
+  /** The number of jobs that are due and not yet taken. */
+  depth(): Promise<number> {
+    return this.#queue.getWaitingCount();
+  }
+
+  async close(): Promise<void> {
+    await this.#worker?.close(true);
+    await this.#queue.close();
+  }
+}

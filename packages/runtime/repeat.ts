@@ -1,0 +1,67 @@
+import type { Logger } from './logger.ts';
+
+export interface Repeating {
+  /** Runs the task within `delayMs`, or once the current run ends. Many calls make one run. */
+  hurry(delayMs?: number): void;
+  /** Resolves once the current run has ended. */
+  stop(): Promise<void>;
+}
+
+/** Runs a task again and again, one run at a time. A streak of failures is logged once. */
+export function repeat(
+  name: string,
+  intervalMs: number,
+  log: Logger,
+  task: () => Promise<unknown>,
+  { immediately = true } = {},
+): Repeating {
+  let timer: NodeJS.Timeout | undefined;
+  let running: Promise<void> | undefined;
+  let due = Infinity;
+  let failing = false;
+  let stopped = false;
+
+  function arm(): void {
+    clearTimeout(timer);
+    if (!running && !stopped) timer = setTimeout(run, Math.max(0, due - performance.now()));
+  }
+
+  function hurry(delayMs = 0): void {
+    const wanted = performance.now() + delayMs;
+    if (wanted >= due) return;
+    due = wanted;
+    arm();
+  }
+
+  async function attempt(): Promise<void> {
+    try {
+      await task();
+      if (failing) log.info({ task: name }, 'task recovered');
+      failing = false;
+    } catch (err) {
+      if (!failing) log.warn({ task: name, err }, 'task failed; retrying');
+      failing = true;
+    }
+  }
+
+  function run(): void {
+    due = Infinity;
+    running = Promise.resolve()
+      .then(attempt)
+      .then(() => {
+        running = undefined;
+        due = Math.min(due, performance.now() + intervalMs);
+        arm();
+      });
+  }
+
+  hurry(immediately ? 0 : intervalMs);
+  return {
+    hurry,
+    async stop() {
+      stopped = true;
+      clearTimeout(timer);
+      await running;
+    },
+  };
+}

@@ -1,0 +1,235 @@
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import { decodeBuffer } from 'encoding-sniffer';
+import { z } from 'zod';
+import * as value from './setting-values.ts';
+
+export const serverRoles = ['api', 'prober'] as const;
+export type ServerRole = (typeof serverRoles)[number];
+
+/** Clusters fall into shards by uid. Stored rows name their shard, so this never changes. */
+export const SHARD_COUNT = 24;
+
+export interface SettingDefinition {
+  variable: string;
+  about: string;
+  schema: z.ZodType;
+  default?: string;
+  /** A secret may also be read from a file. */
+  secret?: true;
+}
+
+export const settingDefinitions = {
+  roles: {
+    variable: 'ROLLCALL_ROLES',
+    about: 'The roles that this process runs',
+    schema: value.list(z.enum(serverRoles, `roles among ${serverRoles.join(', ')}`)),
+    default: serverRoles.join(','),
+  },
+  host: {
+    variable: 'ROLLCALL_HOST',
+    about: 'The address to listen on',
+    schema: z.union([z.ipv6(), z.hostname()], 'an IP address or a host name'),
+    default: '127.0.0.1',
+  },
+  port: {
+    variable: 'ROLLCALL_PORT',
+    about: 'The HTTP port; 0 picks a free one',
+    schema: value.integer(0, 65_535),
+    default: '7480',
+  },
+  dataDir: {
+    variable: 'ROLLCALL_DATA_DIR',
+    about: 'The folder of the embedded database and its generated token and key',
+    schema: z.string().transform((path) => resolve(path.replace(/^~(?=$|\/)/, homedir()))),
+    default: '~/.rollcall',
+  },
+  databaseUrl: {
+    variable: 'DATABASE_URL',
+    about: 'PostgreSQL 15 or later; without it the database is embedded',
+    schema: value.url('postgres', 'postgresql').optional(),
+    secret: true,
+  },
+  redisUrl: {
+    variable: 'REDIS_URL',
+    about: 'Redis for the job queue; without it the queue is in the database',
+    schema: value.url('redis', 'rediss').optional(),
+    secret: true,
+  },
+  rootToken: {
+    variable: 'ROLLCALL_ROOT_TOKEN',
+    about: 'The token of the operator, who is also admin of org default; generated when embedded',
+    schema: z
+      .string()
+      .regex(/^[!-~]{16,}$/, '16 or more characters with no space; try `openssl rand -hex 32`')
+      .optional(),
+    secret: true,
+  },
+  sealKeys: {
+    variable: 'ROLLCALL_SEAL_KEYS',
+    about:
+      'Comma-separated 32-byte keys in base64, of which the first seals; generated when embedded',
+    schema: value.list(value.sealKey).optional(),
+    secret: true,
+  },
+  allowedCidrs: {
+    variable: 'ROLLCALL_ALLOWED_CIDRS',
+    about:
+      'Non-public ranges that may be dialled, or none; ' +
+      'when embedded on loopback, loopback and private ranges by default',
+    schema: z
+      .string()
+      .transform((text) => (text === 'none' ? null : text))
+      .pipe(value.list(value.cidr).nullable())
+      .transform((ranges) => ranges ?? [])
+      .optional(),
+  },
+  allowInsecureTls: {
+    variable: 'ROLLCALL_ALLOW_INSECURE_TLS',
+    about: 'Accept kubeconfigs with insecure-skip-tls-verify',
+    schema: value.boolean,
+    default: 'false',
+  },
+  probeInterval: {
+    variable: 'ROLLCALL_PROBE_INTERVAL',
+    about: 'The time between rounds, for clusters that set none',
+    schema: value.duration('100ms', '1h'),
+    default: '5s',
+  },
+  probeTimeout: {
+    variable: 'ROLLCALL_PROBE_TIMEOUT',
+    about: 'The deadline of a round, for clusters that set none',
+    schema: value.duration('100ms', '1m'),
+    default: '5s',
+  },
+  staleAfter: {
+    variable: 'ROLLCALL_STALE_AFTER',
+    about: 'The least time without a heartbeat before Ready becomes Unknown',
+    schema: value.duration('100ms', '1h'),
+    default: '30s',
+  },
+  inventoryInterval: {
+    variable: 'ROLLCALL_INVENTORY_INTERVAL',
+    about: 'The time between counts of nodes and GPUs',
+    schema: value.duration('100ms', '7d'),
+    default: '10m',
+  },
+  heartbeatRetention: {
+    variable: 'ROLLCALL_HEARTBEAT_RETENTION',
+    about: 'How long single rounds are kept',
+    schema: value.duration('1s', '30d'),
+    default: '1h',
+  },
+  partitionCount: {
+    variable: 'ROLLCALL_PARTITION_COUNT',
+    about: 'The number of partitions of the fleet; the same on every prober',
+    schema: value.integer(1, SHARD_COUNT),
+    default: '1',
+  },
+  partitions: {
+    variable: 'ROLLCALL_PARTITIONS',
+    about: 'The partitions that this prober serves, counted from 0; all by default',
+    schema: value.list(value.integer(0, SHARD_COUNT - 1)).optional(),
+  },
+  rateLimit: {
+    variable: 'ROLLCALL_RATE_LIMIT',
+    about: 'Requests a second per token and replica; 0 turns the limit off',
+    schema: value.integer(0, 1_000_000),
+    default: '500',
+  },
+  oidcIssuer: {
+    variable: 'ROLLCALL_OIDC_ISSUER',
+    about: 'The issuer whose OIDC tokens are accepted beside API tokens',
+    schema: value.url('https', 'http').optional(),
+  },
+  oidcAudience: {
+    variable: 'ROLLCALL_OIDC_AUDIENCE',
+    about: 'The audience that an OIDC token must name',
+    schema: z.string().optional(),
+  },
+  oidcClaim: {
+    variable: 'ROLLCALL_OIDC_CLAIM',
+    about: 'The claim, a string or a list of strings, that the mapping reads',
+    schema: z.string(),
+    default: 'groups',
+  },
+  oidcMapping: {
+    variable: 'ROLLCALL_OIDC_MAPPING',
+    about: 'Comma-separated value=org:role entries; the first whose value the claim holds decides',
+    schema: value.list(value.claimMapping).optional(),
+  },
+  logLevel: {
+    variable: 'ROLLCALL_LOG_LEVEL',
+    about: 'debug, info, warn or error',
+    schema: z.enum(['debug', 'info', 'warn', 'error'], 'debug, info, warn or error'),
+    default: 'info',
+  },
+} as const satisfies Record<string, SettingDefinition>;
+
+type Definitions = typeof settingDefinitions;
+
+/** Durations are in milliseconds. */
+export type Settings = { [Key in keyof Definitions]: z.output<Definitions[Key]['schema']> };
+
+/** Text by setting: flags under the setting's key (`port`, `rootTokenFile`), or variables. */
+export type SettingSource = Readonly<Record<string, string | undefined>>;
+
+const given = (text: string | undefined): string | undefined => text?.trim() || undefined;
+
+function readSecretFile(name: string, path: string): string {
+  try {
+    return decodeBuffer(readFileSync(path), { defaultEncoding: 'utf-8' }).trim();
+  } catch (cause) {
+    throw new Error(`${name}_FILE names ${path}, which cannot be read.`, { cause });
+  }
+}
+
+function readSetting(
+  key: string,
+  { variable, schema, secret, default: fallback }: SettingDefinition,
+  flags: SettingSource,
+  env: SettingSource,
+): unknown {
+  const pick = (text: string | undefined, path: string | undefined): string | undefined => {
+    if (!secret || !path) return text;
+    if (text) throw new Error(`Set ${variable} or ${variable}_FILE, not both.`);
+    return readSecretFile(variable, path);
+  };
+  const text =
+    pick(given(flags[key]), given(flags[`${key}File`])) ??
+    pick(given(env[variable]), given(env[`${variable}_FILE`])) ??
+    fallback;
+  const result = schema.safeParse(text);
+  if (!result.success) throw new Error(`${variable} must be ${result.error.issues[0]?.message}.`);
+  return result.data;
+}
+
+function checkTogether(settings: Settings): void {
+  const { databaseUrl, redisUrl, partitions, partitionCount } = settings;
+  if (redisUrl && !databaseUrl) {
+    throw new Error('REDIS_URL needs DATABASE_URL: the embedded database keeps its own queue.');
+  }
+  if (partitions?.some((partition) => partition >= partitionCount)) {
+    throw new Error(
+      `ROLLCALL_PARTITIONS must be below ROLLCALL_PARTITION_COUNT, ${partitionCount}.`,
+    );
+  }
+  const oidc = [settings.oidcIssuer, settings.oidcAudience, settings.oidcMapping];
+  if (oidc.some(Boolean) && !oidc.every(Boolean)) {
+    throw new Error(
+      'Set ROLLCALL_OIDC_ISSUER, ROLLCALL_OIDC_AUDIENCE and ROLLCALL_OIDC_MAPPING together.',
+    );
+  }
+}
+
+/** A flag wins over a variable. Throws with the name of a bad setting, and never its value. */
+export function readSettings(flags: SettingSource, env: SettingSource): Settings {
+  const entries = Object.entries(settingDefinitions).map(([key, definition]) => [
+    key,
+    readSetting(key, definition, flags, env),
+  ]);
+  const settings = Object.fromEntries(entries) as Settings;
+  checkTogether(settings);
+  return settings;
+}
