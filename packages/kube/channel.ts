@@ -1,0 +1,132 @@
+import type { Socket } from 'node:net';
+import { TLSSocket } from 'node:tls';
+import { Client, type Dispatcher } from 'undici';
+import { createConnector, type AddressPolicy } from '#outbound';
+import type { Connection } from './connection.ts';
+import { FailureError } from './outcome.ts';
+
+export interface ClusterRequest {
+  /** From the API's root, with its query. */
+  path: string;
+  /** JSON to POST. Without it the request is a GET. */
+  body?: string;
+  maxBytes: number;
+}
+
+export interface Reply {
+  status: number;
+  body: string;
+}
+
+const HOUR_MS = 3_600_000;
+
+const decode = (data: string | undefined) => (data ? Buffer.from(data, 'base64') : undefined);
+
+/** Uses the callbacks that undici calls directly; the newer ones parse headers that go unread. */
+class ReplyReader implements Dispatcher.DispatchHandler {
+  readonly #maxBytes: number;
+  readonly #resolve: (reply: Reply) => void;
+  readonly onError: (error: Error) => void;
+  readonly #chunks: Buffer[] = [];
+  #bytes = 0;
+  #status = 0;
+
+  constructor(maxBytes: number, resolve: (reply: Reply) => void, reject: (error: Error) => void) {
+    this.#maxBytes = maxBytes;
+    this.#resolve = resolve;
+    this.onError = reject;
+  }
+
+  onConnect(): void {}
+
+  onHeaders(status: number): boolean {
+    this.#status = status;
+    return true;
+  }
+
+  onData(chunk: Buffer): boolean {
+    this.#bytes += chunk.length;
+    if (this.#bytes > this.#maxBytes) {
+      const message = `The answer is larger than ${this.#maxBytes / 1024} KiB`;
+      throw new FailureError({ reason: 'UnexpectedResponse', message });
+    }
+    this.#chunks.push(chunk);
+    return true;
+  }
+
+  onComplete(): void {
+    this.#resolve({ status: this.#status, body: Buffer.concat(this.#chunks).toString() });
+  }
+}
+
+/** A connection to one cluster, dialled by its first request. */
+export class Channel {
+  readonly #client: Client;
+  readonly #basePath: string;
+  readonly #headers: string[];
+  readonly #dialling = new AbortController();
+  // Jittered, so that a fleet that connected together does not reconnect together.
+  readonly #retireAt = performance.now() + HOUR_MS * (0.75 + Math.random() / 2);
+  #socket: Socket | undefined;
+  #connecting = false;
+
+  constructor(connection: Connection, policy: AddressPolicy, onCertificate: (end: Date) => void) {
+    const { origin, pathname } = new URL(connection.server);
+    this.#basePath = pathname.replace(/\/$/, '');
+    this.#headers = ['user-agent', 'rollcall', 'accept', 'application/json, */*'];
+    if (connection.token) this.#headers.push('authorization', `Bearer ${connection.token}`);
+    this.#client = new Client(origin, {
+      // API servers send no keep-alive hint, and the caller's deadline covers the whole exchange.
+      keepAliveTimeout: 2 * HOUR_MS,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      connect: (target, callback) => {
+        this.#connecting = true;
+        createConnector(policy, {
+          ca: decode(connection.caData),
+          cert: decode(connection.certData),
+          key: decode(connection.keyData),
+          insecure: connection.insecure,
+          servername: connection.tlsServerName,
+          proxyUrl: connection.proxyUrl,
+          signal: this.#dialling.signal,
+          timeoutMs: 0,
+        })(target, (...result) => {
+          const [, socket] = result;
+          this.#connecting = false;
+          this.#socket = socket ?? undefined;
+          const certificate = socket instanceof TLSSocket && socket.getPeerX509Certificate();
+          if (certificate) onCertificate(new Date(certificate.validTo));
+          callback(...result);
+        });
+      },
+    });
+  }
+
+  /** Connected, and not yet due to be replaced. */
+  get warm(): boolean {
+    return this.#socket?.destroyed === false && performance.now() < this.#retireAt;
+  }
+
+  send({ path, body, maxBytes }: ClusterRequest): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      this.#client.dispatch(
+        {
+          method: body ? 'POST' : 'GET',
+          path: this.#basePath + path,
+          headers: body ? [...this.#headers, 'content-type', 'application/json'] : this.#headers,
+          body,
+        },
+        new ReplyReader(maxBytes, resolve, reject),
+      );
+    });
+  }
+
+  /** Fails what is in flight with `error`, unless a dial in progress has a truer cause to give. */
+  destroy(error: Error): void {
+    const destroyClient = () => this.#client.destroy(error, () => {});
+    this.#dialling.abort(error);
+    if (this.#connecting) setImmediate(destroyClient);
+    else destroyClient();
+  }
+}

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import type { ClusterLink } from './cluster-link.ts';
+import { tokenSchema } from './connection.ts';
+import { claimsOf, serviceAccountOf } from './credential.ts';
+import { failureOfReply, HEALTHY, type Outcome } from './outcome.ts';
+import { parseJson } from './parse-json.ts';
+
+/** Kubernetes refuses to issue a token for less. */
+const MIN_SECONDS = 600;
+
+const issuedSchema = z.object({ status: z.object({ token: tokenSchema }) });
+
+/**
+ * A new token for the service account that the link's own token names, with the same audiences
+ * and, by default, the same lifetime. Where the old one never expires, the cluster chooses.
+ */
+export async function requestToken(
+  link: ClusterLink,
+  { seconds }: { seconds?: number },
+  timeoutMs: number,
+): Promise<Outcome<{ token: string }>> {
+  const account = serviceAccountOf(link.connection);
+  if (!account) {
+    return { reason: 'Forbidden', message: "Only a service account's token can be renewed" };
+  }
+  const { aud, iat, exp } = claimsOf(link.connection) ?? {};
+  const lifetime = seconds ?? (iat && exp ? exp - iat : undefined);
+  const request = {
+    path: `/api/v1/namespaces/${account.namespace}/serviceaccounts/${account.name}/token`,
+    body: JSON.stringify({
+      apiVersion: 'authentication.k8s.io/v1',
+      kind: 'TokenRequest',
+      spec: {
+        audiences: aud ?? [],
+        expirationSeconds:
+          lifetime === undefined ? undefined : Math.max(MIN_SECONDS, Math.round(lifetime)),
+      },
+    }),
+    maxBytes: 262_144,
+  };
+  const outcome = await link.request(request, timeoutMs);
+  if (outcome.reason !== 'Healthy') return outcome;
+  const issued = outcome.reply.status < 300 && parseJson(issuedSchema, outcome.reply.body);
+  return issued
+    ? { ...HEALTHY, token: issued.status.token }
+    : failureOfReply(`TokenRequest for ${account.namespace}/${account.name}`, outcome.reply);
+}

@@ -1,0 +1,78 @@
+import type { Socket } from 'node:net';
+import type { buildConnector } from 'undici';
+import type { AddressPolicy } from './address-policy.ts';
+import { dial } from './dial.ts';
+import { handshake, type TlsOptions } from './handshake.ts';
+import { withoutBrackets } from './resolve-name.ts';
+import { tunnel } from './tunnel.ts';
+
+export interface ConnectorOptions extends TlsOptions {
+  /** Sent as SNI and checked against the certificate, in place of the URL's host. */
+  servername?: string;
+  /** An http, https or socks5 URL, with a user and password if the proxy needs them. */
+  proxyUrl?: string;
+  /** Ends the dials in progress with its reason. Finished connections are left alone. */
+  signal?: AbortSignal;
+  /** For each dial, from DNS to the end of the handshake. 30 s by default; 0 for no limit. */
+  timeoutMs?: number;
+}
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+
+async function open(
+  policy: AddressPolicy,
+  options: ConnectorOptions,
+  { protocol, hostname, port }: buildConnector.Options,
+  signal: AbortSignal,
+): Promise<Socket> {
+  const secure = protocol === 'https:';
+  const target = { host: withoutBrackets(hostname), port: Number(port || (secure ? 443 : 80)) };
+  // TCP comes first: a TLS context costs milliseconds, which a dead server should not.
+  const socket = options.proxyUrl
+    ? await tunnel(policy, new URL(options.proxyUrl), target, options, signal)
+    : await dial(policy, target, signal);
+  return secure ? handshake(socket, options.servername ?? target.host, options, signal) : socket;
+}
+
+async function openInTime(
+  policy: AddressPolicy,
+  options: ConnectorOptions,
+  target: buildConnector.Options,
+): Promise<Socket> {
+  const { signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+  signal?.throwIfAborted();
+  const dialling = new AbortController();
+  const abort = () => dialling.abort(signal?.reason);
+  const expire = () => {
+    const error = new Error(`No connection to ${target.hostname} within ${timeoutMs} ms`);
+    dialling.abort(Object.assign(error, { code: 'ETIMEDOUT' }));
+  };
+  const timer = timeoutMs > 0 ? setTimeout(expire, timeoutMs) : undefined;
+  signal?.addEventListener('abort', abort);
+  try {
+    return await open(policy, options, target, dialling.signal);
+  } catch (error) {
+    const inDns = error instanceof Error && 'code' in error && error.code === 'EAI_AGAIN';
+    if (!inDns) dialling.signal.throwIfAborted();
+    throw error;
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', abort);
+  }
+}
+
+/**
+ * The `connect` option for any undici dispatcher that reaches an address of a tenant's choosing.
+ * A dial that is ended while it still waits for DNS fails with EAI_AGAIN.
+ */
+export function createConnector(
+  policy: AddressPolicy,
+  options: ConnectorOptions = {},
+): buildConnector.connector {
+  return (target, callback) => {
+    openInTime(policy, options, target).then(
+      (socket) => callback(null, socket),
+      (error: unknown) => callback(error instanceof Error ? error : new Error(String(error)), null),
+    );
+  };
+}

@@ -1,0 +1,53 @@
+import { once } from 'node:events';
+import { isIP, type Socket } from 'node:net';
+import tls from 'node:tls';
+
+export interface TlsOptions {
+  /** PEM. Replaces the system's roots, and may hold only an intermediate. */
+  ca?: string | Buffer;
+  cert?: string | Buffer;
+  key?: string | Buffer;
+  /** Skips every check of the server's certificate. */
+  insecure?: boolean;
+}
+
+export class HandshakeFailed extends Error {
+  override readonly name = 'HandshakeFailed';
+
+  constructor(host: string, cause: Error) {
+    // OpenSSL's `message` is a stack of codes and file names; its `reason` is the readable part.
+    const detail =
+      'library' in cause && 'reason' in cause ? String(cause.reason) : cause.message.trim();
+    super(`TLS with ${host} failed: ${detail}`, { cause });
+  }
+}
+
+/** A full handshake, never a resumed one, so the certificate is checked against `name` each time. */
+export async function handshake(
+  socket: Socket,
+  name: string,
+  { ca, cert, key, insecure }: TlsOptions,
+  signal: AbortSignal,
+): Promise<tls.TLSSocket> {
+  let secured: tls.TLSSocket | undefined;
+  try {
+    secured = tls.connect({
+      socket,
+      host: name,
+      servername: isIP(name) ? undefined : name,
+      // With no CA, the partial-chain flag would copy all the system's roots for each connection.
+      secureContext: tls.createSecureContext({ ca, cert, key, allowPartialTrustChain: !!ca }),
+      rejectUnauthorized: !insecure,
+      ALPNProtocols: ['http/1.1'],
+    });
+    await once(secured, 'secureConnect', { signal });
+    return secured;
+  } catch (error) {
+    secured?.destroy();
+    socket.destroy();
+    const cutOff = !(error instanceof Error) || 'syscall' in error || isReset(error);
+    throw cutOff ? error : new HandshakeFailed(name, error);
+  }
+}
+
+const isReset = (error: Error): boolean => 'code' in error && error.code === 'ECONNRESET';

@@ -1,0 +1,52 @@
+import dns from 'node:dns';
+import { isIP } from 'node:net';
+
+/** libuv runs this many getaddrinfo calls at once, and none of them can be cancelled. */
+const SYSTEM_LOOKUP_THREADS = 2;
+const QUEUE_PATIENCE_MS = 250;
+
+/** The lookups in flight. Like the threads that they wait for, they belong to the process. */
+const pending = new Map<string, Promise<string[]>>();
+
+export const withoutBrackets = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
+
+/** Callers share one lookup per name, so a slow name holds one thread at most. */
+function askSystem(name: string): Promise<string[]> {
+  const lookup =
+    pending.get(name) ??
+    dns.promises
+      .lookup(name, { all: true })
+      .then((found) => found.map(({ address }) => address))
+      .finally(() => pending.delete(name));
+  pending.set(name, lookup);
+  return lookup;
+}
+
+/** Needs no thread, but knows neither the hosts file nor search domains. */
+async function askNameServers(name: string): Promise<string[]> {
+  const answers = await Promise.allSettled([
+    dns.promises.resolve6(name),
+    dns.promises.resolve4(name),
+  ]);
+  return answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []));
+}
+
+/**
+ * The addresses of a host. A lookup stuck behind slow ones goes to the name servers directly.
+ * One that is aborted fails with EAI_AGAIN, since it has learned nothing about the host.
+ */
+export async function resolveName(host: string, signal: AbortSignal): Promise<string[]> {
+  if (isIP(host)) return [host];
+  signal.throwIfAborted();
+  let patience: NodeJS.Timeout | undefined;
+  return new Promise<string[]>((resolve, reject) => {
+    signal.addEventListener('abort', () => {
+      reject(Object.assign(new Error(`No answer from DNS for ${host}`), { code: 'EAI_AGAIN' }));
+    });
+    askSystem(host).then(resolve, reject);
+    patience = setTimeout(() => {
+      if (pending.size <= SYSTEM_LOOKUP_THREADS) return;
+      void askNameServers(host).then((found) => found.length > 0 && resolve(found));
+    }, QUEUE_PATIENCE_MS);
+  }).finally(() => clearTimeout(patience));
+}
