@@ -60,6 +60,27 @@ async function call(url: string, method: string, body, { token, headers, raw }: 
   };
 }
 
+export function clientOf(url: string, token: string, command = builtCommand) {
+  return {
+    url,
+    token,
+
+    api: (method: string, path: string, body?: unknown, options: ApiOptions = {}) =>
+      call(url + path, method, body, { token, ...options }),
+
+    cli: (args: string[], options: RunOptions = {}) =>
+      runCli(args, {
+        ...options,
+        command,
+        env: { ROLLCALL_URL: url, ROLLCALL_TOKEN: token, ...options.env },
+      }),
+
+    /** `query` is such as `?after=3`. */
+    watch: (query = '', options: WatchOptions = {}) =>
+      openWatch(`${url}/v1/watch${query}`, { token, ...options }),
+  };
+}
+
 export function listeningUrl(output: string): string | undefined {
   const line = output.match(/\{.*"msg":"listening".*\}/)?.[0];
   return line && JSON.parse(line).url;
@@ -98,8 +119,7 @@ export async function startRollcall(options: RollcallOptions = {}) {
   const token = env.ROLLCALL_ROOT_TOKEN ?? (await readFile(tokenFile, 'utf8')).trim();
 
   return {
-    url,
-    token,
+    ...clientOf(url, token, command),
     env,
     dataDir,
     get pid() {
@@ -117,20 +137,6 @@ export async function startRollcall(options: RollcallOptions = {}) {
       await daemon.stop();
       await daemon.start({ env: cleanEnv(Object.assign(env, changes)) });
     },
-
-    api: (method: string, path: string, body?: unknown, options: ApiOptions = {}) =>
-      call(url + path, method, body, { token, ...options }),
-
-    cli: (args: string[], options: RunOptions = {}) =>
-      runCli(args, {
-        ...options,
-        command,
-        env: { ROLLCALL_URL: url, ROLLCALL_TOKEN: token, ...options.env },
-      }),
-
-    /** `query` is such as `?after=3`. */
-    watch: (query = '', options: WatchOptions = {}) =>
-      openWatch(`${url}/v1/watch${query}`, { token, ...options }),
   };
 }
 

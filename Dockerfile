@@ -1,0 +1,20 @@
+FROM node:24-slim AS build
+WORKDIR /app
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --ignore-scripts
+COPY . .
+RUN npm run build && npm prune --omit=dev --ignore-scripts
+
+FROM node:24-slim
+WORKDIR /app
+COPY --from=build /app/package.json ./
+COPY --from=build /app/node_modules node_modules
+COPY --from=build /app/dist dist
+RUN chmod +x dist/apps/cli/main.js \
+  && ln -s /app/dist/apps/cli/main.js /usr/local/bin/rollcall \
+  && install -d -o node -g node -m 700 /data
+ENV NODE_ENV=production ROLLCALL_HOST=0.0.0.0 ROLLCALL_DATA_DIR=/data
+USER node
+EXPOSE 7480
+ENTRYPOINT ["rollcall"]
+CMD ["serve"]

@@ -1,0 +1,68 @@
+# Copy .env.example to .env, fill it in, and run: docker compose up --wait
+name: rollcall
+
+x-rollcall: &rollcall
+  build: .
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  stop_grace_period: 30s
+  environment:
+    DATABASE_URL: postgres://rollcall:${POSTGRES_PASSWORD:?see .env.example}@postgres:5432/rollcall
+    REDIS_URL: redis://redis:6379
+    ROLLCALL_ROOT_TOKEN: ${ROLLCALL_ROOT_TOKEN:?see .env.example}
+    ROLLCALL_SEAL_KEYS: ${ROLLCALL_SEAL_KEYS:?see .env.example}
+    ROLLCALL_ALLOWED_CIDRS: ${ROLLCALL_ALLOWED_CIDRS:-}
+    ROLLCALL_PORT: '7480'
+  depends_on:
+    postgres: { condition: service_healthy }
+    redis: { condition: service_healthy }
+  healthcheck:
+    test:
+      - CMD
+      - node
+      - -e
+      - >-
+        fetch('http://127.0.0.1:' + process.env.ROLLCALL_PORT + '/readyz')
+        .then((response) => process.exit(response.ok ? 0 : 1))
+    interval: 5s
+    timeout: 5s
+    start_period: 30s
+
+services:
+  api:
+    <<: *rollcall
+    command: [serve, --roles, api]
+    # Plain HTTP carries tokens and kubeconfigs, so it is published on loopback only.
+    ports: ['127.0.0.1:7480:7480']
+
+  prober:
+    <<: *rollcall
+    command: [serve, --roles, prober]
+    # One kept connection for each cluster.
+    ulimits: { nofile: 65536 }
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: rollcall
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see .env.example}
+    volumes: ['postgres:/var/lib/postgresql/data']
+    healthcheck:
+      # Over TCP, which the image's temporary server does not serve while it initialises.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, rollcall]
+      interval: 2s
+      start_period: 30s
+
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    # The queue holds no truth, so nothing is saved: Rollcall fills it again from PostgreSQL.
+    command: [redis-server, --save, '', --maxmemory-policy, noeviction]
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 2s
+
+volumes:
+  postgres:
