@@ -1,0 +1,85 @@
+import { randomBytes } from 'node:crypto';
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { projectRoot } from '../support/build.ts';
+import { temporaryFolder } from '../support/cleanup.ts';
+import { startKubernetes } from '../support/kubernetes.ts';
+import { quickRounds, startBackend } from '../support/modes.ts';
+import { freePort, run } from '../support/processes.ts';
+import { findProgram } from '../support/programs.ts';
+import { cleanEnv, startRollcall } from '../support/rollcall.ts';
+import { expectTheStory, startCluster } from './steps.ts';
+
+const secrets = {
+  POSTGRES_PASSWORD: randomBytes(24).toString('hex'),
+  ROLLCALL_ROOT_TOKEN: randomBytes(24).toString('hex'),
+  ROLLCALL_SEAL_KEYS: randomBytes(32).toString('base64'),
+};
+
+/** `docker compose config`, with these values filled into a copy of .env.example. */
+async function composeConfig(values) {
+  const example = await readFile(join(projectRoot, '.env.example'), 'utf8');
+  const file = join(await temporaryFolder(), '.env');
+  await writeFile(
+    file,
+    example.replace(/^(\w+)=$/gm, (line, name) => line + (values[name] ?? '')),
+  );
+  return run(findProgram('docker-compose'), ['--env-file', file, 'config', '--format', 'json'], {
+    cwd: projectRoot,
+    env: cleanEnv({ POSTGRES_PASSWORD: undefined }),
+  });
+}
+
+async function composeServices(values) {
+  const { code, stdout, stderr } = await composeConfig(values);
+  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  return JSON.parse(stdout).services;
+}
+
+/** Starts a service as a plain process, with only the addresses changed. */
+async function startService({ command, environment, healthcheck }, addresses) {
+  expect(command.slice(0, 2)).toEqual(['serve', '--roles']);
+  const env = { ...environment, ...addresses, ROLLCALL_PORT: String(await freePort()) };
+  const rollcall = await startRollcall({ roles: command[2], env: { ...env, ...quickRounds } });
+  const [, program, ...args] = healthcheck.test;
+  const isHealthy = async () => (await run(program, args, { env: cleanEnv(env) })).code === 0;
+  return Object.assign(rollcall, { isHealthy });
+}
+
+test.each(Object.keys(secrets))('Compose has no default for %s', async (name) => {
+  const { code, stderr } = await composeConfig({ ...secrets, [name]: '' });
+  expect(code).not.toBe(0);
+  expect(stderr).toContain(name);
+});
+
+test('every service has a health check, and only the API is published, on loopback', async () => {
+  const services = await composeServices(secrets);
+  const having = (key) => Object.keys(services).filter((name) => services[name][key]);
+  expect(having('healthcheck')).toEqual(['api', 'postgres', 'prober', 'redis']);
+  expect(having('ports')).toEqual(['api']);
+  expect(services.api.ports).toMatchObject([
+    { host_ip: '127.0.0.1', target: Number(services.api.environment.ROLLCALL_PORT) },
+  ]);
+});
+
+test('with no ranges filled in, the API starts and dials no private address', async () => {
+  const { env } = await startBackend('PostgreSQL with Redis');
+  const api = await startService((await composeServices(secrets)).api, env);
+  const kubeconfig = (await startCluster()).kubeconfig();
+  const { body } = await api.api('POST', '/v1/clusters', { name: 'local', kubeconfig });
+  expect(body.code).toBe('address_not_allowed');
+});
+
+test("Compose's services, run as plain processes, do the main job", async () => {
+  const services = await composeServices({ ...secrets, ROLLCALL_ALLOWED_CIDRS: '127.0.0.0/8' });
+  const { env, postgres } = await startBackend('PostgreSQL with Redis');
+  const roles = await Promise.all([services.api, services.prober].map((s) => startService(s, env)));
+  const health = () => Promise.all(roles.map((role) => role.isHealthy()));
+  await expect.poll(health).toEqual([true, true]);
+
+  await expectTheStory(roles[0], await startKubernetes());
+
+  await postgres.kill();
+  await expect.poll(health).toEqual([false, false]);
+});

@@ -1,0 +1,88 @@
+import { existsSync } from 'node:fs';
+import { cp, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { beforeAll, expect, test, vi } from 'vitest';
+import { projectRoot } from '../support/build.ts';
+import { temporaryFolder } from '../support/cleanup.ts';
+import { startKubernetes } from '../support/kubernetes.ts';
+import { quickRounds } from '../support/modes.ts';
+import { freePort, startDaemon, succeed } from '../support/processes.ts';
+import { cleanEnv, clientOf, listeningUrl, startRollcall } from '../support/rollcall.ts';
+import { expectTheStory } from './steps.ts';
+
+vi.setConfig({ testTimeout: 600_000 });
+
+const npmEnv = cleanEnv({ npm_config_prefer_offline: 'true' });
+const npm = (cwd, ...args) => succeed('npm', args, { cwd, env: npmEnv });
+const git = (cwd, ...args) => succeed('git', args, { cwd });
+
+let kubernetes, repository;
+
+beforeAll(async () => {
+  kubernetes = await startKubernetes();
+
+  // A repository of the working tree, so that changes are tested before they are committed.
+  repository = await temporaryFolder('repository');
+  const files = await git(
+    projectRoot,
+    'ls-files',
+    '-z',
+    '--cached',
+    '--others',
+    '--exclude-standard',
+  );
+  for (const file of files.split('\0').filter(Boolean)) {
+    const source = join(projectRoot, file);
+    if (existsSync(source)) await cp(source, join(repository, file));
+  }
+  await git(repository, 'init');
+  await git(repository, 'add', '.');
+  const settings = ['user.name=test', 'user.email=test@localhost', 'commit.gpgsign=false'];
+  await git(
+    repository,
+    ...settings.flatMap((setting) => ['-c', setting]),
+    'commit',
+    '-m',
+    'Snapshot',
+  );
+});
+
+async function expectTheStoryOnceInstalled(source) {
+  const folder = await temporaryFolder('installed');
+  await writeFile(join(folder, 'package.json'), '{}');
+  await npm(folder, 'install', source);
+  const command = [join(folder, 'node_modules/.bin/rollcall')];
+  await expectTheStory(await startRollcall({ command, env: quickRounds }), kubernetes);
+}
+
+test('on a fresh clone, npm start alone serves, and says how to add a cluster', async () => {
+  const clone = await temporaryFolder('clone');
+  await git(clone, 'clone', repository, '.');
+  const dataDir = join(await temporaryFolder(), 'not-there-yet');
+  const settings = { ROLLCALL_DATA_DIR: dataDir, ROLLCALL_PORT: String(await freePort()) };
+  const server = await startDaemon('npm', ['start'], {
+    cwd: clone,
+    env: { ...npmEnv, ...settings, ...quickRounds },
+    ready: listeningUrl,
+    // npm passes SIGTERM on, where SIGKILL would leave the server behind.
+    killSignal: 'SIGTERM',
+  });
+  await expect.poll(() => server.output()).toContain('cluster add');
+
+  const token = (await readFile(join(dataDir, 'root-token'), 'utf8')).trim();
+  const command = [process.execPath, join(clone, 'dist/apps/cli/main.js')];
+  await expectTheStory(clientOf(listeningUrl(server.output()), token, command), kubernetes);
+  expect(await git(clone, 'status', '--porcelain')).toBe('');
+  expect(await server.stop()).toBe(0);
+});
+
+test('installed from a tarball, rollcall serve does the main job', async () => {
+  const folder = await temporaryFolder('tarball');
+  const packed = await npm(projectRoot, 'pack', '--silent', '--pack-destination', folder);
+  await expectTheStoryOnceInstalled(join(folder, packed.trim()));
+});
+
+test('installed from a git URL, rollcall serve does the main job', async () => {
+  await expectTheStoryOnceInstalled(`git+${pathToFileURL(repository)}`);
+});
