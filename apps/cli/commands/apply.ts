@@ -1,0 +1,99 @@
+import type { Command } from 'commander';
+import { connect } from '../connect.ts';
+import { mapConcurrently, type Change } from '../fleet/change.ts';
+import { describeDifference } from '../terminal/differences.ts';
+import { counted, messageOf, print } from '../terminal/print.ts';
+import { withSpinner } from '../terminal/spinner.ts';
+import { printRows, type Colour } from '../terminal/table.ts';
+import { examples, outputOption, show, type Output } from './options.ts';
+
+interface ApplyFlags extends Output {
+  file: string;
+  dryRun?: boolean;
+  prune?: boolean;
+}
+
+type Outcome = Change & { error?: string };
+
+const looks: Record<Change['action'], { sign: string; done: string; colour?: Colour }> = {
+  create: { sign: '+', done: 'created', colour: 'green' },
+  update: { sign: '~', done: 'updated', colour: 'yellow' },
+  remove: { sign: '-', done: 'removed', colour: 'red' },
+  none: { sign: ' ', done: 'unchanged' },
+};
+
+/** Removals come last, and only if all else worked: one may be the old name of a new entry. */
+async function commitAll(changes: Change[], progress: (text: string) => void): Promise<Outcome[]> {
+  let done = 0;
+  async function commit(change: Change): Promise<Outcome> {
+    try {
+      await change.commit?.();
+      return change;
+    } catch (error) {
+      return { ...change, error: messageOf(error) };
+    } finally {
+      progress(`Applied ${++done} of ${changes.length}`);
+    }
+  }
+  const removals = changes.filter(({ action }) => action === 'remove');
+  const others = changes.filter(({ action }) => action !== 'remove');
+  const outcomes = await mapConcurrently(others, commit);
+  return outcomes.concat(
+    outcomes.some(({ error }) => error)
+      ? removals.map((change) => ({ ...change, error: 'Kept, because another change failed.' }))
+      : await mapConcurrently(removals, commit),
+  );
+}
+
+function printOutcomes(outcomes: Outcome[], dryRun: boolean): void {
+  for (const { kind, name, action, differences, error } of outcomes) {
+    const { sign, done, colour } = looks[action];
+    if (error) {
+      printRows([[{ text: `! ${kind} ${name} was not ${done}: ${error}`, colour: 'red' }]]);
+    } else if (colour) {
+      printRows([[{ text: `${sign} ${kind} ${name}`, colour }]]);
+      for (const difference of differences) print(`    ${describeDifference(difference)}`);
+    }
+  }
+  const totals = Object.entries(looks).map(
+    ([action, { done }]) =>
+      `${outcomes.filter((outcome) => outcome.action === action && !outcome.error).length} ${done}`,
+  );
+  print(`${totals.join(', ')}${dryRun ? ' (dry run: nothing was changed)' : ''}`);
+}
+
+async function apply({ file, dryRun = false, prune = false, ...flags }: ApplyFlags): Promise<void> {
+  const { readFleet } = await import('../fleet/read-fleet.ts');
+  const plan = await readFleet(file);
+  const client = await connect();
+  const outcomes: Outcome[] = await withSpinner('Checking', async (progress) => {
+    const changes = await plan(client, { prune, progress });
+    return dryRun ? changes : commitAll(changes, progress);
+  });
+  show(flags, { dryRun, changes: outcomes }, () => printOutcomes(outcomes, dryRun));
+
+  const failed = outcomes.filter(({ error }) => error).length;
+  if (failed > 0)
+    throw new Error(`${counted(failed, 'change')} failed. It is safe to apply again.`);
+}
+
+export function addApplyCommand(program: Command): void {
+  program
+    .command('apply')
+    .description('make the registry match a fleet file')
+    .requiredOption('-f, --file <file>', 'the fleet file, or - for standard input')
+    .option('--dry-run', 'run every check and show the difference, changing nothing')
+    .option('--prune', "remove the org's clusters that the file does not list")
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      `
+A fleet file:
+  clusters:
+    - name: prod-eu
+      kubeconfig: { file: prod-eu.yaml }
+      labels: { env: prod }`,
+    )
+    .addHelpText('after', examples('apply -f fleet.yaml --dry-run', 'apply -f fleet.yaml --prune'))
+    .action(apply);
+}

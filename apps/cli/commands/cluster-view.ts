@@ -1,0 +1,98 @@
+import type { Cluster, Condition } from '#contract';
+import { age, timeLeft } from '../terminal/age.ts';
+import { print } from '../terminal/print.ts';
+import { printRows, printTable, type Cell, type Columns } from '../terminal/table.ts';
+import { statusColours } from './event-view.ts';
+
+const statusCell = (condition?: Condition): Cell =>
+  condition && { text: condition.status, colour: statusColours[condition.status] };
+
+export const readyOf = ({ conditions }: Cluster): Condition | undefined =>
+  conditions.find(({ type }) => type === 'Ready');
+
+const gpusOf = ({ nvidiaGpu, amdGpu }: Cluster): Cell =>
+  nvidiaGpu === null || amdGpu === null ? '<unknown>' : nvidiaGpu + amdGpu;
+
+const keyValues = (record: object): string[] =>
+  Object.entries(record).map(([key, value]) => `${key}=${value}`);
+
+/** The conditions beside Ready that are False. */
+function warningsOf({ conditions }: Cluster): Cell {
+  const failing = conditions.filter(({ type, status }) => type !== 'Ready' && status === 'False');
+  const text = failing.map(({ reason }) => reason).join(',');
+  return text ? { text, colour: 'yellow' } : null;
+}
+
+export function printClusters(clusters: Cluster[], wide: boolean, now: number): void {
+  const columns: Columns<Cluster> = {
+    NAME: ({ name }) => name,
+    READY: (cluster) => statusCell(readyOf(cluster)),
+    REASON: (cluster) => readyOf(cluster)?.reason,
+    VERSION: ({ kubernetesVersion }) => kubernetesVersion,
+    NODES: ({ nodes }) => nodes ?? '<unknown>',
+    GPUS: gpusOf,
+    WARNINGS: warningsOf,
+    AGE: ({ registered }) => age(registered, now),
+  };
+  const wideColumns: Columns<Cluster> = {
+    DEFAULT: (cluster) => String(cluster.default),
+    PROVIDER: ({ provider }) => provider,
+    ENDPOINT: ({ endpoint }) => endpoint,
+    LABELS: ({ labels }) => keyValues(labels).join(',') || null,
+  };
+  printTable({ ...columns, ...(wide && wideColumns) }, clusters);
+}
+
+export function printCluster(cluster: Cluster, now: number): void {
+  const { credential } = cluster;
+  const when = (time: string): string => `${time} (${age(time, now)} ago)`;
+  const fields: Record<string, Cell[]> = {
+    Name: [cluster.name],
+    Org: [cluster.org],
+    UID: [cluster.uid],
+    Revision: [cluster.revision],
+    Registered: [when(cluster.registered)],
+    Endpoint: [cluster.endpoint],
+    Provider: [cluster.provider],
+    Default: [String(cluster.default)],
+    Version: [cluster.kubernetesVersion],
+    Identity: [cluster.identity ?? '<unknown>'],
+    Nodes: [cluster.nodes ?? '<unknown>'],
+    GPUs: [gpusOf(cluster)],
+    'Ingress classes': cluster.ingressClasses ?? ['<unknown>'],
+    Namespaces: [cluster.namespaces.join(', ') || '<all>'],
+    Labels: keyValues(cluster.labels),
+    Annotations: keyValues(cluster.annotations),
+    Probe: [keyValues(cluster.probe).join(', ') || '<defaults>'],
+    'Server endpoints': cluster.serverEndpoints.map(
+      ({ clientCIDR, serverAddress }) => `${clientCIDR}=${serverAddress}`,
+    ),
+    'Auth info': Object.entries(cluster.authInfo).map(
+      ([role, { kind, namespace, name }]) =>
+        `${role}=${[kind, namespace, name].filter(Boolean).join('/')}`,
+    ),
+    Credential: [
+      `${credential.kind}, generation ${credential.generation}${cluster.renew ? ', renewed by Rollcall' : ''}`,
+    ],
+    Rotated: [when(credential.rotated)],
+    Expires: [credential.expires && `${credential.expires} (${timeLeft(credential.expires, now)})`],
+  };
+  printRows(
+    Object.entries(fields).flatMap(([label, [first, ...more]]) => [
+      [`${label}:`, first],
+      ...more.map((value) => ['', value]),
+    ]),
+  );
+  print('');
+  printTable<Condition>(
+    {
+      CONDITION: ({ type }) => type,
+      STATUS: statusCell,
+      REASON: ({ reason }) => reason,
+      SINCE: ({ lastTransitionTime }) => age(lastTransitionTime, now),
+      CHECKED: ({ lastHeartbeatTime }) => age(lastHeartbeatTime, now),
+      MESSAGE: ({ message }) => message,
+    },
+    cluster.conditions,
+  );
+}

@@ -1,0 +1,128 @@
+import { Option, type Command } from 'commander';
+import { eventTypes, type EventPage } from '#contract';
+import { connect } from '../connect.ts';
+import { exitWhenOutputCloses, print, printNote } from '../terminal/print.ts';
+import { printTable, rowOf, rowPrinter } from '../terminal/table.ts';
+import { eventColumns } from './event-view.ts';
+import {
+  commaSeparated,
+  examples,
+  outputOption,
+  pastTime,
+  show,
+  wholeNumber,
+  type Output,
+} from './options.ts';
+
+interface WatchFlags extends Output {
+  cluster?: string;
+  type?: string[];
+  after?: number;
+}
+
+export interface EventFlags extends WatchFlags {
+  actor?: string;
+  before?: number;
+  since?: string;
+  until?: string;
+  limit: number;
+}
+
+const PAGE_SIZE = 1000;
+
+const typeOption = (): Option =>
+  new Option('--type <types>', `only these: ${eventTypes.join(', ')}`).argParser(commaSeparated);
+
+export const withEventFilters = (command: Command): Command =>
+  command
+    .addOption(typeOption())
+    .option('--actor <actor>', 'only by this actor, such as root or token:ci')
+    .option('--after <position>', 'start after this position', wholeNumber)
+    .option('--before <position>', 'end before this position', wholeNumber)
+    .option('--since <when>', 'start at a time, or a duration ago', pastTime)
+    .option('--until <when>', 'end at a time, or a duration ago', pastTime)
+    .option(
+      '--limit <count>',
+      'at most this many; the newest, if no start is given',
+      wholeNumber,
+      100,
+    )
+    .addOption(outputOption());
+
+const readsForward = ({ after, since }: EventFlags): boolean => (after ?? since) !== undefined;
+
+/** The events that match, oldest first. `next` is where to go on in the direction of reading. */
+export async function readEvents(flags: EventFlags): Promise<EventPage> {
+  const { output, limit, type, ...filters } = flags;
+  const client = await connect();
+  const [order, edge] = readsForward(flags)
+    ? (['asc', 'after'] as const)
+    : (['desc', 'before'] as const);
+  const events: EventPage['events'] = [];
+  let next = filters[edge];
+  do {
+    const size = Math.min(limit - events.length, PAGE_SIZE);
+    const page = await client.call('listEvents', {
+      query: { ...filters, type: type?.join(','), order, limit: size, [edge]: next },
+    });
+    events.push(...page.events);
+    next = page.next;
+  } while (next !== undefined && events.length < limit);
+  return { events: order === 'asc' ? events : events.reverse(), next };
+}
+
+export function showEvents(flags: EventFlags, page: EventPage): void {
+  show(flags, page, () => {
+    if (page.events.length === 0) return printNote('No events match.');
+    printTable(eventColumns, page.events);
+    if (page.next === undefined) return;
+    const [which, flag] = readsForward(flags) ? ['later', '--after'] : ['earlier', '--before'];
+    printNote(`For ${which} events, add ${flag} ${page.next} or raise --limit.`);
+  });
+}
+
+async function watch({ output, type, cluster, ...flags }: WatchFlags): Promise<void> {
+  const client = await connect();
+  // Asked even with --after, so that a wrong URL fails at once instead of being retried for ever.
+  const now = await client.lastPosition();
+  const after = flags.after ?? now;
+  exitWhenOutputCloses();
+  printNote(`Watching after position ${after}.`);
+
+  const printRows = rowPrinter([8, 20, 23, 16, 13]);
+  if (output !== 'json') printRows([Object.keys(eventColumns)]);
+  let lastNote = '';
+  const onRetry = ({ message }: Error): void => {
+    if (message !== lastNote) printNote(`${message} Trying again; no event will be missed.`);
+    lastNote = message;
+  };
+  for await (const event of client.watch({ after, cluster, type: type?.join(','), onRetry })) {
+    lastNote = '';
+    if (output === 'json') print(JSON.stringify(event));
+    else printRows([rowOf(eventColumns, event)]);
+  }
+}
+
+export function addEventCommands(program: Command): void {
+  withEventFilters(program.command('events'))
+    .description("read the org's log")
+    .option('--cluster <name>', 'only of this cluster')
+    .addHelpText(
+      'after',
+      examples(
+        'events --since 2h --type ClusterConditionChanged',
+        'events --actor token:ci --limit 5000 -o json',
+      ),
+    )
+    .action(async (flags: EventFlags) => showEvents(flags, await readEvents(flags)));
+
+  program
+    .command('watch')
+    .description('print events as they happen, across restarts of the server')
+    .option('--cluster <name>', 'only of this cluster')
+    .addOption(typeOption())
+    .option('--after <position>', 'start after this position (default: now)', wholeNumber)
+    .addOption(outputOption())
+    .addHelpText('after', examples('watch --cluster prod-eu', 'watch --after 0 -o json'))
+    .action(watch);
+}

@@ -1,0 +1,52 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { parseDuration, timeInputSchema } from '#contract';
+import { printJson } from '../terminal/print.ts';
+
+export interface Output {
+  output?: 'table' | 'wide' | 'json';
+}
+
+export const outputOption = (...extra: 'wide'[]): Option =>
+  new Option('-o, --output <format>', 'how to print').choices(['table', ...extra, 'json']);
+
+/** Prints a result as JSON if that was asked for, and else for a person. */
+export function show({ output }: Output, result: unknown, forPeople: () => void): void {
+  if (output === 'json') printJson(result);
+  else forPeople();
+}
+
+export const examples = (...commands: string[]): string =>
+  `\nExamples:\n${commands.map((command) => `  rollcall ${command}`).join('\n')}`;
+
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export const commaSeparated = (value: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...value.split(',').map((item) => item.trim()),
+];
+
+export function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(text);
+}
+
+function timeFromNow(text: string, direction: 1 | -1): string {
+  const distant = new Date(Date.now() + direction * parseDuration(text)).toJSON();
+  const time = timeInputSchema.safeParse(distant ?? text);
+  if (time.success) return time.data;
+  throw new InvalidArgumentError(
+    'Give a time with its zone, such as 2026-07-30T12:00:00Z, or a duration, such as 2h or 30d.',
+  );
+}
+
+/** A time, or a duration that long ago. */
+export const pastTime = (text: string): string => timeFromNow(text, -1);
+
+/** A time, or a duration from now. */
+export const futureTime = (text: string): string => timeFromNow(text, 1);
+
+export const asOfOption = (): Option =>
+  new Option(
+    '--as-of <when>',
+    'as things stood at a position, a time or a duration ago, such as 2h',
+  ).argParser((text) => (/^\d+$/.test(text) ? wholeNumber(text) : pastTime(text)));

@@ -1,0 +1,109 @@
+import { InvalidArgumentError, type Command } from 'commander';
+import type { ClusterSettings } from '#contract';
+import { commaSeparated, futureTime, repeated, wholeNumber } from './options.ts';
+
+type Reference = NonNullable<ClusterSettings['authInfo']['user']>;
+
+export interface SettingFlags {
+  provider?: string;
+  default?: boolean;
+  namespace?: string[];
+  label?: string[];
+  annotation?: string[];
+  probeInterval?: string;
+  probeTimeout?: string;
+  failureThreshold?: number;
+  serverEndpoint?: string[];
+  authUser?: Reference;
+  authController?: Reference;
+  credentialExpires?: string;
+  renew?: boolean;
+}
+
+function reference(text: string): Reference {
+  const [, kind, namespace, name] = /^([^/]+)\/(?:([^/]+)\/)?([^/]+)$/.exec(text) ?? [];
+  if (kind && name) return { kind, name, ...(namespace && { namespace }) };
+  throw new InvalidArgumentError('Write KIND/NAME or KIND/NAMESPACE/NAME.');
+}
+
+export const withSettingFlags = (command: Command): Command =>
+  command
+    .optionsGroup('Settings:')
+    .option('-l, --label <key=value>', 'a label; repeat it, or use commas', commaSeparated)
+    .option('--annotation <key=value>', 'an annotation; repeatable', repeated)
+    .option('-n, --namespace <names>', 'bound the cluster to these namespaces', commaSeparated)
+    .option('--provider <text>', 'who runs it, such as eks')
+    .option('--default', "make it the org's default cluster")
+    .option('--no-default', 'make it not the default')
+    .option('--probe-interval <duration>', 'time between probes, such as 30s')
+    .option('--probe-timeout <duration>', 'time that one probe may take')
+    .option('--failure-threshold <count>', 'failed probes before Ready is False', wholeNumber)
+    .option(
+      '--server-endpoint <cidr=address>',
+      'address for clients in a range; repeatable',
+      repeated,
+    )
+    .option('--auth-user <kind/[namespace/]name>', 'where people find a credential', reference)
+    .option('--auth-controller <kind/[namespace/]name>', 'where controllers find one', reference)
+    .option('--credential-expires <when>', 'when an opaque token expires', futureTime)
+    .option('--renew', "have Rollcall renew a service account's token at half its life")
+    .option('--no-renew', 'do not renew the token');
+
+function pair(flag: string, text: string): [string, string] {
+  const at = text.indexOf('=');
+  if (at < 1) throw new Error(`${flag} ${text} needs two parts with "=" between them.`);
+  return [text.slice(0, at), text.slice(at + 1)];
+}
+
+const pairs = (flag: string, texts?: string[]): Record<string, string> | undefined =>
+  texts && Object.fromEntries(texts.map((text) => pair(flag, text)));
+
+function given(fields: Record<string, unknown>): Record<string, unknown> | undefined {
+  const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** The settings that the flags name, and no others, yet to be checked against the contract. */
+export function settingsFrom(flags: SettingFlags): Record<string, unknown> {
+  const settings = given({
+    provider: flags.provider,
+    default: flags.default,
+    namespaces: flags.namespace,
+    labels: pairs('--label', flags.label),
+    annotations: pairs('--annotation', flags.annotation),
+    probe: given({
+      interval: flags.probeInterval,
+      timeout: flags.probeTimeout,
+      failureThreshold: flags.failureThreshold,
+    }),
+    serverEndpoints: flags.serverEndpoint
+      ?.map((text) => pair('--server-endpoint', text))
+      .map(([clientCIDR, serverAddress]) => ({ clientCIDR, serverAddress })),
+    authInfo: given({ user: flags.authUser, controller: flags.authController }),
+    credentialExpires: flags.credentialExpires,
+    renew: flags.renew,
+  });
+  return settings ?? {};
+}
+
+const isRemoval = (text: string): boolean => text.endsWith('-') && !text.includes('=');
+
+/** The same as a merge patch, where `key-` removes a label or an annotation, as in kubectl. */
+export function patchFrom(flags: SettingFlags): Record<string, unknown> {
+  const edits = (flag: string, texts?: string[]): object | undefined =>
+    texts &&
+    Object.fromEntries<string | null>(
+      texts.map((text) => (isRemoval(text) ? [text.slice(0, -1), null] : pair(flag, text))),
+    );
+  const whole = (target?: Reference): object | undefined =>
+    target && { namespace: null, ...target };
+  const { label, annotation, authUser, authController, ...rest } = flags;
+  return {
+    ...settingsFrom(rest),
+    ...given({
+      labels: edits('--label', label),
+      annotations: edits('--annotation', annotation),
+      authInfo: given({ user: whole(authUser), controller: whole(authController) }),
+    }),
+  };
+}

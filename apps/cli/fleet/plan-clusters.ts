@@ -1,0 +1,159 @@
+import { NoAnswerError, type RollcallClient } from '#client';
+import {
+  defaultClusterSettings,
+  RollcallError,
+  type Cluster,
+  type ClusterSettings,
+  type Registration,
+} from '#contract';
+import { replaceSettings } from '../replace-settings.ts';
+import { differences } from '../terminal/differences.ts';
+import { messageOf } from '../terminal/print.ts';
+import { mapConcurrently, type Change, type Planner } from './change.ts';
+import type { WantedCluster } from './cluster-entries.ts';
+import type { FleetDocument } from './fleet-document.ts';
+
+/** An entry's change, and the cluster as it will be. */
+interface Planned {
+  wanted: WantedCluster;
+  change: Change;
+  after: Cluster;
+}
+
+/** What a fleet file decides about a cluster. */
+function managedPart(cluster: Cluster): object {
+  const { endpoint, credential } = cluster;
+  const settings = Object.entries(cluster).filter(([key]) => key in defaultClusterSettings);
+  const summary = `${credential.kind}, generation ${credential.generation}`;
+  return { endpoint, credential: summary, ...Object.fromEntries(settings) };
+}
+
+/** A setting that the file leaves out returns to its default. */
+function settingsOf({ settings, credential }: WantedCluster, before?: Cluster): ClusterSettings {
+  if (before && before.namespaces.length > 0 && !settings.namespaces) {
+    throw new Error(
+      `It is bounded to the namespaces ${before.namespaces.join(', ')}. ` +
+        'List them, or write "namespaces: []" to lift the bound.',
+    );
+  }
+  // These two describe the credential, so they stay with one that the file does not manage.
+  const kept = before &&
+    !credential && { renew: before.renew, credentialExpires: before.credentialExpires };
+  return { ...defaultClusterSettings, ...kept, ...settings };
+}
+
+/** Whether two registrations cover the same part of one cluster. */
+const overlap = (a: Cluster, b: Cluster): boolean =>
+  a.identity !== null &&
+  a.identity === b.identity &&
+  (a.namespaces.length === 0 ||
+    b.namespaces.length === 0 ||
+    a.namespaces.some((namespace) => b.namespaces.includes(namespace)));
+
+const preview = (client: RollcallClient, body: Registration): Promise<Cluster> =>
+  client.call('registerCluster', { body, query: { dryRun: 'true' } });
+
+async function planEntry(
+  client: RollcallClient,
+  wanted: WantedCluster,
+  before: Cluster | undefined,
+  leaving: Cluster[],
+): Promise<Planned> {
+  const { name, credential } = wanted;
+  const settings = settingsOf(wanted, before);
+  const planned = (after: Cluster, commit: Change['commit']): Planned => {
+    const from = before ? managedPart(before) : defaultClusterSettings;
+    const found = differences(from, managedPart(after));
+    const change: Change =
+      found.length === 0
+        ? { kind: 'cluster', name, action: 'none', differences: [] }
+        : {
+            kind: 'cluster',
+            name,
+            action: before ? 'update' : 'create',
+            differences: found,
+            commit,
+          };
+    return { wanted, after, change };
+  };
+
+  if (!credential) {
+    if (before) {
+      return planned({ ...before, ...settings }, () => replaceSettings(client, before, settings));
+    }
+    throw new Error(
+      'It is not registered. Give it a kubeconfig or static, or run "rollcall cluster add" first.',
+    );
+  }
+
+  const body = { name, ...settings, ...credential };
+  const after = await preview(client, body).catch(async (error: unknown) => {
+    // A rename: the name that it duplicates is pruned, but only once the new one stands.
+    const isDuplicate = error instanceof RollcallError && error.code === 'duplicate_cluster';
+    if (!isDuplicate || before || leaving.length === 0) throw error;
+    body.force = true;
+    const renamed = await preview(client, body);
+    if (leaving.some((old) => overlap(old, renamed))) return renamed;
+    throw error;
+  });
+  return planned(after, () => client.call('registerCluster', { body }));
+}
+
+/** The server judges each entry alone, so it cannot see that two new ones are one cluster. */
+function checkDuplicates(document: FleetDocument, plans: Planned[]): void {
+  const byIdentity = new Map<string | null, Cluster[]>();
+  const isNew = ({ change }: Planned): boolean => change.action === 'create';
+  for (const plan of [...plans.filter((each) => !isNew(each)), ...plans.filter(isNew)]) {
+    const { wanted, after } = plan;
+    if (after.identity === null) continue;
+    const others = byIdentity.get(after.identity) ?? [];
+    const twin = others.find((other) => overlap(other, after));
+    if (twin && isNew(plan) && !wanted.credential?.force) {
+      const remedy = 'Remove one, bound them to different namespaces, or write "force: true".';
+      document.report(
+        wanted.path,
+        `${wanted.name}: It is the same cluster as ${twin.name}. ${remedy}`,
+      );
+    }
+    byIdentity.set(after.identity, [...others, after]);
+  }
+}
+
+export function clusterPlanner(document: FleetDocument, entries: WantedCluster[]): Planner {
+  return async (client, { prune, progress }) => {
+    if (prune && entries.length === 0) {
+      const remedy = 'Remove them with "rollcall cluster remove".';
+      document.report(['clusters'], `an empty list never prunes every cluster. ${remedy}`);
+      return [];
+    }
+    const { clusters } = await client.call('listClusters', {});
+    const registered = new Map(clusters.map((cluster) => [cluster.name, cluster]));
+    const listed = new Set(entries.map(({ name }) => name));
+    const leaving = prune ? clusters.filter(({ name }) => !listed.has(name)) : [];
+
+    let checked = 0;
+    const attempts = await mapConcurrently(entries, async (wanted) => {
+      try {
+        return [await planEntry(client, wanted, registered.get(wanted.name), leaving)];
+      } catch (error) {
+        if (error instanceof NoAnswerError) throw error;
+        document.report(wanted.path, `${wanted.name}: ${messageOf(error)}`);
+        return [];
+      } finally {
+        progress(`Checked ${++checked} of ${entries.length} clusters`);
+      }
+    });
+    const plans = attempts.flat();
+    checkDuplicates(document, plans);
+
+    const removals = leaving.map(({ name, revision }): Change => ({
+      kind: 'cluster',
+      name,
+      action: 'remove',
+      differences: [],
+      commit: () =>
+        client.call('removeCluster', { name, headers: { 'If-Match': `"${revision}"` } }),
+    }));
+    return [...plans.map(({ change }) => change), ...removals];
+  };
+}

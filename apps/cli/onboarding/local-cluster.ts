@@ -1,0 +1,138 @@
+import {
+  ApiException,
+  CoreV1Api,
+  createConfiguration,
+  KubeConfig,
+  KubernetesObjectApi,
+  ServerConfiguration,
+  type AuthenticationV1TokenRequest,
+  type KubernetesObject,
+  type V1Secret,
+} from '@kubernetes/client-node';
+import { z } from 'zod';
+import { messageOf } from '../terminal/print.ts';
+import { runExecPlugin } from './exec-plugin.ts';
+import type { LocalContext } from './local-kubeconfig.ts';
+
+export interface NamedObject extends KubernetesObject {
+  kind: string;
+  metadata: NonNullable<KubernetesObject['metadata']> & { name: string };
+}
+
+const REQUEST_TIMEOUT_MS = 20_000;
+
+export const describeObject = ({ kind, metadata: { namespace, name } }: NamedObject): string =>
+  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+
+/** The server's own explanation. ApiException's message would add every header of the reply. */
+function reasonOf(error: unknown): string {
+  if (!(error instanceof ApiException)) {
+    const timedOut = error instanceof Error && error.name === 'AbortError';
+    return timedOut ? `no answer in ${REQUEST_TIMEOUT_MS / 1000}s` : messageOf(error);
+  }
+  try {
+    return z.object({ message: z.string() }).parse(JSON.parse(String(error.body))).message;
+  } catch {
+    return `HTTP ${error.code}`;
+  }
+}
+
+const unlessMissing = (error: unknown): undefined => {
+  if (error instanceof ApiException && error.code === 404) return undefined;
+  throw error;
+};
+
+async function signIn(context: LocalContext): Promise<LocalContext['user']> {
+  const { exec, ...user } = context.user;
+  if (!exec) return { ...user, token: typeof user.token === 'string' ? user.token.trim() : null };
+  const { token, clientCertificateData, clientKeyData } = await runExecPlugin(context);
+  const pem = clientCertificateData &&
+    clientKeyData && {
+      'client-certificate-data': btoa(clientCertificateData),
+      'client-key-data': btoa(clientKeyData),
+    };
+  return { ...user, token, ...pem };
+}
+
+/** A cluster as the person at this machine reaches it, with their own credential. */
+export class LocalCluster {
+  readonly #server: string;
+  readonly #objects: KubernetesObjectApi;
+  readonly #core: CoreV1Api;
+
+  static async open(context: LocalContext): Promise<LocalCluster> {
+    const config = new KubeConfig();
+    config.loadFromString(
+      JSON.stringify({
+        'current-context': 'local',
+        contexts: [{ name: 'local', context: { cluster: 'local', user: 'local' } }],
+        clusters: [{ name: 'local', cluster: context.cluster }],
+        users: [{ name: 'local', user: await signIn(context) }],
+      }),
+    );
+    return new LocalCluster(config);
+  }
+
+  private constructor(config: KubeConfig) {
+    this.#server = config.getCurrentCluster()?.server ?? '';
+    const configuration = createConfiguration({
+      baseServer: new ServerConfiguration(this.#server, {}),
+      authMethods: { default: config },
+      promiseMiddleware: [
+        {
+          pre(request) {
+            request.setSignal(AbortSignal.timeout(REQUEST_TIMEOUT_MS));
+            return Promise.resolve(request);
+          },
+          post: (response) => Promise.resolve(response),
+        },
+      ],
+    });
+    this.#objects = new KubernetesObjectApi(configuration);
+    this.#core = new CoreV1Api(configuration);
+  }
+
+  #attempt<Result>(what: string, request: Promise<Result>): Promise<Result> {
+    return request.catch((cause: unknown) => {
+      throw new Error(
+        `Cannot ${what} at ${this.#server} with your kubeconfig: ${reasonOf(cause)}`,
+        {
+          cause,
+        },
+      );
+    });
+  }
+
+  read<Found extends NamedObject>(object: Found): Promise<Found | undefined> {
+    const request = this.#objects.read<Found>(object).catch(unlessMissing);
+    return this.#attempt(`read ${describeObject(object)}`, request);
+  }
+
+  create<Made extends NamedObject>(object: Made): Promise<Made> {
+    return this.#attempt(`create ${describeObject(object)}`, this.#objects.create(object));
+  }
+
+  async delete(object: NamedObject): Promise<void> {
+    const request = this.#objects.delete(object).catch(unlessMissing);
+    await this.#attempt(`delete ${describeObject(object)}`, request);
+  }
+
+  async listSecrets(namespace: string, labelSelector: string): Promise<(V1Secret & NamedObject)[]> {
+    const request = this.#core.listNamespacedSecret({ namespace, labelSelector });
+    const { items } = await this.#attempt(`list Secrets in ${namespace}`, request);
+    return items.map((secret) => ({
+      ...secret,
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: '', ...secret.metadata },
+    }));
+  }
+
+  async requestToken(
+    account: { namespace: string; name: string },
+    spec: AuthenticationV1TokenRequest['spec'],
+  ): Promise<string> {
+    const request = this.#core.createNamespacedServiceAccountToken({ ...account, body: { spec } });
+    return (await this.#attempt('request a token', request)).status?.token ?? '';
+  }
+}

@@ -1,0 +1,169 @@
+import { createHash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { NoAnswerError, type RollcallClient } from '#client';
+import { clusterSettingsSchema, type Cluster, type Registration } from '#contract';
+import { replaceSettings } from '../replace-settings.ts';
+import { messageOf } from '../terminal/print.ts';
+import {
+  ACCOUNT,
+  accountObjects,
+  MANAGED_BY,
+  newSecret,
+  ownerLabels,
+  role,
+  TOKEN_SECRET,
+  type Secret,
+} from './account-objects.ts';
+import { describeObject, LocalCluster, type NamedObject } from './local-cluster.ts';
+import { kubeconfigText, type LocalContext } from './local-kubeconfig.ts';
+
+export interface AccountRequest {
+  context: LocalContext;
+  /** Everything but the credential. */
+  registration: Registration;
+  /** The cluster that already has the name. */
+  existing?: Cluster;
+  clusterRoles: string[];
+  rotate: boolean;
+}
+
+const TOKEN_WAIT_MS = 30_000;
+const RENEWED_TOKEN_SECONDS = 7 * 24 * 3600;
+
+async function checkRolesExist(local: LocalCluster, names: string[]): Promise<void> {
+  for (const name of names) {
+    if (await local.read(role(name))) continue;
+    throw new Error(`The cluster has no ClusterRole ${name}. See "kubectl get clusterroles".`);
+  }
+}
+
+/** An object that someone else made may carry rights that were never meant for Rollcall. */
+async function isPresent(local: LocalCluster, object: NamedObject): Promise<boolean> {
+  const found = await local.read(object);
+  if (!found || found.metadata.labels?.[MANAGED_BY] === 'rollcall') return Boolean(found);
+  throw new Error(
+    `${describeObject(object)} exists and was not made by Rollcall. ` +
+      `Delete it, or hand it over with the label ${MANAGED_BY}=rollcall.`,
+  );
+}
+
+async function storedToken(local: LocalCluster, secret: Secret): Promise<string> {
+  for (const deadline = Date.now() + TOKEN_WAIT_MS; Date.now() < deadline; await sleep(100)) {
+    const token = (await local.read(secret))?.data?.token;
+    if (token) return atob(token);
+  }
+  throw new Error(
+    `The cluster put no token into ${describeObject(secret)} in ${TOKEN_WAIT_MS / 1000}s. ` +
+      'Check that kube-controller-manager runs, or add --renew, which does not need it.',
+  );
+}
+
+const boundToken = (local: LocalCluster, { metadata: { name, uid } }: Secret): Promise<string> =>
+  local.requestToken(ACCOUNT, {
+    audiences: [],
+    expirationSeconds: RENEWED_TOKEN_SECONDS,
+    boundObjectRef: { apiVersion: 'v1', kind: 'Secret', name, uid },
+  });
+
+/** Stands for how the registry reaches the cluster, which the registry keeps sealed. */
+function routeDigest({ context, registration }: AccountRequest): string {
+  const { server, tlsServerName, proxyUrl } = registration;
+  const route = [
+    kubeconfigText({ ...context, name: '', user: {} }),
+    server,
+    tlsServerName,
+    proxyUrl,
+  ];
+  return createHash('sha256').update(JSON.stringify(route)).digest('base64');
+}
+
+/** Removes objects, newest first, and returns a sentence for each that stayed. */
+async function removeAll(local: LocalCluster, objects: NamedObject[]): Promise<string[]> {
+  const failures: string[] = [];
+  for (const object of objects.toReversed()) {
+    await local.delete(object).catch((error: unknown) => failures.push(messageOf(error)));
+  }
+  return failures;
+}
+
+async function undo(local: LocalCluster, created: NamedObject[], cause: unknown): Promise<never> {
+  if (created.length === 0) throw cause;
+  const lines = [messageOf(cause)];
+  if (cause instanceof NoAnswerError) {
+    lines.push('The token may be registered, so it was kept. Run the same command again.');
+  } else {
+    const failures = await removeAll(local, created);
+    lines.push(
+      ...(failures.length > 0 ? failures : ['What was created in the cluster is removed.']),
+    );
+  }
+  throw new Error(lines.join('\n'), { cause });
+}
+
+/**
+ * Signs in to a cluster with the local credential, and returns the step that creates Rollcall's
+ * service account and registers its token. They are apart because signing in may prompt.
+ */
+export async function prepareServiceAccount(
+  client: RollcallClient,
+  request: AccountRequest,
+): Promise<() => Promise<Cluster>> {
+  const { org, role: callerRole } = await client.call('whoami', {});
+  if (callerRole === 'viewer') throw new Error('Adding a cluster needs an editor or admin token.');
+  const local = await LocalCluster.open(request.context);
+  return () => register(client, local, ownerLabels(org, request.registration.name), request);
+}
+
+async function register(
+  client: RollcallClient,
+  local: LocalCluster,
+  owner: Record<string, string>,
+  request: AccountRequest,
+): Promise<Cluster> {
+  const { context, registration, existing, clusterRoles, rotate } = request;
+  const renew = registration.renew ?? existing?.renew ?? false;
+  const route = routeDigest(request);
+
+  await checkRolesExist(local, clusterRoles);
+  const selector = Object.entries(owner).map((label) => label.join('='));
+  const secrets = await local.listSecrets(ACCOUNT.namespace, selector.join(','));
+  const fits = ({ type, data }: Secret): boolean =>
+    renew ? data?.route === route : type === TOKEN_SECRET;
+  const born = ({ metadata }: Secret): number => Number(metadata.creationTimestamp);
+  const fitting = secrets.filter(fits).sort((a, b) => born(b) - born(a));
+  const kept = rotate ? undefined : fitting[0];
+
+  const created: NamedObject[] = [];
+  async function create<Made extends NamedObject>(object: Made): Promise<Made> {
+    const made = await local.create(object);
+    created.push(object);
+    return made;
+  }
+
+  async function establish(): Promise<Cluster> {
+    for (const object of accountObjects(clusterRoles, renew)) {
+      if (!(await isPresent(local, object))) await create(object);
+    }
+    // Each TokenRequest gives another token, so one that Rollcall still renews is left in place.
+    if (kept && renew && existing?.renew && secrets.length === 1) {
+      const { connected } = await client.call('getClusterStatus', { name: existing.name });
+      const settings = clusterSettingsSchema.partial().strip().parse(registration);
+      if (connected) return replaceSettings(client, existing, settings);
+    }
+    const secret =
+      kept ?? (await create({ ...newSecret(owner, renew), data: renew ? { route } : {} }));
+    const token = await (renew ? boundToken : storedToken)(local, secret);
+    const kubeconfig = kubeconfigText({ ...context, user: { token } });
+    return client.call('registerCluster', { body: { ...registration, renew, kubeconfig } });
+  }
+
+  const cluster = await establish().catch((error: unknown) => undo(local, created, error));
+  const failures = await removeAll(
+    local,
+    secrets.filter((secret) => secret !== kept),
+  );
+  if (failures.length === 0) return cluster;
+  throw new Error(
+    ['The new token is registered, but an old one still works.', ...failures].join('\n'),
+  );
+}

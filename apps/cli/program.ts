@@ -1,0 +1,38 @@
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { z } from 'zod';
+import { addApplyCommand } from './commands/apply.ts';
+import { addAuditCommands } from './commands/audit.ts';
+import { addClusterCommands } from './commands/cluster.ts';
+import { addEventCommands } from './commands/events.ts';
+import { examples } from './commands/options.ts';
+import { addOrgCommands } from './commands/org.ts';
+import { addTokenCommands } from './commands/token.ts';
+import { inertLines } from './terminal/print.ts';
+
+const environment = `
+Environment:
+  ROLLCALL_URL         the server (default: the one that runs on the data folder)
+  ROLLCALL_TOKEN       an API token (default: that local server's root token)
+  ROLLCALL_TOKEN_FILE  a file that holds the token
+  ROLLCALL_DATA_DIR    the data folder (default: ~/.rollcall)`;
+
+/** The `rollcall` command, with every subcommand that is a client of the REST API. */
+export function createProgram(): Command {
+  const manifest: unknown = createRequire(import.meta.url)('#manifest');
+  const program = new Command('rollcall')
+    .description('Keep the roll of your Kubernetes clusters, and call it every few seconds.')
+    .version(z.object({ version: z.string() }).parse(manifest).version)
+    .configureOutput({ outputError: (text, write) => write(inertLines(text)) })
+    .showHelpAfterError('Add --help to see the options and examples.')
+    .addHelpText('after', environment)
+    .addHelpText('after', examples('serve', 'cluster add prod-eu', 'cluster list', 'watch'));
+
+  addClusterCommands(program);
+  addApplyCommand(program);
+  addEventCommands(program);
+  addAuditCommands(program);
+  addTokenCommands(program);
+  addOrgCommands(program);
+  return program;
+}

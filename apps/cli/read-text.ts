@@ -1,0 +1,56 @@
+import { createReadStream } from 'node:fs';
+import { pipeline, type Readable } from 'node:stream';
+import { getSystemErrorMap } from 'node:util';
+
+/** The name that stands for standard input wherever a file is read. */
+export const STDIN = '-';
+
+export const fileLabel = (file: string): string => (file === STDIN ? 'standard input' : file);
+
+/** A system error in words, such as "no such file or directory". */
+export function systemMessage(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const errno = 'errno' in error ? Number(error.errno) : NaN;
+  return getSystemErrorMap().get(errno)?.[1] ?? error.message;
+}
+
+/** A file's text, piece by piece. It is UTF-8 unless a byte order mark says otherwise. */
+export async function* streamText(file: string): AsyncGenerator<string> {
+  const { DecodeStream } = await import('encoding-sniffer');
+  const bytes: Readable = file === STDIN ? process.stdin : createReadStream(file);
+  const decoder = new DecodeStream({ transportLayerEncodingLabel: 'utf-8' });
+  try {
+    // A failure of either stream reaches the reader of the last one.
+    yield* pipeline(bytes, decoder, () => {});
+  } catch (cause) {
+    throw new Error(`Cannot read ${fileLabel(file)}: ${systemMessage(cause)}.`, { cause });
+  }
+}
+
+const MAX_MIB = 16;
+
+export async function readText(file: string): Promise<string> {
+  let text = '';
+  for await (const piece of streamText(file)) {
+    text += piece;
+    if (text.length > MAX_MIB * 2 ** 20) {
+      throw new Error(`${fileLabel(file)} is larger than ${MAX_MIB} MiB. Is it the right file?`);
+    }
+  }
+  return text;
+}
+
+/** A file's lines, in constant memory, without their LF or CRLF. */
+export async function* readLines(file: string): AsyncGenerator<string> {
+  let unfinished = '';
+  for await (const piece of streamText(file)) {
+    const lines = piece.split('\n');
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? '';
+    for (const line of lines) yield line.endsWith('\r') ? line.slice(0, -1) : line;
+    if (unfinished.length > MAX_MIB * 2 ** 20) {
+      throw new Error(`${fileLabel(file)} has a line over ${MAX_MIB} MiB. Is it the right file?`);
+    }
+  }
+  if (unfinished) yield unfinished;
+}

@@ -1,0 +1,29 @@
+import { isDeepStrictEqual } from 'node:util';
+
+/** One value that differs. A side on which it is absent is left out. */
+export interface Difference {
+  field: string;
+  from?: unknown;
+  to?: unknown;
+}
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** Compares objects key by key, and anything else whole. */
+export function differences(from: unknown, to: unknown, path: string[] = []): Difference[] {
+  if (isDeepStrictEqual(from, to)) return [];
+  const [before, after] = [from ?? {}, to ?? {}];
+  if (!isRecord(before) || !isRecord(after)) return [{ field: path.join('.'), from, to }];
+
+  const [old, next] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+  return [...new Set([...old.keys(), ...next.keys()])].flatMap((key) =>
+    differences(old.get(key), next.get(key), [...path, key]),
+  );
+}
+
+const shown = (value: unknown): string =>
+  typeof value === 'string' && value !== '' ? value : JSON.stringify(value ?? null);
+
+export const describeDifference = ({ field, from, to }: Difference): string =>
+  `${field}: ${[from, to].map((side) => (side == null ? '<none>' : shown(side))).join(' -> ')}`;

@@ -1,0 +1,46 @@
+/** Characters that a terminal obeys, or that reorder the text around them. */
+const ACTIVE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+
+/** The text with such characters spelled as JSON would, so that JSON keeps its meaning. */
+export const inert = (text: string): string =>
+  text.replace(ACTIVE, (active) => `\\u${active.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+export const inertLines = (text: string): string => text.split('\n').map(inert).join('\n');
+
+export const messageOf = (error: unknown): string =>
+  error instanceof Error ? error.message : String(error);
+
+/** Prints one line of a command's result. */
+export function print(line: string): void {
+  process.stdout.write(`${inert(line)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${inertLines(JSON.stringify(value, null, 2))}\n`);
+}
+
+/** Prints what is meant for a person, and so stays out of a pipe. */
+export function printNote(text: string): void {
+  process.stderr.write(`${inertLines(text)}\n`);
+}
+
+export const printError = (error: unknown): void => printNote(messageOf(error));
+
+/** A reader that leaves early, as `head` does, is no failure, and interrupts no change. */
+export function ignoreClosedOutput(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code === 'EPIPE') return;
+      if (stream === process.stdout) printNote(`Cannot write the output: ${error.message}`);
+      process.exit(1);
+    });
+  }
+}
+
+/** For a command that only streams: with no reader left, it has nothing more to do. */
+export function exitWhenOutputCloses(): void {
+  process.stdout.on('error', () => process.exit());
+}
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;

@@ -1,0 +1,52 @@
+import { createParser } from 'eventsource-parser';
+import type { z } from 'zod';
+import {
+  RollcallError,
+  routes,
+  type ErrorCode,
+  type RollcallEvent,
+  type watchQuerySchema,
+} from '#contract';
+import { pause, receive, trusted, type ClientOptions } from './transport.ts';
+
+export interface WatchOptions extends z.input<typeof watchQuerySchema> {
+  /** Ends the iteration, with no error. */
+  signal?: AbortSignal;
+  /** Told when the server is lost, before each new attempt. */
+  onRetry?: (error: RollcallError) => void;
+}
+
+const FIRST_RETRY_MS = 100;
+const LAST_RETRY_MS = 5000;
+const passingFaults: ErrorCode[] = ['unavailable', 'rate_limited', 'internal'];
+
+/** Yields each event after a position once and in order, across any number of connections. */
+export async function* followLog(
+  client: ClientOptions,
+  { signal, onRetry, ...query }: WatchOptions & { after: number },
+): AsyncGenerator<RollcallEvent> {
+  let delay = FIRST_RETRY_MS;
+  while (!signal?.aborted) {
+    const messages: string[] = [];
+    const parser = createParser({ onEvent: ({ data }) => void (data && messages.push(data)) });
+    const decoder = new TextDecoder();
+    try {
+      for await (const bytes of receive(client, routes.watchEvents, { query, signal })) {
+        delay = FIRST_RETRY_MS;
+        parser.feed(decoder.decode(bytes, { stream: true }));
+        for (const message of messages.splice(0)) {
+          const event = trusted<RollcallEvent>(JSON.parse(message));
+          query.after = event.position;
+          yield event;
+        }
+      }
+    } catch (error) {
+      if (signal?.aborted) return;
+      if (!(error instanceof RollcallError && passingFaults.includes(error.code))) throw error;
+      onRetry?.(error);
+    }
+    // Jitter spreads out the watchers that one restart cut off together.
+    await pause(delay * (0.5 + Math.random() / 2), signal);
+    delay = Math.min(2 * delay, LAST_RETRY_MS);
+  }
+}
