@@ -1,0 +1,115 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type NewToken, type Org, type OrgRequest, RollcallError } from '#contract';
+import { createLog } from '#events';
+import { type AddressPolicy, cidrContains } from '#outbound';
+import { DEFAULT_ORG, type Registry } from '../registry.ts';
+import type { Db } from '../tables.ts';
+import { lockLog, write } from '../write.ts';
+import type { Principal } from './principal.ts';
+import { issueToken, withdrawToken } from './tokens.ts';
+
+const FIRST_TOKEN = { name: 'admin', role: 'admin' } as const;
+
+async function readOrgs(registry: Registry, db: Db, name?: string): Promise<Org[]> {
+  const rows = await db
+    .selectFrom('log_heads')
+    .leftJoin('org_ranges', 'org_ranges.org', 'log_heads.org')
+    .select(['log_heads.org', 'created', 'cidrs'])
+    .$if(name !== undefined, (query) => query.where('log_heads.org', '=', name ?? ''))
+    .orderBy('log_heads.org')
+    .execute();
+  return rows.map(({ org, created, cidrs }) => ({
+    name: org,
+    created: created.toISOString(),
+    allowedCidrs: org === DEFAULT_ORG ? [...registry.policy.allowedCidrs] : (cidrs ?? []),
+  }));
+}
+
+export const listOrgs = (registry: Registry): Promise<Org[]> => readOrgs(registry, registry.db);
+
+export const orgExists = async (registry: Registry, name: string): Promise<boolean> =>
+  (await readOrgs(registry, registry.db, name)).length > 0;
+
+async function getOrg(registry: Registry, db: Db, name: string): Promise<Org> {
+  const [org] = await readOrgs(registry, db, name);
+  if (!org)
+    throw new RollcallError('not_found', `No org is named ${name}. List orgs to see the names.`);
+  return org;
+}
+
+/** What an org may dial: its grants, cut down to what the operator allows today. */
+export async function policyFor(registry: Registry, org: string): Promise<AddressPolicy> {
+  if (org === DEFAULT_ORG) return registry.policy;
+  const granted = (await getOrg(registry, registry.db, org)).allowedCidrs;
+  const allowedCidrs = registry.policy.allowedCidrs.flatMap((allowed) =>
+    granted.some((grant) => cidrContains(grant, allowed))
+      ? [allowed]
+      : granted.filter((grant) => cidrContains(allowed, grant)),
+  );
+  return { ...registry.policy, allowedCidrs };
+}
+
+function checkGrants({ policy }: Registry, cidrs: string[]): void {
+  const outside = cidrs.find(
+    (cidr) => !policy.allowedCidrs.some((allowed) => cidrContains(allowed, cidr)),
+  );
+  if (outside === undefined) return;
+  throw new RollcallError(
+    'invalid_request',
+    `allowedCidrs: ${outside} lies outside ROLLCALL_ALLOWED_CIDRS. Widen that setting first.`,
+  );
+}
+
+export async function createOrg(
+  registry: Registry,
+  { actor }: Principal,
+  { name, allowedCidrs }: OrgRequest,
+): Promise<Org & { token: string }> {
+  checkGrants(registry, allowedCidrs);
+  return registry.db.transaction().execute(async (tx) => {
+    if (!(await createLog(tx, name))) {
+      throw new RollcallError('conflict', `An org named ${name} exists. Pick another name.`);
+    }
+    const writer = await lockLog(tx, { org: name, actor });
+    await writer.append([{ type: 'OrgCreated', data: { allowedCidrs } }]);
+    const { token } = await issueToken(writer, FIRST_TOKEN);
+    return { ...(await getOrg(registry, tx, name)), token };
+  });
+}
+
+/** Undefined leaves the ranges as they are. */
+export async function grantRanges(
+  registry: Registry,
+  { actor }: Principal,
+  name: string,
+  allowedCidrs: string[] | undefined,
+): Promise<Org> {
+  const org = await getOrg(registry, registry.db, name);
+  if (allowedCidrs === undefined) return org;
+  if (name === DEFAULT_ORG) {
+    throw new RollcallError(
+      'conflict',
+      'Org default has every range in ROLLCALL_ALLOWED_CIDRS. Change that setting instead.',
+    );
+  }
+  checkGrants(registry, allowedCidrs);
+  return write(registry, { org: name, actor }, async (writer) => {
+    const previous = { allowedCidrs: (await getOrg(registry, writer.tx, name)).allowedCidrs };
+    if (!isDeepStrictEqual(allowedCidrs, previous.allowedCidrs)) {
+      await writer.append([{ type: 'OrgUpdated', data: { allowedCidrs, previous } }]);
+    }
+    return { ...org, allowedCidrs };
+  });
+}
+
+export async function replaceFirstToken(
+  registry: Registry,
+  { actor }: Principal,
+  org: string,
+): Promise<NewToken> {
+  await getOrg(registry, registry.db, org);
+  return write(registry, { org, actor }, async (writer) => {
+    await withdrawToken(writer, FIRST_TOKEN.name);
+    return issueToken(writer, FIRST_TOKEN);
+  });
+}

@@ -1,0 +1,30 @@
+import type { RollcallEvent } from '#contract';
+import type { Tx } from '../tables.ts';
+
+export const accessEventTypes = ['OrgCreated', 'OrgUpdated', 'TokenCreated', 'TokenRevoked'];
+
+export async function projectAccess(tx: Tx, events: RollcallEvent[]): Promise<void> {
+  for (const { org, time, type, data } of events) {
+    if (type === 'OrgCreated' || type === 'OrgUpdated') {
+      const cidrs = data.allowedCidrs;
+      await tx
+        .insertInto('org_ranges')
+        .values({ org, cidrs })
+        .onConflict((conflict) => conflict.column('org').doUpdateSet({ cidrs }))
+        .execute();
+    } else if (type === 'TokenCreated') {
+      const expires = data.expires === null ? null : new Date(data.expires);
+      await tx
+        .insertInto('tokens')
+        .values({ org, name: data.name, role: data.role, created: new Date(time), expires })
+        .execute();
+    } else if (type === 'TokenRevoked') {
+      await tx.deleteFrom('tokens').where('org', '=', org).where('name', '=', data.name).execute();
+    }
+  }
+}
+
+export async function clearAccess(tx: Tx, org: string): Promise<void> {
+  await tx.deleteFrom('org_ranges').where('org', '=', org).execute();
+  await tx.deleteFrom('tokens').where('org', '=', org).execute();
+}

@@ -1,0 +1,79 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { type NewToken, RollcallError, type Token, type TokenRequest } from '#contract';
+import type { Registry } from '../registry.ts';
+import type { Db } from '../tables.ts';
+import { write, type Writer } from '../write.ts';
+import type { Principal } from './principal.ts';
+
+/** A token is 256 random bits, so a plain hash cannot be reversed by guessing. */
+export const hashToken = (token: string): string =>
+  createHash('sha256').update(token).digest('hex');
+
+const selectTokens = (db: Db, org: string) =>
+  db.selectFrom('tokens').select(['name', 'role', 'created', 'expires']).where('org', '=', org);
+
+const exists = async ({ tx, org }: Writer, name: string): Promise<boolean> =>
+  (await selectTokens(tx, org).where('name', '=', name).executeTakeFirst()) !== undefined;
+
+export async function issueToken(writer: Writer, request: TokenRequest): Promise<NewToken> {
+  const { name, role, expires = null } = request;
+  if (await exists(writer, name)) {
+    throw new RollcallError(
+      'conflict',
+      `A token named ${name} exists. Revoke it or pick another name.`,
+    );
+  }
+  const token = `rc_${randomBytes(32).toString('base64url')}`;
+  await writer.append([{ type: 'TokenCreated', data: { name, role, expires } }]);
+  await writer.tx
+    .insertInto('token_hashes')
+    .values({ hash: hashToken(token), org: writer.org, name })
+    .execute();
+  return { name, role, expires, created: writer.time.toISOString(), token };
+}
+
+export async function withdrawToken(writer: Writer, name: string): Promise<boolean> {
+  if (!(await exists(writer, name))) return false;
+  await writer.append([{ type: 'TokenRevoked', data: { name } }]);
+  await writer.tx
+    .deleteFrom('token_hashes')
+    .where('org', '=', writer.org)
+    .where('name', '=', name)
+    .execute();
+  return true;
+}
+
+/** An API token that expires makes only tokens that expire no later. */
+export async function createToken(
+  registry: Registry,
+  principal: Principal,
+  request: TokenRequest,
+): Promise<NewToken> {
+  const limit = principal.token ? principal.expires?.toISOString() : undefined;
+  const { expires = limit } = request;
+  if (expires && Date.parse(expires) <= registry.clock.now()) {
+    throw new RollcallError('invalid_request', 'expires lies in the past. Give a later time.');
+  }
+  if (expires && limit && expires > limit) {
+    throw new RollcallError(
+      'forbidden',
+      `This token expires at ${limit} and cannot make one that outlives it. Give an earlier expires.`,
+    );
+  }
+  return write(registry, principal, (writer) => issueToken(writer, { ...request, expires }));
+}
+
+export const revokeToken = (
+  registry: Registry,
+  principal: Principal,
+  name: string,
+): Promise<boolean> => write(registry, principal, (writer) => withdrawToken(writer, name));
+
+export async function listTokens({ db }: Registry, org: string): Promise<Token[]> {
+  const rows = await selectTokens(db, org).orderBy('name').execute();
+  return rows.map((row) => ({
+    ...row,
+    created: row.created.toISOString(),
+    expires: row.expires?.toISOString() ?? null,
+  }));
+}

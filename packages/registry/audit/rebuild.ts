@@ -1,0 +1,41 @@
+import { scanEntries } from '#events';
+import { accessEventTypes, clearAccess, projectAccess } from '../access/projection.ts';
+import { applyEvents, type Fleet, isClusterEvent } from '../clusters/cluster-state.ts';
+import { saveClusters } from '../clusters/projection.ts';
+import { parseEntry } from '../events.ts';
+import type { Registry } from '../registry.ts';
+import type { Db } from '../tables.ts';
+import { system, write } from '../write.ts';
+
+/**
+ * Replaces an org's read models with a fold of its log, in one transaction. The long fold runs
+ * before the lock, so writers wait only for the last events and the swap.
+ */
+export async function rebuildReadModels(
+  registry: Registry,
+  org: string,
+  progress: (position: number) => void,
+): Promise<{ events: number; clusters: number }> {
+  const fleet: Fleet = new Map();
+  let position = 0;
+
+  async function fold(db: Db): Promise<void> {
+    for await (const page of scanEntries(db, org, { after: position })) {
+      applyEvents(fleet, page.map(parseEntry).filter(isClusterEvent));
+      position = page.at(-1)?.position ?? position;
+      progress(position);
+    }
+  }
+
+  await fold(registry.db);
+  return write(registry, system(org, 'admin'), async ({ tx }) => {
+    await fold(tx);
+    await tx.deleteFrom('clusters').where('org', '=', org).execute();
+    await saveClusters(tx, org, [...fleet.values()]);
+    await clearAccess(tx, org);
+    for await (const page of scanEntries(tx, org, { types: accessEventTypes })) {
+      await projectAccess(tx, page.map(parseEntry));
+    }
+    return { events: position, clusters: fleet.size };
+  });
+}

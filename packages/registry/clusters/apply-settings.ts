@@ -1,0 +1,34 @@
+import type { ClusterSettings } from '#contract';
+import type { Principal } from '../access/principal.ts';
+import { setProbeTiming } from '../health/health-rows.ts';
+import type { Writer } from '../write.ts';
+import type { ClusterState } from './cluster-state.ts';
+import { checkBound, decideUpdate } from './decide.ts';
+
+/** Takes the default from whichever cluster has it. */
+export async function clearDefault(writer: Writer): Promise<void> {
+  const holders = await writer.tx
+    .selectFrom('clusters')
+    .select('state')
+    .where('org', '=', writer.org)
+    .where((eb) => eb.ref('is_default'))
+    .execute();
+  await writer.append(
+    holders.flatMap(({ state }) => decideUpdate(state, { ...state, default: false })),
+  );
+}
+
+export async function applySettings(
+  writer: Writer,
+  principal: Principal,
+  cluster: ClusterState,
+  wanted: ClusterSettings,
+): Promise<void> {
+  checkBound(principal, cluster, wanted);
+  if (wanted.default && !cluster.default) await clearDefault(writer);
+  await writer.append(decideUpdate(cluster, wanted));
+  const { interval, timeout } = cluster.probe;
+  if (wanted.probe.interval !== interval || wanted.probe.timeout !== timeout) {
+    await setProbeTiming(writer, cluster.uid, wanted.probe);
+  }
+}

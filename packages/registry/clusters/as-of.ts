@@ -1,0 +1,49 @@
+import { type AsOf, RollcallError } from '#contract';
+import { positionAt, readHead, readLatest, scanEntries } from '#events';
+import { parseEntry, topics } from '../events.ts';
+import type { Db } from '../tables.ts';
+import { applyEvents, type Fleet, isClusterEvent } from './cluster-state.ts';
+
+const BATCH = 500;
+
+export function beyondHead(position: number, head: number): RollcallError {
+  return new RollcallError(
+    'position_gone',
+    `Position ${position} lies beyond the end of the log, ${head}. ` +
+      'If a backup was restored, list again and go on from the position that the list gives.',
+  );
+}
+
+export async function resolveAsOf(db: Db, org: string, asOf: AsOf): Promise<number> {
+  if (typeof asOf === 'string') return positionAt(db, org, new Date(asOf));
+  const head = await readHead(db, org);
+  if (asOf > head.position) throw beyondHead(asOf, head.position);
+  return asOf;
+}
+
+/**
+ * The fleet, or one name of it, at a position. Registrations, updates and removals are replayed.
+ * Of conditions, inventories and rotations, which are most of a log, only the last of each is read.
+ */
+export async function fleetAt(
+  db: Db,
+  org: string,
+  position: number,
+  name?: string,
+): Promise<Fleet> {
+  const fleet: Fleet = new Map();
+  for await (const page of scanEntries(db, org, {
+    before: position + 1,
+    topic: '',
+    subject: name,
+  })) {
+    applyEvents(fleet, page.map(parseEntry).filter(isClusterEvent));
+  }
+  const names = [...fleet.keys()];
+  for (let start = 0; start < names.length; start += BATCH) {
+    const subjects = names.slice(start, start + BATCH);
+    const latest = await readLatest(db, org, { subjects, topics, position });
+    applyEvents(fleet, latest.map(parseEntry).filter(isClusterEvent));
+  }
+  return fleet;
+}

@@ -1,0 +1,87 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  type ClusterInventory,
+  type ClusterSettings,
+  type ConnectionFacts,
+  defaultClusterSettings,
+  inventorySchema,
+  RollcallError,
+} from '#contract';
+import { authorize, type Principal } from '../access/principal.ts';
+import type { Draft } from '../events.ts';
+import { about, type ClusterState } from './cluster-state.ts';
+
+const settingKeys = Object.keys(defaultClusterSettings) as (keyof ClusterSettings)[];
+
+function pick<Source, Key extends keyof Source>(source: Source, keys: Key[]): Pick<Source, Key> {
+  return Object.fromEntries(keys.map((key) => [key, source[key]])) as Pick<Source, Key>;
+}
+
+export const settingsOf = (source: ClusterSettings): ClusterSettings => pick(source, settingKeys);
+
+/** An empty list is the whole cluster. */
+const widens = (before: string[], after: string[]): boolean =>
+  before.length > 0 && (after.length === 0 || after.some((name) => !before.includes(name)));
+
+const overlap = (one: string[], other: string[]): boolean =>
+  one.length === 0 || other.length === 0 || one.some((name) => other.includes(name));
+
+export function decideUpdate(cluster: ClusterState, wanted: ClusterSettings): Draft[] {
+  const changed = settingKeys.filter((key) => !isDeepStrictEqual(cluster[key], wanted[key]));
+  if (changed.length === 0) return [];
+  const data = { ...pick(wanted, changed), previous: pick(cluster, changed) };
+  return [{ type: 'ClusterUpdated', ...about(cluster), data }];
+}
+
+export function decideRotation(cluster: ClusterState, facts: ConnectionFacts): Draft[] {
+  const previous = { endpoint: cluster.endpoint, credential: cluster.credential };
+  return [{ type: 'ClusterRotated', ...about(cluster), data: { ...facts, previous } }];
+}
+
+export function decideInventory(cluster: ClusterState, found: ClusterInventory): Draft[] {
+  const previous = inventorySchema.parse(cluster);
+  if (isDeepStrictEqual(previous, found)) return [];
+  return [{ type: 'ClusterInventoryChanged', ...about(cluster), data: { ...found, previous } }];
+}
+
+export function checkBound(
+  principal: Principal,
+  cluster: ClusterState,
+  wanted: ClusterSettings,
+): void {
+  if (widens(cluster.namespaces, wanted.namespaces)) {
+    authorize(principal, 'admin', "Widening a cluster's namespaces");
+  }
+}
+
+/** `ifMatch` is the list of revisions that the caller accepts, or undefined for any. */
+export function checkRevision(cluster: ClusterState, ifMatch: number[] | undefined): void {
+  if (!ifMatch || ifMatch.includes(cluster.revision)) return;
+  throw new RollcallError(
+    'stale_revision',
+    `${cluster.name} is now at revision ${cluster.revision}. Read it again, then repeat the change.`,
+  );
+}
+
+/** `twins` are the org's other clusters that have the identity that was just found. */
+export function checkIdentity(
+  current: ClusterState | undefined,
+  found: { identity: string | null; namespaces: string[] },
+  twins: ClusterState[],
+): void {
+  if (found.identity === null || found.identity === current?.identity) return;
+  if (current?.identity) {
+    throw new RollcallError(
+      'different_cluster',
+      `This credential reaches another cluster than ${current.name}: kube-system has another UID. ` +
+        'Check the context. If the cluster was rebuilt, use force.',
+    );
+  }
+  const twin = twins.find(({ namespaces }) => overlap(namespaces, found.namespaces));
+  if (!twin) return;
+  throw new RollcallError(
+    'duplicate_cluster',
+    `This cluster is already registered as ${twin.name}. Use that name, or bound the two to ` +
+      'different namespaces. If it is a clone, use force.',
+  );
+}

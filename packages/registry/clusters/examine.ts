@@ -1,0 +1,84 @@
+import { type ClusterInventory, type ErrorCode, RollcallError } from '#contract';
+import { ClusterLink, type Connection, type Failure, type Outcome, takeInventory } from '#kube';
+import type { AddressPolicy } from '#outbound';
+
+/** Listing a page of nodes may take longer than a health check. */
+const LEAST_INVENTORY_TIMEOUT_MS = 10_000;
+
+/** What one inventory saw. */
+export interface Survey {
+  inventory: ClusterInventory;
+  notReadyNodes: number | null;
+  serverExpires: Date | null;
+}
+
+/** Runs work on a connection of its own, which delays no probe. */
+export async function withLink<T>(
+  connection: Connection,
+  policy: AddressPolicy,
+  work: (link: ClusterLink) => Promise<T>,
+): Promise<T> {
+  const link = new ClusterLink(connection, policy);
+  try {
+    return await work(link);
+  } finally {
+    link.close();
+  }
+}
+
+export async function survey(link: ClusterLink, timeoutMs: number): Promise<Outcome<Survey>> {
+  const version = await link.version(timeoutMs);
+  if (version.reason !== 'Healthy') return version;
+  const taken = await takeInventory(link, Math.max(timeoutMs, LEAST_INVENTORY_TIMEOUT_MS));
+  if (taken.reason !== 'Healthy') return taken;
+  const { notReadyNodes, ...counts } = taken.inventory;
+  return {
+    ...taken,
+    inventory: { ...counts, kubernetesVersion: version.version },
+    notReadyNodes,
+    serverExpires: link.serverCertificateExpires,
+  };
+}
+
+const REJECTED: [ErrorCode, string] = [
+  'credential_rejected',
+  'Send a credential that kubectl can use.',
+];
+
+const refusals: Partial<Record<Failure['reason'], [ErrorCode, string]>> = {
+  AddressNotAllowed: ['address_not_allowed', ''],
+  Unauthorized: REJECTED,
+  Forbidden: REJECTED,
+  TLSError: ['cluster_unreachable', "Check the CA and the server's name."],
+  LocalFault: ['unavailable', 'The fault is on the side of the registry. Try again.'],
+};
+
+export function refusal({ reason, message }: Failure): RollcallError {
+  const [code, remedy] = refusals[reason] ?? [
+    'cluster_unreachable',
+    'Check that the API server is up and can be reached from the registry.',
+  ];
+  return new RollcallError(code, `${reason}: ${message.replace(/\.$/, '')}. ${remedy}`.trim());
+}
+
+export interface Examination extends Survey {
+  /** The first round, which may find the control plane unhealthy. */
+  round: { reason: 'Healthy' | 'ControlPlaneUnhealthy'; message: string; latencyMs: number };
+}
+
+/** Proves a credential, probes once and takes the inventory, or throws the reason to refuse. */
+export async function examine(link: ClusterLink, timeoutMs: number): Promise<Examination> {
+  const proof = await link.authenticate(timeoutMs);
+  if (proof.reason !== 'Healthy') throw refusal(proof);
+
+  const started = performance.now();
+  const probed = await link.probe(timeoutMs);
+  const latencyMs = Math.round(performance.now() - started);
+  const { reason, message } = probed;
+  if (reason !== 'Healthy' && reason !== 'ControlPlaneUnhealthy')
+    throw refusal({ reason, message });
+
+  const surveyed = await survey(link, timeoutMs);
+  if (surveyed.reason !== 'Healthy') throw refusal(surveyed);
+  return { ...surveyed, round: { reason, message, latencyMs } };
+}

@@ -1,0 +1,93 @@
+import { randomUUID } from 'node:crypto';
+import {
+  type ClusterSettings,
+  defaultClusterSettings,
+  type Registration,
+  RollcallError,
+} from '#contract';
+import {
+  type Connection,
+  connectionFromKubeconfig,
+  connectionFromStatic,
+  KubeconfigRefused,
+} from '#kube';
+import { authorize, type Principal } from '../access/principal.ts';
+import type { Registry } from '../registry.ts';
+import { type SealedSecret, sealSecret } from '../secrets/vault.ts';
+import type { ClusterState } from './cluster-state.ts';
+import { type Credential, fingerprint, openCredential } from './credential.ts';
+import { checkBound, settingsOf } from './decide.ts';
+import { loadCluster } from './projection.ts';
+
+/** What a registration will store, if the name is still as `seen` once the log is locked. */
+export interface Plan {
+  seen: ClusterState | undefined;
+  /** The connection that will be in force. */
+  connection: Connection;
+  /** Undefined when the credential is the one already stored. */
+  secret: SealedSecret | undefined;
+}
+
+export function readConnection({ settings, clock }: Registry, body: Registration): Connection {
+  const now = new Date(clock.now());
+  const { kubeconfig = '', context, server, tlsServerName, proxyUrl } = body;
+  const { allowInsecureTls } = settings;
+  try {
+    return body.static
+      ? connectionFromStatic(body.static, { now })
+      : connectionFromKubeconfig(kubeconfig, {
+          context,
+          server,
+          tlsServerName,
+          proxyUrl,
+          allowInsecureTls,
+          now,
+        });
+  } catch (error) {
+    if (!(error instanceof KubeconfigRefused)) throw error;
+    throw new RollcallError('kubeconfig_refused', error.message);
+  }
+}
+
+/** Omitted fields keep their values, except that a stated expiry goes with its credential. */
+export function wantedSettings(
+  current: ClusterState | undefined,
+  body: Registration,
+  plan: Plan,
+): ClusterSettings {
+  const reset = plan.secret ? { credentialExpires: null } : {};
+  return settingsOf({ ...(current ?? defaultClusterSettings), ...reset, ...body });
+}
+
+const route = (connection: Partial<Connection>): string =>
+  JSON.stringify([connection.server, connection.proxyUrl, connection.tlsServerName]);
+
+export async function planRegistration(
+  registry: Registry,
+  principal: Principal,
+  body: Registration,
+  connection: Connection,
+): Promise<Plan> {
+  const { org } = principal;
+  const seen = await loadCluster(registry.db, org, body.name);
+  const opened = seen && (await openCredential(registry, seen));
+  const stored = opened && 'value' in opened ? opened.value : undefined;
+  const credential: Credential = { connection, origin: fingerprint(connection) };
+  const binding = {
+    org,
+    uid: seen?.uid ?? randomUUID(),
+    generation: (seen?.credential.generation ?? 0) + 1,
+  };
+
+  const plan: Plan =
+    stored?.origin === credential.origin
+      ? { seen, connection: stored.connection, secret: undefined }
+      : { seen, connection, secret: sealSecret(registry, binding, credential) };
+  if (seen) {
+    checkBound(principal, seen, wantedSettings(seen, body, plan));
+    if (route(stored?.connection ?? { server: seen.endpoint }) !== route(connection)) {
+      authorize(principal, 'admin', "Changing a cluster's server");
+    }
+  }
+  return plan;
+}

@@ -1,0 +1,52 @@
+import { sql } from 'kysely';
+import type { RollcallEvent } from '#contract';
+import type { Db, Tx } from '../tables.ts';
+import { applyEvents, type ClusterState, type Fleet, isClusterEvent } from './cluster-state.ts';
+
+export async function loadClusters(db: Db, org: string, names: string[]): Promise<Fleet> {
+  const rows = await db
+    .selectFrom('clusters')
+    .select(['state', 'ca_data'])
+    .where('org', '=', org)
+    .where('name', '=', sql<string>`any(${names}::text[])`)
+    .execute();
+  return new Map(
+    rows.map((row) => [row.state.name, { ...row.state, caData: row.ca_data ?? undefined }]),
+  );
+}
+
+export const loadCluster = async (
+  db: Db,
+  org: string,
+  name: string,
+): Promise<ClusterState | undefined> => (await loadClusters(db, org, [name])).get(name);
+
+export async function saveClusters(tx: Tx, org: string, clusters: ClusterState[]): Promise<void> {
+  if (clusters.length === 0) return;
+  await sql`
+    insert into clusters (org, name, uid, identity, is_default, state, ca_data)
+    select ${org}, name, uid, identity, is_default, state::json, ca_data from unnest(
+      ${clusters.map((cluster) => cluster.name)}::text[],
+      ${clusters.map((cluster) => cluster.uid)}::uuid[],
+      ${clusters.map((cluster) => cluster.identity)}::text[],
+      ${clusters.map((cluster) => cluster.default)}::boolean[],
+      ${clusters.map(({ caData, ...state }) => JSON.stringify(state))}::text[],
+      ${clusters.map((cluster) => cluster.caData ?? null)}::text[]
+    ) as given (name, uid, identity, is_default, state, ca_data)
+    on conflict (org, name) do update set
+      uid = excluded.uid, identity = excluded.identity, is_default = excluded.is_default,
+      state = excluded.state, ca_data = excluded.ca_data`.execute(tx);
+}
+
+export async function projectClusters(tx: Tx, appended: RollcallEvent[]): Promise<void> {
+  const events = appended.filter(isClusterEvent);
+  const org = events[0]?.org;
+  if (org === undefined) return;
+  const names = [...new Set(events.map((event) => event.cluster))];
+  const fleet = await loadClusters(tx, org, names);
+  applyEvents(fleet, events);
+  await saveClusters(tx, org, [...fleet.values()]);
+  const removed = names.filter((name) => !fleet.has(name));
+  if (removed.length === 0) return;
+  await tx.deleteFrom('clusters').where('org', '=', org).where('name', 'in', removed).execute();
+}

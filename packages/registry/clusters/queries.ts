@@ -1,0 +1,142 @@
+import { sql } from 'kysely';
+import {
+  type AsOf,
+  type Cluster,
+  type ClusterList,
+  type ClusterListQuery,
+  parseSelector,
+  RollcallError,
+} from '#contract';
+import { readHead } from '#events';
+import type { Registry } from '../registry.ts';
+import type { Db } from '../tables.ts';
+import { fleetAt, resolveAsOf } from './as-of.ts';
+import type { ClusterState } from './cluster-state.ts';
+import { loadCluster } from './projection.ts';
+
+/** The least number of rows read at a time while a filter fills a page. */
+const SCAN_BATCH = 1000;
+
+interface Row {
+  state: ClusterState;
+  last_heartbeat?: Date | null;
+  inventory_at?: Date | null;
+}
+
+/** The same for a name that is unknown and for one that belongs to another org. */
+export const unknownCluster = (name: string): RollcallError =>
+  new RollcallError('not_found', `No cluster is named ${name}. List clusters to see the names.`);
+
+/** Without heartbeats, as in the past, a condition was last checked when it last changed. */
+function toCluster({ state, last_heartbeat, inventory_at }: Row): Cluster {
+  const [probed, counted] = [last_heartbeat?.toISOString(), inventory_at?.toISOString()];
+  const conditions = state.conditions.map((condition) => ({
+    ...condition,
+    lastHeartbeatTime:
+      (condition.type === 'NodesReady' ? counted : probed) ?? condition.lastTransitionTime,
+  }));
+  return { ...state, conditions };
+}
+
+const selectClusters = (db: Db, org: string) =>
+  db
+    .selectFrom('clusters')
+    .leftJoin('cluster_health', 'cluster_health.uid', 'clusters.uid')
+    .select(['state', 'last_heartbeat', 'inventory_at'])
+    .where('clusters.org', '=', org);
+
+export async function requireCluster(db: Db, org: string, name: string): Promise<ClusterState> {
+  const cluster = await loadCluster(db, org, name);
+  if (!cluster) throw unknownCluster(name);
+  return cluster;
+}
+
+export async function readCluster(db: Db, org: string, name: string): Promise<Cluster> {
+  const row = await selectClusters(db, org)
+    .select('ca_data')
+    .where('name', '=', name)
+    .executeTakeFirst();
+  if (!row) throw unknownCluster(name);
+  return { ...toCluster(row), caData: row.ca_data ?? undefined };
+}
+
+export async function getCluster(
+  { db }: Registry,
+  org: string,
+  name: string,
+  asOf?: AsOf,
+): Promise<Cluster> {
+  if (asOf === undefined) return readCluster(db, org, name);
+  const state = (await fleetAt(db, org, await resolveAsOf(db, org, asOf), name)).get(name);
+  if (!state) throw unknownCluster(name);
+  return toCluster({ state });
+}
+
+function filterOf({
+  selector = '',
+  provider,
+  ready,
+  cursor = '',
+}: ClusterListQuery): (row: Row) => boolean {
+  const selects = parseSelector(selector);
+  return ({ state }) =>
+    state.name > cursor &&
+    selects(state.labels) &&
+    (provider === undefined || state.provider === provider) &&
+    (ready === undefined ||
+      state.conditions.some(
+        ({ type, status }) => type === 'Ready' && status.toLowerCase() === ready.toLowerCase(),
+      ));
+}
+
+function toPage(rows: Row[], position: number, limit = Infinity): ClusterList {
+  const clusters = rows.slice(0, limit).map(toCluster);
+  return { clusters, position, next: rows.length > limit ? clusters.at(-1)?.name : undefined };
+}
+
+async function listPast(
+  db: Db,
+  org: string,
+  query: ClusterListQuery,
+  asOf: AsOf,
+): Promise<ClusterList> {
+  const position = await resolveAsOf(db, org, asOf);
+  const rows = [...(await fleetAt(db, org, position)).values()]
+    .map(({ caData, ...state }) => ({ state }))
+    .filter(filterOf(query))
+    .sort((one, other) => (one.state.name < other.state.name ? -1 : 1));
+  return toPage(rows, position, query.limit);
+}
+
+export function listClusters(
+  { db }: Registry,
+  org: string,
+  query: ClusterListQuery,
+): Promise<ClusterList> {
+  if (query.asOf !== undefined) return listPast(db, org, query, query.asOf);
+  const { limit = Infinity } = query;
+  const matches = filterOf(query);
+  // One snapshot holds both the rows and the position, so a watch after it misses nothing.
+  return db
+    .transaction()
+    .setIsolationLevel('repeatable read')
+    .execute(async (tx) => {
+      const { position } = await readHead(tx, org);
+      let found: Row[] = [];
+      let after: string | undefined = query.cursor ?? '';
+      for (
+        let size = limit + 1;
+        after !== undefined && found.length <= limit;
+        size = Math.max(size, SCAN_BATCH)
+      ) {
+        const rows: Row[] = await selectClusters(tx, org)
+          .where('name', '>', after)
+          .orderBy('name')
+          .limit(size === Infinity ? sql<number>`all` : size)
+          .execute();
+        found = found.concat(rows.filter(matches));
+        after = rows.length === size ? rows.at(-1)?.state.name : undefined;
+      }
+      return toPage(found, position, limit);
+    });
+}

@@ -1,0 +1,134 @@
+import { type Cluster, type Registration, RollcallError } from '#contract';
+import { policyFor } from '../access/orgs.ts';
+import type { Principal } from '../access/principal.ts';
+import { startHealth } from '../health/health-rows.ts';
+import { recordSurvey } from '../health/inventory.ts';
+import { probeTiming } from '../health/probe-timing.ts';
+import { reviewFreshness } from '../health/review-freshness.ts';
+import type { Registry } from '../registry.ts';
+import { type SealedSecret, storeSecret } from '../secrets/vault.ts';
+import { rehearse, write, type Writer } from '../write.ts';
+import { applySettings, clearDefault } from './apply-settings.ts';
+import { about, type ClusterState } from './cluster-state.ts';
+import { publicFacts } from './credential.ts';
+import { checkIdentity } from './decide.ts';
+import { type Examination, examine, withLink } from './examine.ts';
+import {
+  type Plan,
+  planRegistration,
+  readConnection,
+  wantedSettings,
+} from './plan-registration.ts';
+import { loadCluster } from './projection.ts';
+import { readCluster } from './queries.ts';
+import { rotateCredential } from './rotate-credential.ts';
+
+/** A request, and what its slow work found. */
+interface Attempt {
+  principal: Principal;
+  body: Registration;
+  plan: Plan;
+  /** Undefined when the cluster is away and the request brings no new credential. */
+  found: Examination | undefined;
+}
+
+async function findTwins({ tx, org }: Writer, identity: string | null): Promise<ClusterState[]> {
+  const rows = await tx
+    .selectFrom('clusters')
+    .select('state')
+    .where('org', '=', org)
+    .where('identity', '=', identity)
+    .execute();
+  return rows.map((row) => row.state);
+}
+
+async function enrol(
+  writer: Writer,
+  { body, plan }: Attempt,
+  secret: SealedSecret,
+  found: Examination,
+): Promise<void> {
+  const settings = wantedSettings(undefined, body, plan);
+  const cluster = { name: body.name, uid: secret.uid, probe: settings.probe };
+  const facts = publicFacts(plan.connection, secret.generation, writer.time);
+  if (settings.default) await clearDefault(writer);
+  await writer.append([
+    {
+      type: 'ClusterRegistered',
+      ...about(cluster),
+      data: { ...facts, ...settings, ...found.inventory },
+    },
+  ]);
+  await storeSecret(writer.tx, secret);
+  await startHealth(writer, cluster, plan.connection, found.round);
+}
+
+/** Undefined if the name's credential changed since the plan was made. */
+async function commit(
+  registry: Registry,
+  writer: Writer,
+  attempt: Attempt,
+): Promise<Cluster | undefined> {
+  const { principal, body, plan, found } = attempt;
+  const { seen, secret } = plan;
+  const current = await loadCluster(writer.tx, writer.org, body.name);
+  if (
+    current?.uid !== seen?.uid ||
+    current?.credential.generation !== seen?.credential.generation
+  ) {
+    return undefined;
+  }
+
+  const settings = wantedSettings(current, body, plan);
+  if (found && !body.force) {
+    const { identity } = found.inventory;
+    checkIdentity(current, { identity, ...settings }, await findTwins(writer, identity));
+  }
+  if (current) {
+    if (secret) await rotateCredential(writer, current, plan.connection, secret);
+    await applySettings(writer, principal, current, settings);
+  } else if (secret && found) {
+    await enrol(writer, attempt, secret, found);
+  }
+  if (found) await recordSurvey(registry, writer, body.name, found, { forgetIdentity: body.force });
+  await reviewFreshness(writer, body.name);
+  return readCluster(writer.tx, writer.org, body.name);
+}
+
+async function examinePlan(
+  registry: Registry,
+  org: string,
+  body: Registration,
+  plan: Plan,
+): Promise<Examination | undefined> {
+  const { timeoutMs } = probeTiming(registry.settings, wantedSettings(plan.seen, body, plan).probe);
+  const policy = await policyFor(registry, org);
+  try {
+    return await withLink(plan.connection, policy, (link) => examine(link, timeoutMs));
+  } catch (error) {
+    const away = error instanceof RollcallError && error.code === 'cluster_unreachable';
+    if (away && !plan.secret) return undefined;
+    throw error;
+  }
+}
+
+/** Registers a new name, or rotates and updates a known one. Nothing is stored unless all is. */
+export async function registerCluster(
+  registry: Registry,
+  principal: Principal,
+  body: Registration,
+  { dryRun = false } = {},
+): Promise<Cluster> {
+  const connection = readConnection(registry, body);
+  let found: Examination | undefined;
+  // Sealing needs the uid and generation before the lock, so a race is settled by planning again.
+  for (;;) {
+    const plan = await planRegistration(registry, principal, body, connection);
+    found ??= await examinePlan(registry, principal.org, body, plan);
+    const attempt = { principal, body, plan, found };
+    const cluster = await (dryRun ? rehearse : write)(registry, principal, (writer) =>
+      commit(registry, writer, attempt),
+    );
+    if (cluster) return cluster;
+  }
+}

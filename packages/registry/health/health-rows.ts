@@ -1,0 +1,93 @@
+import type { ClusterSettings } from '#contract';
+import { type Connection, credentialValidity } from '#kube';
+import { SHARD_COUNT } from '#runtime';
+import { renewalTime } from '../clusters/credential.ts';
+import type { Writer } from '../write.ts';
+import { decideCondition } from './conditions.ts';
+import { storeHeartbeats } from './heartbeats.ts';
+import { optionalMs } from './probe-timing.ts';
+import { readyVerdict, type RoundReason } from './readiness.ts';
+
+type Probe = ClusterSettings['probe'];
+
+const timingColumns = ({ interval, timeout }: Probe, now: Date) => ({
+  interval_ms: optionalMs(interval),
+  timeout_ms: optionalMs(timeout),
+  probe_since: now,
+});
+
+/** What upkeep must know of a credential without opening it. */
+function credentialColumns(connection: Connection) {
+  return {
+    never_expires: credentialValidity(connection).neverExpires,
+    renew_at: renewalTime(connection),
+    renewal_failures: 0,
+    renewal_error: '',
+  };
+}
+
+/** Creates the rows that probe results update, and takes Ready from the registration's round. */
+export async function startHealth(
+  writer: Writer,
+  cluster: { name: string; uid: string; probe: Probe },
+  connection: Connection,
+  round: { reason: RoundReason; message: string; latencyMs: number },
+): Promise<void> {
+  const { tx, org, time } = writer;
+  const { uid } = cluster;
+  const verdict = readyVerdict(round.reason, round.message);
+  await writer.append(decideCondition({ ...cluster, conditions: [] }, verdict, time));
+  const target = await tx
+    .insertInto('cluster_health')
+    .values({
+      uid,
+      org,
+      shard: Number.parseInt(uid.slice(0, 8), 16) % SHARD_COUNT,
+      generation: 1,
+      ...timingColumns(cluster.probe, time),
+      last_heartbeat: time,
+      round: new Date(0),
+      reason: round.reason,
+      inventory_at: time,
+    })
+    .returning(['id', 'shard'])
+    .executeTakeFirstOrThrow();
+  await tx
+    .insertInto('cluster_upkeep')
+    .values({ uid, inventory_due: time, ...credentialColumns(connection) })
+    .execute();
+  await storeHeartbeats(tx, [
+    { target, reason: round.reason, started: +time - round.latencyMs, ended: +time },
+  ]);
+}
+
+/** From here on, results of the old credential are ignored, and its streak is forgotten. */
+export async function followCredential(
+  { tx }: Writer,
+  uid: string,
+  generation: number,
+  connection: Connection,
+): Promise<void> {
+  await tx
+    .updateTable('cluster_health')
+    .set({ generation, streak_key: '', streak: 0 })
+    .where('uid', '=', uid)
+    .execute();
+  await tx
+    .updateTable('cluster_upkeep')
+    .set(credentialColumns(connection))
+    .where('uid', '=', uid)
+    .execute();
+}
+
+export async function setProbeTiming(
+  { tx, time }: Writer,
+  uid: string,
+  probe: Probe,
+): Promise<void> {
+  await tx
+    .updateTable('cluster_health')
+    .set(timingColumns(probe, time))
+    .where('uid', '=', uid)
+    .execute();
+}

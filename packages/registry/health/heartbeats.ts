@@ -1,0 +1,70 @@
+import { sql } from 'kysely';
+import type { Heartbeat, HeartbeatQuery } from '#contract';
+import { SHARD_COUNT } from '#runtime';
+import { requireCluster } from '../clusters/queries.ts';
+import { groupBy } from '../group-by.ts';
+import type { Registry } from '../registry.ts';
+import type { Db } from '../tables.ts';
+import { type RoundReason, roundReasons } from './readiness.ts';
+
+export interface Beat {
+  target: { id: number; shard: number };
+  started: number;
+  ended: number;
+  reason: RoundReason;
+}
+
+/** Takes one beat per cluster at most. */
+export async function storeHeartbeats(db: Db, beats: Beat[]): Promise<void> {
+  const rows = [...groupBy(beats, (beat) => beat.target.shard)].map(([shard, inShard]) => {
+    const time = Math.max(...inShard.map((beat) => beat.ended));
+    return {
+      shard,
+      time: new Date(time),
+      ids: inShard.map((beat) => beat.target.id),
+      ages: inShard.map((beat) => time - beat.ended),
+      latencies: inShard.map((beat) => beat.ended - beat.started),
+      reasons: inShard.map((beat) => roundReasons.indexOf(beat.reason)),
+    };
+  });
+  await db.insertInto('heartbeats').values(rows).execute();
+}
+
+export async function listHeartbeats(
+  { db, clock, settings }: Registry,
+  org: string,
+  name: string,
+  { since, limit }: HeartbeatQuery,
+): Promise<Heartbeat[]> {
+  const { uid } = await requireCluster(db, org, name);
+  const from = new Date(
+    Math.max(clock.now() - settings.heartbeatRetention, since ? Date.parse(since) : 0),
+  );
+  const { rows } = await sql<{ time: Date; age: number; latency: number; reason: number }>`
+    select time, ages[place] as age, latencies[place] as latency, reasons[place] as reason
+    from cluster_health as health, lateral (
+      select *, array_position(ids, health.id) as place from heartbeats
+      where shard = health.shard and time >= ${from} and health.id = any(ids)
+      order by time desc limit ${limit}
+    ) as found
+    where uid = ${uid}`.execute(db);
+  return rows
+    .map((row) => ({ ...row, ended: row.time.getTime() - row.age }))
+    .filter(({ ended }) => ended >= from.getTime())
+    .sort((one, other) => other.ended - one.ended)
+    .map(({ ended, latency, reason }) => ({
+      type: 'ClusterHeartbeat',
+      time: new Date(ended).toISOString(),
+      ok: roundReasons[reason] === 'Healthy',
+      reason: roundReasons[reason] ?? 'Unknown',
+      latencyMs: latency,
+    }));
+}
+
+export async function pruneHeartbeats({ db, clock, settings }: Registry): Promise<void> {
+  await db
+    .deleteFrom('heartbeats')
+    .where('shard', 'in', [...Array(SHARD_COUNT).keys()])
+    .where('time', '<', new Date(clock.now() - settings.heartbeatRetention))
+    .execute();
+}

@@ -1,0 +1,107 @@
+import { sql } from 'kysely';
+import type { Draft } from '../events.ts';
+import { groupBy } from '../group-by.ts';
+import type { Registry } from '../registry.ts';
+import type { Db } from '../tables.ts';
+import { system, write, type Writer } from '../write.ts';
+import { decideCondition } from './conditions.ts';
+import { type Beat, storeHeartbeats } from './heartbeats.ts';
+import { countRound, type Readiness, readyVerdict } from './readiness.ts';
+import type { Target } from './targets.ts';
+
+/** The result of one probe round. Times are in milliseconds, on the database's clock. */
+export interface Round extends Beat {
+  target: Target;
+  message: string;
+}
+
+const BATCH = 1000;
+
+const moment = (column: string) => sql`to_timestamp(${sql.ref(column)} / 1000.0)`;
+
+/**
+ * Moves the heartbeat of every cluster whose round agrees with its Ready, which is nearly all, and
+ * returns the other rounds. It holds no log and waits for no row, so it can join no deadlock.
+ */
+async function recordSteady(db: Db, rounds: Round[]): Promise<Round[]> {
+  const { rows } = await sql<{ ids: number[] | null }>`
+    with steady as (
+      select id, started, ended
+      from unnest(
+        ${rounds.map((round) => round.target.id)}::int[],
+        ${rounds.map((round) => round.target.generation)}::int[],
+        ${rounds.map((round) => round.reason)}::text[],
+        ${rounds.map((round) => round.started)}::bigint[],
+        ${rounds.map((round) => round.ended)}::bigint[]
+      ) as result (id, generation, reason, started, ended)
+      join cluster_health using (id, generation, reason)
+      where round < ${moment('started')}
+      for no key update of cluster_health skip locked
+    ), moved as (
+      update cluster_health as health
+      set last_heartbeat = greatest(last_heartbeat, ${moment('ended')}),
+          round = ${moment('started')}, streak_key = '', streak = 0
+      from steady where health.id = steady.id
+      returning health.id
+    )
+    select array_agg(id) as ids from moved`.execute(db);
+  const moved = new Set(rows[0]?.ids);
+  return rounds.filter((round) => !moved.has(round.target.id));
+}
+
+/** Counts rounds towards a change of Ready, and appends the changes that they confirm. */
+async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
+  const rows = await writer.tx
+    .selectFrom('cluster_health')
+    .innerJoin('clusters', 'clusters.uid', 'cluster_health.uid')
+    .select(['id', 'generation', 'round', 'reason', 'streak_key', 'streak', 'state'])
+    .where('id', '=', sql<number>`any(${rounds.map((round) => round.target.id)}::int[])`)
+    .forNoKeyUpdate('cluster_health')
+    .execute();
+  const health = new Map(rows.map((row) => [row.id, row]));
+  const counted: (Readiness & { id: number; started: number; ended: number })[] = [];
+  const drafts: Draft[] = [];
+  for (const { target, started, ended, reason, message } of rounds) {
+    const row = health.get(target.id);
+    // The cluster is removed, the credential is rotated, or a round as recent has counted.
+    if (row?.generation !== target.generation) continue;
+    if (started < row.round.getTime() + target.leastGapMs) continue;
+    const next = countRound(row, reason, target.failureThreshold);
+    counted.push({ ...next, id: target.id, started, ended });
+    if (next.reason !== row.reason) {
+      drafts.push(...decideCondition(row.state, readyVerdict(reason, message), writer.time));
+    }
+  }
+  await sql`
+    update cluster_health as health
+    set last_heartbeat = greatest(last_heartbeat, ${moment('ended')}), round = ${moment('started')},
+        reason = next.reason, streak_key = next.streak_key, streak = next.streak
+    from json_to_recordset(${JSON.stringify(counted)}::text::json)
+      as next (id int, reason text, streak_key text, streak int, started bigint, ended bigint)
+    where health.id = next.id`.execute(writer.tx);
+  await writer.append(drafts);
+}
+
+/** Splits rounds into batches in which no cluster appears twice, keeping each cluster's order. */
+function* batches(rounds: Round[]): Generator<Round[]> {
+  const seen = new Map<number, number>();
+  const waves = groupBy(rounds, ({ target }) => {
+    const wave = seen.get(target.id) ?? 0;
+    seen.set(target.id, wave + 1);
+    return wave;
+  });
+  for (const wave of waves.values()) {
+    for (let start = 0; start < wave.length; start += BATCH) yield wave.slice(start, start + BATCH);
+  }
+}
+
+/** Results update rows and never insert them, so a late one cannot revive a removed cluster. */
+export async function recordRounds(registry: Registry, rounds: Round[]): Promise<void> {
+  for (const batch of batches(rounds)) {
+    await storeHeartbeats(registry.db, batch);
+    const unsettled = await recordSteady(registry.db, batch);
+    for (const [org, inOrg] of groupBy(unsettled, (round) => round.target.org)) {
+      await write(registry, system(org, 'prober'), (writer) => recordUnsettled(writer, inOrg));
+    }
+  }
+}

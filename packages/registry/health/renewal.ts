@@ -1,0 +1,61 @@
+import { type Connection, requestToken } from '#kube';
+import { policyFor } from '../access/orgs.ts';
+import type { ClusterState } from '../clusters/cluster-state.ts';
+import { type Credential, openCredential, renewalTime } from '../clusters/credential.ts';
+import { decideUpdate } from '../clusters/decide.ts';
+import { withLink } from '../clusters/examine.ts';
+import { rotateCredential } from '../clusters/rotate-credential.ts';
+import type { Registry } from '../registry.ts';
+import { type SealedSecret, sealSecret } from '../secrets/vault.ts';
+import { probeTiming } from './probe-timing.ts';
+import { reviewFreshness } from './review-freshness.ts';
+import { type Chore, writeIfUnchanged } from './upkeep.ts';
+
+type Renewal = { connection: Connection; secret: SealedSecret } | { problem: string };
+
+/** Gets a new token with the old one, and proves it before it is trusted. */
+async function renew(registry: Registry, cluster: ClusterState): Promise<Renewal> {
+  const opened = await openCredential(registry, cluster);
+  if ('problem' in opened) return opened;
+  const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
+  const policy = await policyFor(registry, cluster.org);
+  const old = opened.value;
+
+  const issued = await withLink(old.connection, policy, (link) =>
+    requestToken(link, {}, timeoutMs),
+  );
+  if (issued.reason !== 'Healthy') return { problem: `TokenRequest failed: ${issued.message}` };
+  const connection = { ...old.connection, token: issued.token };
+  if (!renewalTime(connection)) return { problem: 'The new token cannot be renewed in its turn.' };
+  const proof = await withLink(connection, policy, (link) => link.authenticate(timeoutMs));
+  if (proof.reason !== 'Healthy') return { problem: `The new token failed: ${proof.message}` };
+
+  const binding = { ...cluster, generation: cluster.credential.generation + 1 };
+  const credential: Credential = { ...old, connection };
+  return { connection, secret: sealSecret(registry, binding, credential) };
+}
+
+/** Renews the token if that is due, then reviews CredentialFresh. A newer rotation always wins. */
+export async function tendCredential(
+  registry: Registry,
+  { cluster, renewAt }: Chore,
+): Promise<void> {
+  const due = cluster.renew && renewAt !== null && renewAt.getTime() <= registry.clock.now();
+  const renewal = due ? await renew(registry, cluster) : undefined;
+  await writeIfUnchanged(registry, cluster, async (writer, current) => {
+    if (renewal && 'secret' in renewal) {
+      await rotateCredential(writer, current, renewal.connection, renewal.secret);
+      await writer.append(decideUpdate(current, { ...current, credentialExpires: null }));
+    } else if (renewal) {
+      await writer.tx
+        .updateTable('cluster_upkeep')
+        .set((eb) => ({
+          renewal_failures: eb('renewal_failures', '+', 1),
+          renewal_error: renewal.problem,
+        }))
+        .where('uid', '=', cluster.uid)
+        .execute();
+    }
+    await reviewFreshness(writer, cluster.name);
+  });
+}

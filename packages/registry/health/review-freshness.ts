@@ -1,0 +1,40 @@
+import { RollcallError } from '#contract';
+import { requireCluster } from '../clusters/queries.ts';
+import type { Writer } from '../write.ts';
+import { decideCondition } from './conditions.ts';
+import { judgeFreshness, type Lifetime, nextReview } from './freshness.ts';
+
+const millis = (time: Date | string | null): number => (time ? new Date(time).getTime() : Infinity);
+
+/** Brings CredentialFresh up to date, and sets when to look again. */
+export async function reviewFreshness(writer: Writer, name: string): Promise<void> {
+  const { tx, org, time } = writer;
+  const cluster = await requireCluster(tx, org, name);
+  const upkeep = await tx
+    .selectFrom('cluster_upkeep')
+    .selectAll()
+    .where('uid', '=', cluster.uid)
+    .executeTakeFirstOrThrow();
+  if (cluster.renew && !upkeep.renew_at) {
+    throw new RollcallError(
+      'invalid_request',
+      'renew needs a service account token that expires, and no client certificate. ' +
+        'Use `rollcall cluster add --service-account --renew`, or send renew: false.',
+    );
+  }
+  const life: Lifetime = {
+    expires: Math.min(millis(cluster.credential.expires), millis(cluster.credentialExpires)),
+    neverExpires: upkeep.never_expires,
+    serverExpires: millis(upkeep.server_expires),
+    renewAt: cluster.renew ? millis(upkeep.renew_at) : Infinity,
+    renewalFailures: upkeep.renewal_failures,
+    renewalError: upkeep.renewal_error,
+  };
+  await writer.append(decideCondition(cluster, judgeFreshness(life, +time), time));
+  const due = nextReview(life, +time);
+  await tx
+    .updateTable('cluster_upkeep')
+    .set({ credential_due: due === Infinity ? null : new Date(due) })
+    .where('uid', '=', cluster.uid)
+    .execute();
+}

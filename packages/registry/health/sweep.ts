@@ -1,0 +1,118 @@
+import { type RawBuilder, sql } from 'kysely';
+import type { Registry } from '../registry.ts';
+import { system, write, type Writer } from '../write.ts';
+import { decideCondition, type Verdict } from './conditions.ts';
+import { readyVerdict } from './readiness.ts';
+
+const BATCH = 1000;
+const VOUCHER_MS = 20_000;
+const LONGEST_VOUCH_MS = 5 * 60_000;
+
+const millis = (count: unknown): RawBuilder<unknown> => sql`(${count})::float8 * interval '1 ms'`;
+
+/** One way in which a condition goes stale. */
+interface Staleness {
+  applies: RawBuilder<boolean>;
+  /** The column of the last observation, from which the change is dated. */
+  since: 'last_heartbeat' | 'inventory_at';
+  mark: { reason: string; streak_key: string; streak: number } | { inventory_stale: boolean };
+  verdict: Verdict;
+}
+
+/** `watching` is since when this process has seen the database without a break. */
+function stalenesses({ settings, clock }: Registry, watching: Date): Staleness[] {
+  const { probeInterval, probeTimeout, staleAfter, inventoryInterval } = settings;
+  const now = new Date(clock.now());
+  const ago = (count: unknown): RawBuilder<unknown> => sql`${now}::timestamptz - ${millis(count)}`;
+  const rounds = (count: number): RawBuilder<unknown> => sql`greatest(${staleAfter}::int,
+    ${count}::int * coalesce(interval_ms, ${probeInterval}) + coalesce(timeout_ms, ${probeTimeout}))`;
+  const heard = sql`greatest(last_heartbeat, probe_since)`;
+  return [
+    {
+      applies: sql`last_heartbeat < ${ago(staleAfter)} and reason <> 'HeartbeatStale'
+        and ${heard} < ${ago(rounds(3))} and ${watching} < ${ago(rounds(2))}
+        and (vouched_until is null or vouched_until < ${now}
+             or ${heard} < ${ago(sql`${rounds(3)} + ${LONGEST_VOUCH_MS}`)})`,
+      since: 'last_heartbeat',
+      mark: { reason: 'HeartbeatStale', streak_key: '', streak: 0 },
+      verdict: readyVerdict('HeartbeatStale', 'No prober has reported on this cluster.'),
+    },
+    {
+      applies: sql`inventory_at < ${ago(2 * inventoryInterval + staleAfter)} and not inventory_stale
+        and ${watching} < ${ago(inventoryInterval + staleAfter)}`,
+      since: 'inventory_at',
+      mark: { inventory_stale: true },
+      verdict: {
+        type: 'NodesReady',
+        status: 'Unknown',
+        reason: 'NotObserved',
+        message: 'The nodes have not been listed for two inventory intervals.',
+      },
+    },
+  ];
+}
+
+async function markStale(
+  writer: Writer,
+  { applies, since, mark, verdict }: Staleness,
+): Promise<number> {
+  const { tx, org } = writer;
+  const rows = await tx
+    .selectFrom('cluster_health')
+    .innerJoin('clusters', 'clusters.uid', 'cluster_health.uid')
+    .select(['id', 'state', 'last_heartbeat', 'inventory_at'])
+    .where('cluster_health.org', '=', org)
+    .where(applies)
+    .limit(BATCH)
+    .forNoKeyUpdate('cluster_health')
+    .execute();
+  if (rows.length === 0) return 0;
+  await tx
+    .updateTable('cluster_health')
+    .set(mark)
+    .where(
+      'id',
+      'in',
+      rows.map((row) => row.id),
+    )
+    .execute();
+  await writer.append(rows.flatMap((row) => decideCondition(row.state, verdict, row[since])));
+  return rows.length;
+}
+
+/**
+ * Turns conditions Unknown when nobody checks them. The returned function is one pass. After its
+ * start, and after any break in its own sight, it gives probers time to report first.
+ */
+export function createSweep(registry: Registry, role: string): () => Promise<void> {
+  const { db, clock, settings } = registry;
+  let watching = clock.now();
+  let lastPass = watching;
+  return async () => {
+    if (clock.now() - lastPass > Math.max(settings.staleAfter / 3, 3000)) watching = clock.now();
+    const kinds = stalenesses(registry, new Date(watching));
+    const orgs = await db
+      .selectFrom('cluster_health')
+      .select('org')
+      .distinct()
+      .where((eb) => eb.or(kinds.map(({ applies }) => sql<boolean>`(${applies})`)))
+      .execute();
+    for (const { org } of orgs) {
+      for (const kind of kinds) {
+        const pass = (): Promise<number> =>
+          write(registry, system(org, role), (writer) => markStale(writer, kind));
+        while ((await pass()) === BATCH);
+      }
+    }
+    lastPass = clock.now();
+  };
+}
+
+/** Holds the sweep off clusters that a live prober has yet to dial. Repeat it every few seconds. */
+export async function vouchFor({ db, clock }: Registry, ids: number[]): Promise<void> {
+  await sql`
+    update cluster_health set vouched_until = ${new Date(clock.now() + VOUCHER_MS)}
+    where id in (
+      select id from cluster_health where id = any(${ids}::int[]) for no key update skip locked
+    )`.execute(db);
+}

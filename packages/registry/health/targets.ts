@@ -1,0 +1,53 @@
+import { sql } from 'kysely';
+import type { ClusterSettings } from '#contract';
+import { scanEntries } from '#events';
+import type { Registry } from '../registry.ts';
+import { type ProbeTiming, probeTiming } from './probe-timing.ts';
+
+/** What a prober needs to know of a cluster. */
+export interface Target extends ProbeTiming {
+  id: number;
+  org: string;
+  name: string;
+  uid: string;
+  shard: number;
+  generation: number;
+  /** The settled reason of Ready. */
+  reason: string;
+  version: string;
+}
+
+/** An org's clusters in some shards; only those named, if names are given. */
+export async function loadTargets(
+  { db, settings }: Registry,
+  org: string,
+  shards: number[],
+  names?: string[],
+): Promise<Target[]> {
+  const rows = await db
+    .selectFrom('clusters')
+    .innerJoin('cluster_health as health', 'health.uid', 'clusters.uid')
+    .select(['id', 'health.org', 'name', 'health.uid', 'shard', 'generation', 'reason'])
+    .select(sql<string>`state ->> 'kubernetesVersion'`.as('version'))
+    .select(sql<ClusterSettings['probe']>`state -> 'probe'`.as('probe'))
+    .where('clusters.org', '=', org)
+    .where('shard', 'in', shards)
+    .$if(names !== undefined, (query) =>
+      query.where('name', '=', sql<string>`any(${names}::text[])`),
+    )
+    .execute();
+  return rows.map(({ probe, ...row }) => ({ ...row, ...probeTiming(settings, probe) }));
+}
+
+/** The names of the clusters that the events after a position are about. */
+export async function namesTouched(
+  { db }: Registry,
+  org: string,
+  after: number,
+): Promise<string[]> {
+  const names = new Set<string>();
+  for await (const page of scanEntries(db, org, { after })) {
+    for (const { subject } of page) if (subject !== null) names.add(subject);
+  }
+  return [...names];
+}

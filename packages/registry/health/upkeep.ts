@@ -1,0 +1,61 @@
+import { sql } from 'kysely';
+import type { ClusterState } from '../clusters/cluster-state.ts';
+import { loadCluster } from '../clusters/projection.ts';
+import type { Registry } from '../registry.ts';
+import { system, write, type Writer } from '../write.ts';
+
+/** A claimed chore comes due again after this long, unless its end sets another time. */
+const CLAIM_MS = 60_000;
+
+export type ChoreKind = 'inventory' | 'credential';
+
+/** Slow work on one cluster that has come due. */
+export interface Chore {
+  cluster: ClusterState;
+  renewAt: Date | null;
+}
+
+/** Takes the chore that is longest overdue. No two probers take the same one. */
+export async function claimChore(
+  { db, clock, settings }: Registry,
+  kind: ChoreKind,
+  shards: number[],
+): Promise<Chore | undefined> {
+  const due = sql.ref(`${kind}_due`);
+  const now = clock.now();
+  const claimMs = kind === 'inventory' ? Math.min(CLAIM_MS, settings.inventoryInterval) : CLAIM_MS;
+  const { rows } = await sql<Chore>`
+    update cluster_upkeep as upkeep set ${due} = ${new Date(now + claimMs)}
+    from clusters
+    where clusters.uid = upkeep.uid and upkeep.uid = (
+      select uid from cluster_upkeep join cluster_health using (uid)
+      where ${due} <= ${new Date(now)} and shard = any(${shards}::smallint[])
+        and ${kind === 'inventory' ? sql`reason = 'Healthy'` : sql`true`}
+      order by ${due} limit 1
+      for update of cluster_upkeep skip locked
+    )
+    returning state as cluster, renew_at as "renewAt"`.execute(db);
+  return rows[0];
+}
+
+export async function hastenInventory({ db, clock }: Registry, uid: string): Promise<void> {
+  const due = new Date(clock.now());
+  await db
+    .updateTable('cluster_upkeep')
+    .set({ inventory_due: due })
+    .where('uid', '=', uid)
+    .execute();
+}
+
+/** Records the end of a chore, unless the cluster was removed or rotated while it ran. */
+export function writeIfUnchanged(
+  registry: Registry,
+  seen: ClusterState,
+  work: (writer: Writer, current: ClusterState) => Promise<void>,
+): Promise<void> {
+  return write(registry, system(seen.org, 'prober'), async (writer) => {
+    const current = await loadCluster(writer.tx, seen.org, seen.name);
+    if (current?.uid !== seen.uid) return;
+    if (current.credential.generation === seen.credential.generation) await work(writer, current);
+  });
+}

@@ -1,0 +1,3 @@
+export { migrations } from './migrations.ts';
+export { openRegistry, type Registry } from './registry.ts';
+export type { Tables } from './tables.ts';

@@ -1,0 +1,81 @@
+import type { ColumnType, Generated, Kysely, Transaction } from 'kysely';
+import type { Role } from '#contract';
+import type { ClusterState } from './clusters/cluster-state.ts';
+
+/** A function of the log. A rebuild replaces them. */
+interface ReadModels {
+  clusters: {
+    org: string;
+    name: string;
+    uid: string;
+    identity: string | null;
+    is_default: boolean;
+    /** Without caData, which lists leave out. */
+    state: ColumnType<ClusterState, string, string>;
+    ca_data: string | null;
+  };
+  tokens: { org: string; name: string; role: Role; created: Date; expires: Date | null };
+  org_ranges: { org: string; cidrs: string[] };
+}
+
+/** What the log cannot give back. None of it has a foreign key into a read model. */
+interface State {
+  secrets: {
+    org: string;
+    uid: string;
+    generation: number;
+    key_id: string;
+    wrapped_key: Uint8Array;
+    ciphertext: Uint8Array;
+  };
+  token_hashes: { hash: string; org: string; name: string };
+  /** Written on every round, so it is narrow and has no index on a column that changes. */
+  cluster_health: {
+    id: Generated<number>;
+    uid: string;
+    org: string;
+    shard: number;
+    generation: number;
+    interval_ms: number | null;
+    timeout_ms: number | null;
+    /** When the two columns above last changed. */
+    probe_since: Date;
+    last_heartbeat: Date;
+    /** When the last counted round started. */
+    round: Date;
+    /** The reason of Ready as the log has it. */
+    reason: string;
+    streak_key: Generated<string>;
+    streak: Generated<number>;
+    vouched_until: Date | null;
+    inventory_at: Date;
+    inventory_stale: Generated<boolean>;
+  };
+  cluster_upkeep: {
+    uid: string;
+    inventory_due: Date;
+    credential_due: Date | null;
+    never_expires: boolean;
+    server_expires: Date | null;
+    /** Half the life of a token that can be renewed. */
+    renew_at: Date | null;
+    renewal_failures: number;
+    renewal_error: string;
+  };
+  /** One row per shard and flush. The arrays run in parallel, one entry per round. */
+  heartbeats: {
+    shard: number;
+    time: Date;
+    ids: number[];
+    ages: number[];
+    latencies: number[];
+    reasons: number[];
+  };
+}
+
+export interface Tables extends ReadModels, State {
+  log_heads: { org: string; created: Date; position: number };
+}
+
+export type Db = Kysely<Tables>;
+export type Tx = Transaction<Tables>;
