@@ -63,13 +63,6 @@ const entrySchema = settingsSchema
       if (key in entry && !entry.kubeconfig) refuse(key, 'goes only with kubeconfig');
     }
     if (entry.force && !hasCredential) refuse('force', 'goes only with kubeconfig or static');
-    if (entry.renew && hasCredential) {
-      refuse(
-        'renew',
-        'each apply would bring the old token back; register it with "rollcall cluster add ' +
-          '--renew", and list it here with no credential',
-      );
-    }
   });
 type Entry = z.output<typeof entrySchema>;
 

@@ -146,13 +146,12 @@ export function clusterPlanner(document: FleetDocument, entries: WantedCluster[]
     const plans = attempts.flat();
     checkDuplicates(document, plans);
 
-    const removals = leaving.map(({ name, revision }): Change => ({
+    const removals = leaving.map(({ name }): Change => ({
       kind: 'cluster',
       name,
       action: 'remove',
       differences: [],
-      commit: () =>
-        client.call('removeCluster', { name, headers: { 'If-Match': `"${revision}"` } }),
+      commit: () => client.call('removeCluster', { name }),
     }));
     return [...plans.map(({ change }) => change), ...removals];
   };

@@ -8,15 +8,19 @@ import { messageOf } from '../terminal/print.ts';
 
 type Fields = Record<string, unknown>;
 
-/** A named entry, with the folder that its relative paths start from. */
+type Kind = 'context' | 'cluster' | 'user';
+
 interface Entry {
   fields: Fields;
-  folder: string;
+  source: KubeconfigSource;
+  /** Whether its own file has another of the same name. */
+  ambiguous: boolean;
 }
 
 export interface KubeconfigSource {
   text: string;
   label: string;
+  /** Where its relative paths start. */
   folder: string;
 }
 
@@ -38,7 +42,7 @@ const inlineFields = {
   'token-file': 'token',
 };
 
-async function inlineFiles({ fields, folder }: Entry): Promise<Fields> {
+async function inlineFiles({ fields, source: { folder } }: Entry): Promise<Fields> {
   const inlined = { ...fields };
   for (const [fileField, dataField] of Object.entries(inlineFields)) {
     const file = inlined[fileField];
@@ -87,10 +91,12 @@ export class LocalKubeconfig {
     }
   }
 
-  #merge({ text, folder }: KubeconfigSource): void {
-    const config = parseKubeconfig(text);
+  #merge(source: KubeconfigSource): void {
+    const config = parseKubeconfig(source.text);
     const add = (entries: Map<string, Entry>, name: string, fields: Fields): void => {
-      if (!entries.has(name)) entries.set(name, { fields, folder });
+      const earlier = entries.get(name);
+      if (earlier) earlier.ambiguous ||= earlier.source === source;
+      else entries.set(name, { fields, source, ambiguous: false });
     };
     for (const { name, context } of config.contexts) add(this.#entries.context, name, context);
     for (const { name, cluster } of config.clusters) add(this.#entries.cluster, name, cluster);
@@ -98,15 +104,19 @@ export class LocalKubeconfig {
     this.#current ||= config['current-context'];
   }
 
-  #namesOf(kind: 'context' | 'cluster' | 'user'): string {
+  #namesOf(kind: Kind): string {
     const names = [...this.#entries[kind].keys()];
     const more =
       names.length > MAX_NAMES_SHOWN ? ` and ${names.length - MAX_NAMES_SHOWN} more` : '';
     return (names.slice(0, MAX_NAMES_SHOWN).join(', ') || 'none') + more;
   }
 
-  #find(kind: 'context' | 'cluster' | 'user', name: unknown): Entry {
+  #find(kind: Kind, name: unknown): Entry {
     const entry = this.#entries[kind].get(String(name));
+    if (entry?.ambiguous) {
+      const { label } = entry.source;
+      throw new Error(`${label} has several ${kind}s named "${String(name)}". Remove all but one.`);
+    }
     if (entry) return entry;
     throw new Error(
       `The kubeconfig has no ${kind} named "${String(name)}". Its ${kind}s: ${this.#namesOf(kind)}.`,

@@ -151,7 +151,7 @@ async function register(
       if (connected) return replaceSettings(client, existing, settings);
     }
     const secret =
-      kept ?? (await create({ ...newSecret(owner, renew), data: renew ? { route } : {} }));
+      kept ?? (await create({ ...newSecret(owner, renew), data: renew ? { route } : undefined }));
     const token = await (renew ? boundToken : storedToken)(local, secret);
     const kubeconfig = kubeconfigText({ ...context, user: { token } });
     return client.call('registerCluster', { body: { ...registration, renew, kubeconfig } });

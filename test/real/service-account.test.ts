@@ -1,0 +1,185 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { afterEach, beforeAll, expect, test } from 'vitest';
+import { temporaryFolder } from '../support/cleanup.ts';
+import { startKubernetes } from '../support/kubernetes.ts';
+import { freePort } from '../support/processes.ts';
+import { startRollcall } from '../support/rollcall.ts';
+
+const KINDS = 'serviceaccounts,secrets,roles,rolebindings,clusterroles,clusterrolebindings';
+const MADE = [KINDS, '-n', 'kube-system', '-l', 'app.kubernetes.io/managed-by=rollcall'];
+
+// Like a cloud's plugin, it needs its arguments, its variables and KUBERNETES_EXEC_INFO.
+const PLUGIN = `#!${process.execPath}
+const { apiVersion } = JSON.parse(process.env.KUBERNETES_EXEC_INFO);
+require('node:fs').appendFileSync(__dirname + '/runs', 'run\\n');
+if (process.argv[2] !== 'get-token') {
+  console.error('Your session has expired.');
+  process.exit(3);
+}
+console.log(JSON.stringify({ apiVersion, kind: 'ExecCredential', status: JSON.parse(process.env.STATUS) }));
+`;
+
+let kubernetes, rollcall;
+beforeAll(async () => {
+  [kubernetes, rollcall] = await Promise.all([
+    startKubernetes({ controllerManager: true }),
+    startRollcall(),
+  ]);
+  await kubernetes.createNodes([{ nvidiaGpu: '2' }, {}]);
+});
+
+afterEach(async () => {
+  await kubernetes.kubectl(['delete', ...MADE]);
+  for (const name of ['real', 'other']) await rollcall.api('DELETE', `/v1/clusters/${name}`);
+});
+
+/** A laptop whose kubeconfig signs in through a plugin that lies beside it. */
+async function laptop({ status = { token: kubernetes.tokens.admin }, args = ['get-token'] } = {}) {
+  const folder = await temporaryFolder();
+  await writeFile(join(folder, 'plugin.cjs'), PLUGIN, { mode: 0o700 });
+  const exec = {
+    apiVersion: 'client.authentication.k8s.io/v1',
+    command: './plugin.cjs',
+    interactiveMode: 'Never',
+    args,
+    env: [{ name: 'STATUS', value: JSON.stringify(status) }],
+  };
+  const KUBECONFIG = join(folder, 'config');
+  await writeFile(KUBECONFIG, kubernetes.kubeconfig({ exec }));
+  return {
+    add: (...flags) =>
+      rollcall.cli(['cluster', 'add', '--service-account', ...flags], { env: { KUBECONFIG } }),
+    pluginRuns: () => readFile(join(folder, 'runs'), 'utf8'),
+  };
+}
+
+const made = async () => JSON.parse(await kubernetes.kubectl(['get', ...MADE, '-o', 'json'])).items;
+const secrets = async () => (await made()).filter(({ kind }) => kind === 'Secret');
+const registered = async (name = 'real') =>
+  (await rollcall.api('GET', `/v1/clusters/${name}`)).body;
+const isConnected = async (name = 'real') =>
+  (await rollcall.api('GET', `/v1/clusters/${name}/status`)).body.connected;
+
+const isValid = async (token) => {
+  const path = '/apis/authentication.k8s.io/v1/tokenreviews';
+  return Boolean((await kubernetes.api('POST', path, { spec: { token } })).status.authenticated);
+};
+
+async function may(verb, resource, more = {}) {
+  const { status } = await kubernetes.api(
+    'POST',
+    '/apis/authorization.k8s.io/v1/subjectaccessreviews',
+    {
+      spec: {
+        user: 'system:serviceaccount:kube-system:rollcall',
+        resourceAttributes: { verb, resource, ...more },
+      },
+    },
+  );
+  return status.allowed;
+}
+
+const mayRenew = (name) =>
+  may('create', 'serviceaccounts', { subresource: 'token', namespace: 'kube-system', name });
+
+test('an exec kubeconfig is used once, for an account that can read only the inventory', async () => {
+  const { add, pluginRuns } = await laptop();
+  expect(await add()).toMatchObject({ code: 0, stdout: expect.stringMatching(/^Registered real/) });
+  expect(await pluginRuns()).toBe('run\n');
+  expect(await registered()).toMatchObject({
+    nodes: 2,
+    nvidiaGpu: 2,
+    ingressClasses: [],
+    identity: expect.any(String),
+    credential: { kind: 'token', expires: null },
+  });
+  const rights = [may('list', 'secrets'), may('list', 'pods'), may('delete', 'nodes')];
+  expect(await Promise.all([...rights, mayRenew('rollcall')])).not.toContain(true);
+});
+
+test.each([[[]], [['--renew']]])('a second run changes nothing, with flags %j', async (flags) => {
+  const { add } = await laptop();
+  const state = async () => [await made(), (await rollcall.api('GET', '/v1/audit/head')).body.hash];
+  await add(...flags, '-l', 'env=prod');
+  const before = await state();
+  expect((await add(...flags, '-l', 'env=prod')).stdout).toMatch(/^Nothing changed/);
+  expect(await state()).toEqual(before);
+
+  expect((await add('-l', 'tier=gold')).stdout).toMatch(/^Updated/);
+  const { labels, renew, credential } = await registered();
+  expect([labels, renew, credential.generation]).toEqual([{ tier: 'gold' }, flags.length > 0, 1]);
+});
+
+test("--rotate revokes the old token, and no other registration's", async () => {
+  const { add } = await laptop();
+  await add('-n', 'one');
+  const [old] = await secrets();
+  await add('other', '-n', 'two');
+  expect((await add('--rotate')).stdout).toMatch(/^Rotated/);
+  await expect.poll(() => isValid(atob(old.data.token))).toBe(false);
+  expect([await isConnected(), await isConnected('other')]).toEqual([true, true]);
+  expect(await secrets()).toHaveLength(2);
+});
+
+test('--renew may request tokens for its own account only, and its Secret revokes them', async () => {
+  const { add } = await laptop();
+  await add();
+  expect((await add('--renew')).stdout).toMatch(/^Rotated/);
+  expect(await registered()).toMatchObject({
+    renew: true,
+    credential: { expires: expect.any(String) },
+  });
+  expect([await mayRenew('rollcall'), await mayRenew('default')]).toEqual([true, false]);
+
+  const [anchor, ...others] = await secrets();
+  expect([anchor.type, others]).toEqual(['Opaque', []]);
+  await kubernetes.kubectl(['delete', 'secret', '-n', 'kube-system', anchor.metadata.name]);
+  await expect.poll(isConnected).toBe(false);
+  expect((await add()).stdout).toMatch(/^Rotated/);
+  expect(await isConnected()).toBe(true);
+});
+
+test('--cluster-role grants a role that exists, and refuses one that does not', async () => {
+  const { cert, key } = await kubernetes.certificateUser('me', ['system:masters']).then((user) => ({
+    cert: atob(user['client-certificate-data']),
+    key: atob(user['client-key-data']),
+  }));
+  const { add } = await laptop({ status: { clientCertificateData: cert, clientKeyData: key } });
+  expect((await add('--cluster-role', 'veiw')).stderr).toContain('no ClusterRole veiw');
+  expect(await made()).toEqual([]);
+  expect((await add('--cluster-role', 'system:aggregate-to-view')).code).toBe(0);
+  expect(await may('list', 'pods')).toBe(true);
+});
+
+test('a failed registration removes what it created, and only that', async () => {
+  const { add } = await laptop();
+  const away = ['--server', `https://127.0.0.1:${await freePort()}`];
+  expect(await add(...away, '--renew')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('is removed'),
+  });
+  expect(await made()).toEqual([]);
+
+  await add();
+  const before = await made();
+  expect((await add(...away, '--rotate', '--cluster-role', 'view')).code).toBe(1);
+  expect(await made()).toEqual(before);
+  expect(await isConnected()).toBe(true);
+});
+
+test("someone else's account of the same name is not taken over", async () => {
+  const account = ['serviceaccount', 'rollcall', '-n', 'kube-system'];
+  await kubernetes.kubectl(['create', ...account]);
+  expect((await (await laptop()).add()).stderr).toContain('was not made by Rollcall');
+  expect(await made()).toEqual([]);
+  await kubernetes.kubectl(['delete', ...account]);
+});
+
+test('a plugin that fails, or a user who lacks the rights, is told why', async () => {
+  const expired = await (await laptop({ args: [] })).add();
+  expect(expired.stderr).toMatch(/Your session has expired.\n.*ended with 3/);
+  const powerless = await (await laptop({ status: { token: kubernetes.tokens.noRbac } })).add();
+  expect(powerless.stderr).toMatch(/^Cannot list Secrets .*User "nobody" cannot list/);
+  expect([expired.code, powerless.code]).toEqual([1, 1]);
+});
