@@ -35,11 +35,7 @@ function operatorPolicy(settings: FullSettings): AddressPolicy {
   const personal = !settings.databaseUrl && isLoopback(settings.host);
   return {
     allowedCidrs: settings.allowedCidrs ?? (personal ? PRIVATE_CIDRS : []),
-    ownServices: [
-      { host: settings.host, port: settings.port },
-      ...serviceAt(settings.databaseUrl, 5432),
-      ...serviceAt(settings.redisUrl, 6379),
-    ],
+    ownServices: [...serviceAt(settings.databaseUrl, 5432), ...serviceAt(settings.redisUrl, 6379)],
   };
 }
 

@@ -6,3 +6,4 @@ export * from './repeat.ts';
 export * from './runtime.ts';
 export * from './settings.ts';
 export { DatabaseUnavailable } from './store.ts';
+export type { Role } from './role.ts';

@@ -27,14 +27,14 @@ const CONCURRENCY = 8;
 
 /** A BullMQ queue that holds no truth: whatever it loses, `schedule` puts back. */
 export class JobQueue<Data extends object> {
-  readonly #name: string;
+  readonly name: string;
   readonly #backend: QueueBackend;
   readonly #log: Logger;
   readonly #queue: AnyQueue;
   #worker: { close(force: boolean): Promise<void> } | undefined;
 
   constructor(name: string, backend: QueueBackend, log: Logger) {
-    this.#name = name;
+    this.name = name;
     this.#backend = backend;
     this.#log = log.child({ queue: name });
     const options = { connection: backend.producer, streams: { events: { maxLen: 100 } } };
@@ -58,10 +58,11 @@ export class JobQueue<Data extends object> {
   }
 
   /** A job should start its work and return: a killed worker's job waits for its lock to expire. */
-  work(handle: (data: Data) => Promise<void> | void): void {
+  work(handle: (data: Data, lateMs: number) => Promise<void> | void): void {
     const worker = new Worker<Data, void, string, IQueueBackend, number, object>(
-      this.#name,
-      async (job) => handle(job.data),
+      this.name,
+      async ({ data, opts }) =>
+        handle(data, Math.max(0, Date.now() - (opts.prevMillis ?? Infinity))),
       { connection: this.#backend.consumer, concurrency: CONCURRENCY, runRetryDelay: 1000 },
       this.#backend.factory,
     );

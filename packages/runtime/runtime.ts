@@ -14,7 +14,7 @@ import { DatabaseUnavailable, type Store } from './store.ts';
 export type { Metrics };
 
 /** Settings with the secrets that are generated when embedded. */
-export type FullSettings = Settings & { sealKeys: Uint8Array[] };
+export type FullSettings = Settings & { sealKeys: NonNullable<Settings['sealKeys']> };
 
 /** What a process stands on. Nothing outside this package knows which database or queue it is. */
 export interface Runtime<Tables> {

@@ -8,8 +8,8 @@ import type { Registry } from '../registry.ts';
 export interface Watch {
   /** The position after which the watch begins. */
   start: number;
-  /** The matching events of each page, and the position reached. Ends when the caller's right does. */
-  pages: AsyncIterable<{ entries: Entry[]; position: number }>;
+  /** The matching events, in pages. It ends when the caller's token is revoked. */
+  pages: AsyncIterable<Entry[]>;
 }
 
 /**
@@ -17,14 +17,14 @@ export interface Watch {
  * come in the log, where the watch meets it.
  */
 export async function openWatch(
-  { db, tail, clock }: Registry,
+  { db, tail }: Registry,
   org: string,
   authenticate: () => Promise<Principal>,
   { after, cluster, type }: WatchQuery,
   signal: AbortSignal,
 ): Promise<Watch> {
   const head = (await readHead(db, org)).position;
-  const { token, expires } = await authenticate();
+  const { token } = await authenticate();
   const start = after ?? head;
   if (start > head) throw beyondHead(start, head);
 
@@ -38,13 +38,11 @@ export async function openWatch(
     return event.type === 'TokenRevoked' && event.data.name === token;
   }
 
-  async function* pages(): AsyncGenerator<{ entries: Entry[]; position: number }> {
+  async function* pages(): AsyncGenerator<Entry[]> {
     for await (const page of tail.watch(org, start, signal)) {
-      if (expires && expires.getTime() <= clock.now()) return;
       const end = page.findIndex(revokes);
-      const allowed = end < 0 ? page : page.slice(0, end);
-      const position = allowed.at(-1)?.position;
-      if (position !== undefined) yield { entries: allowed.filter(matches), position };
+      const entries = (end < 0 ? page : page.slice(0, end)).filter(matches);
+      if (entries.length > 0) yield entries;
       if (end >= 0) return;
     }
   }

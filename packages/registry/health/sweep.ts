@@ -84,12 +84,12 @@ async function markStale(
  * Turns conditions Unknown when nobody checks them. The returned function is one pass. After its
  * start, and after any break in its own sight, it gives probers time to report first.
  */
-export function createSweep(registry: Registry, role: string): () => Promise<void> {
+export function createSweep(registry: Registry): () => Promise<void> {
   const { db, clock, settings } = registry;
   let watching = clock.now();
   let lastPass = watching;
   return async () => {
-    if (clock.now() - lastPass > Math.max(settings.staleAfter / 3, 3000)) watching = clock.now();
+    if (clock.now() - lastPass > Math.max(settings.staleAfter / 3, 5000)) watching = clock.now();
     const kinds = stalenesses(registry, new Date(watching));
     const orgs = await db
       .selectFrom('cluster_health')
@@ -100,7 +100,7 @@ export function createSweep(registry: Registry, role: string): () => Promise<voi
     for (const { org } of orgs) {
       for (const kind of kinds) {
         const pass = (): Promise<number> =>
-          write(registry, system(org, role), (writer) => markStale(writer, kind));
+          write(registry, system(org, 'sweep'), (writer) => markStale(writer, kind));
         while ((await pass()) === BATCH);
       }
     }

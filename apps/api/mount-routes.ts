@@ -1,0 +1,71 @@
+import type { Express, Request, Response } from 'express';
+import { z } from 'zod';
+import {
+  parseInput,
+  type Route,
+  type RouteName,
+  type Routes,
+  routes,
+  splitRoute,
+  textSchema,
+} from '#contract';
+import { type Authenticate, authorize, type Principal } from '#registry/access';
+import { bearerToken, readBody } from './read-request.ts';
+
+type Parsed<R, Part extends string> =
+  R extends Record<Part, z.ZodType> ? z.output<R[Part]> : unknown;
+
+/** A request that is authenticated, authorized and parsed. */
+export interface Call<R = unknown> {
+  principal: Principal;
+  org: string;
+  /** The `{name}` in the path. */
+  name: string;
+  query: Parsed<R, 'query'>;
+  body: Parsed<R, 'body'>;
+  request: Request;
+  response: Response;
+}
+
+/** A handler returns the reply, or writes it itself and returns nothing. */
+export type Handlers = {
+  [Name in RouteName]: (
+    call: Call<Routes[Name]>,
+  ) => Promise<z.output<Routes[Name]['response']> | void>;
+};
+
+const nothing = z.strictObject({});
+const pathName = textSchema(253).default('');
+
+/** Not `response.json`, which would answer 304 to an ETag that ignores health. */
+export function sendJson(response: Response, json: string): void {
+  response.setHeader('Content-Type', 'application/json; charset=utf-8');
+  response.end(json);
+}
+
+export function mountRoutes(app: Express, authenticate: Authenticate, handlers: Handlers): void {
+  for (const name of Object.keys(routes) as RouteName[]) {
+    const route: Route = routes[name];
+    const handle = handlers[name] as (call: Call) => Promise<unknown>;
+    const { method, path } = splitRoute(route);
+    const verb = method.toLowerCase() as 'get' | 'post' | 'patch' | 'delete';
+    const bodySchema = route.body ?? nothing.optional();
+
+    app[verb](path.replace('{name}', ':name'), async (request, response) => {
+      const principal = await authenticate(bearerToken(request));
+      authorize(principal, route.needs);
+      const body = verb === 'get' ? undefined : await readBody(request, response);
+      response.statusCode = route.status ?? 200;
+      const reply = await handle({
+        principal,
+        org: principal.org,
+        name: parseInput(pathName, request.params.name, 'name in the path'),
+        query: parseInput(route.query ?? nothing, request.query, 'query'),
+        body: parseInput(bodySchema, body, 'body'),
+        request,
+        response,
+      });
+      if (reply !== undefined) sendJson(response, JSON.stringify(reply));
+    });
+  }
+}

@@ -1,0 +1,136 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { readPositions } from '#events';
+import { migrations, openRegistry, type Registry, type Tables } from '#registry';
+import {
+  copyDatabase,
+  ensureSigningKey,
+  rebuildReadModels,
+  recordRestore,
+  type Revived,
+} from '#registry/audit';
+import * as secrets from '#registry/secrets';
+import { openRuntime, type Settings } from '#runtime';
+import { type Output, show } from '../commands/options.ts';
+import { counted, print, printNote } from '../terminal/print.ts';
+import { withSpinner } from '../terminal/spinner.ts';
+import { printTable } from '../terminal/table.ts';
+
+async function withRegistry<T>(
+  settings: Settings,
+  work: (registry: Registry) => Promise<T>,
+): Promise<T> {
+  if (!settings.databaseUrl && !existsSync(join(settings.dataDir, 'database'))) {
+    throw new Error(
+      `${settings.dataDir} holds no registry. Set ROLLCALL_DATA_DIR or DATABASE_URL as the server has it.`,
+    );
+  }
+  const runtime = await openRuntime<Tables>(
+    { ...settings, logLevel: 'error' },
+    { migrations, timeouts: false },
+  );
+  try {
+    return await work(await openRegistry(runtime));
+  } finally {
+    await runtime.close();
+  }
+}
+
+const orgsOf = async ({ db }: Registry): Promise<string[]> => [...(await readPositions(db)).keys()];
+
+export function keys(settings: Settings, options: Output & { forget?: string }): Promise<void> {
+  return withRegistry(settings, async (registry) => {
+    if (options.forget !== undefined) {
+      const destroyed = await secrets.forgetKey(registry, options.forget);
+      await ensureSigningKey(registry);
+      printNote(`Destroyed ${counted(destroyed, 'secret')}. Register the affected clusters again.`);
+    }
+    const keys = await secrets.listKeys(registry);
+    show(options, { keys }, () =>
+      printTable(
+        { KEY: (key) => key.id, STATE: (key) => key.state, SECRETS: (key) => key.secrets },
+        keys,
+      ),
+    );
+    await secrets.requireKeys(registry);
+  });
+}
+
+export function reseal(settings: Settings, options: Output): Promise<void> {
+  return withRegistry(settings, async (registry) => {
+    await secrets.requireKeys(registry);
+    const outcome = await withSpinner('Resealing', (update) =>
+      secrets.reseal(registry, (done) => update(`Resealed ${counted(done, 'secret')}`)),
+    );
+    show(options, outcome, () =>
+      print(
+        `Resealed ${counted(outcome.resealed, 'secret')} under key ${registry.keys.sealingId}.`,
+      ),
+    );
+    if (outcome.unreadable > 0) {
+      throw new Error(
+        `Could not open ${counted(outcome.unreadable, 'damaged secret')}. ` +
+          'Rotate the clusters that show CredentialUnavailable, then reseal again.',
+      );
+    }
+  });
+}
+
+export function rebuild(settings: Settings, options: Output & { org?: string }): Promise<void> {
+  return withRegistry(settings, async (registry) => {
+    const names = (await orgsOf(registry)).filter((org) => org === (options.org ?? org));
+    if (names.length === 0) throw new Error(`No org is named ${options.org}.`);
+    const orgs: { org: string; events: number; clusters: number }[] = [];
+    for (const org of names) {
+      const rebuilt = await withSpinner(`Rebuilding ${org}`, (update) =>
+        rebuildReadModels(registry, org, (position) =>
+          update(`Rebuilding ${org}: ${counted(position, 'event')}`),
+        ),
+      );
+      orgs.push({ org, ...rebuilt });
+    }
+    show(options, { orgs }, () =>
+      printTable(
+        { ORG: (row) => row.org, EVENTS: (row) => row.events, CLUSTERS: (row) => row.clusters },
+        orgs,
+      ),
+    );
+  });
+}
+
+export function restored(settings: Settings, options: Output): Promise<void> {
+  return withRegistry(settings, async (registry) => {
+    const orgs: Revived[] = [];
+    for (const org of await orgsOf(registry)) orgs.push(await recordRestore(registry, org));
+    show(options, { orgs }, () => {
+      for (const { org, lastPosition, lastTime, tokens, clusters } of orgs) {
+        print(`Org ${org}: the backup ends at position ${lastPosition}, ${lastTime}.`);
+        print(
+          `  Revoke again any of these tokens that was revoked since: ${tokens.join(', ') || 'none'}`,
+        );
+        print(
+          `  Remove or rotate again any of these clusters that was since: ${clusters.join(', ') || 'none'}`,
+        );
+      }
+    });
+  });
+}
+
+export async function importEmbedded(settings: Settings, options: Output): Promise<void> {
+  if (!settings.databaseUrl)
+    throw new Error('Set DATABASE_URL to the empty PostgreSQL database to copy into.');
+  const rows = await withRegistry({ ...settings, databaseUrl: undefined }, async (source) => {
+    await secrets.requireKeys(source);
+    return withRegistry({ ...settings, sealKeys: source.settings.sealKeys }, (target) =>
+      withSpinner('Copying', (update) =>
+        copyDatabase(source.db, target.db, (copied) => update(`Copied ${counted(copied, 'row')}`)),
+      ),
+    );
+  });
+  show(options, { rows }, () =>
+    print(`Copied ${counted(rows, 'row')}. The data folder is unchanged.`),
+  );
+  printNote(
+    `Start Rollcall with DATABASE_URL and the same seal keys and root token. Generated ones are in ${settings.dataDir}.`,
+  );
+}

@@ -1,0 +1,76 @@
+import { type Command, Option } from 'commander';
+import {
+  readSettings,
+  type SettingDefinition,
+  settingDefinitions,
+  type Settings,
+} from '#runtime/settings';
+import { examples, type Output, outputOption } from '../commands/options.ts';
+
+const storageSettings = ['dataDir', 'databaseUrl', 'sealKeys'];
+
+const flagOf = (key: string): string =>
+  `--${key.replace(/[A-Z]/g, (upper) => `-${upper.toLowerCase()}`)}`;
+
+function withSettings(command: Command, keys = Object.keys(settingDefinitions)): Command {
+  for (const [key, setting] of Object.entries<SettingDefinition>(settingDefinitions)) {
+    if (!keys.includes(key)) continue;
+    const source = setting.default
+      ? `${setting.variable}, default ${setting.default}`
+      : setting.variable;
+    command.addOption(new Option(`${flagOf(key)} <value>`, `${setting.about} (${source})`));
+    if (setting.secret) {
+      command.addOption(
+        new Option(
+          `${flagOf(key)}-file <path>`,
+          `The same, from a file (${setting.variable}_FILE)`,
+        ),
+      );
+    }
+  }
+  return command;
+}
+
+const settingsOf = (command: Command): Settings => readSettings(command.opts(), process.env);
+
+/** These load the server's code only when they run, so that client commands start quickly. */
+export function addServerCommands(program: Command): void {
+  withSettings(program.command('serve'))
+    .description('run the registry')
+    .addHelpText('after', examples('serve', 'serve --roles prober --port 7481'))
+    .action(async (_options, command: Command) => {
+      const settings = settingsOf(command);
+      await (await import('./serve.ts')).serve(settings);
+    });
+
+  const admin = program
+    .command('admin')
+    .description("work on the database directly, with the server's settings")
+    .addHelpText('after', examples('admin keys', 'admin reseal', 'admin rebuild --org default'));
+  type Admin = typeof import('./admin.ts');
+  type Options = Output & { org?: string; forget?: string };
+  const add = (name: string, description: string, task: keyof Admin): Command =>
+    withSettings(admin.command(name), storageSettings)
+      .description(description)
+      .addOption(outputOption())
+      .action(async (options: Options, command: Command) => {
+        const settings = settingsOf(command);
+        await (await import('./admin.ts'))[task](settings, options);
+      });
+
+  add('keys', 'show which seal keys are in use', 'keys').option(
+    '--forget <id>',
+    'destroy the secrets under a key that is lost for good',
+  );
+  add('reseal', 'wrap every secret under the first key', 'reseal');
+  add('rebuild', 'rebuild the read models from the log', 'rebuild').option(
+    '--org <name>',
+    'only this org',
+  );
+  add('restored', 'record that a backup was restored, and list what it revived', 'restored');
+  add(
+    'import-embedded',
+    "copy the data folder's registry into the empty database at DATABASE_URL",
+    'importEmbedded',
+  );
+}

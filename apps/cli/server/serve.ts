@@ -1,0 +1,110 @@
+import { setMaxListeners } from 'node:events';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { sql } from 'kysely';
+import { collectDefaultMetrics, Gauge } from 'prom-client';
+import { createApp } from '#apps/api';
+import { startProber } from '#apps/prober';
+import { RollcallError } from '#contract';
+import { migrations, openRegistry, type Registry, startHousekeeping, type Tables } from '#registry';
+import { ensureSigningKey } from '#registry/audit';
+import { requireKeys } from '#registry/secrets';
+import { openRuntime, type Role, type Runtime, type Settings, writePrivateFile } from '#runtime';
+import { printNote } from '../terminal/print.ts';
+import { banner } from './banner.ts';
+import { drain, listen, urlHost } from './listen.ts';
+
+/** A database or queue that is away must not hold up a stop. Nothing that was acknowledged is lost. */
+const STOP_MS = 5000;
+/** Above the idle limit of common load balancers, so that they close first. */
+const KEEP_ALIVE_MS = 75_000;
+
+function exposeQueues({ metrics }: Runtime<Tables>, roles: Role[]): void {
+  new Gauge({
+    name: 'rollcall_queue_depth',
+    help: 'Jobs that are due and not yet taken. Absent while the queue is away.',
+    labelNames: ['queue'],
+    registers: [metrics],
+    async collect() {
+      this.reset();
+      const queues = roles.flatMap((role) => role.queues);
+      await Promise.allSettled(
+        queues.map(async (queue) => this.set({ queue: queue.name }, await queue.depth())),
+      );
+    },
+  });
+}
+
+/** The API reads and writes without the queue, so only a process without it is unready for that. */
+async function checkReady({ db, settings }: Registry, roles: Role[]): Promise<void> {
+  await sql`select 1`.execute(db);
+  if (settings.roles.includes('api')) return;
+  await Promise.all(roles.flatMap((role) => role.queues).map((queue) => queue.depth())).catch(
+    (cause: unknown) => {
+      throw new RollcallError('unavailable', 'The job queue is not available.', { cause });
+    },
+  );
+}
+
+async function run(
+  given: Settings,
+  runtime: Runtime<Tables>,
+  roles: Role[],
+  stopping: AbortSignal,
+): Promise<void> {
+  const { settings, metrics, log } = runtime;
+  const registry = await openRegistry(runtime);
+  await ensureSigningKey(registry);
+  await requireKeys(registry);
+  collectDefaultMetrics({ register: metrics, eventLoopMonitoringPrecision: 100 });
+  exposeQueues(runtime, roles);
+
+  const app = createApp({
+    registry,
+    metrics,
+    stopping,
+    checkReady: () => checkReady(registry, roles),
+  });
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, app);
+  const port = await listen(server, settings.host, settings.port, 'ROLLCALL_PORT');
+  registry.policy.ownServices = [...registry.policy.ownServices, { host: settings.host, port }];
+  try {
+    roles.push(startHousekeeping(runtime, registry));
+    if (settings.roles.includes('prober')) roles.push(await startProber(runtime, registry));
+
+    const url = `http://${urlHost(settings.host)}:${port}`;
+    if (!settings.databaseUrl) {
+      writePrivateFile(join(settings.dataDir, 'url'), url);
+      printNote(banner(given, registry, url));
+    }
+    log.info({ url, roles: settings.roles }, 'listening');
+    if (!stopping.aborted)
+      await new Promise((resolve) => stopping.addEventListener('abort', resolve));
+    log.info('stopping');
+  } finally {
+    await drain(server);
+  }
+}
+
+/** Runs the roles until SIGTERM or SIGINT. */
+export async function serve(settings: Settings): Promise<void> {
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stop.abort());
+
+  if (!settings.databaseUrl)
+    printNote('Starting the embedded database. The first start takes some seconds.');
+  const runtime = await openRuntime<Tables>(settings, { migrations, timeouts: true });
+  const roles: Role[] = [];
+  try {
+    await run(settings, runtime, roles, stop.signal);
+  } finally {
+    const closed = Promise.allSettled([
+      ...roles.map((role) => role.stop()),
+      ...roles.flatMap((role) => role.queues).map((queue) => queue.close()),
+    ]).then(() => runtime.close());
+    await Promise.race([closed, new Promise((resolve) => setTimeout(resolve, STOP_MS).unref())]);
+    // Handles that a library still holds must not keep the process.
+    setTimeout(() => process.exit(), 100).unref();
+  }
+}

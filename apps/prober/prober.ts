@@ -1,0 +1,83 @@
+import { Gauge } from 'prom-client';
+import type { Registry, Tables } from '#registry';
+import { vouchFor } from '#registry/health';
+import { JobQueue, repeat, type Role, type Runtime } from '#runtime';
+import { Chores } from './chores.ts';
+import { DialGate } from './dial-gate.ts';
+import { Results } from './results.ts';
+import { Roster } from './roster.ts';
+import { type ProberJob, roundSchedules, shardsOf } from './schedules.ts';
+
+const RECONCILE_MS = 5000;
+const RECONCILE_AFTER_CHANGE_MS = 200;
+const VOUCH_MS = 5000;
+
+/** Probes the clusters of this process's partitions, and does their chores. */
+export async function startProber(runtime: Runtime<Tables>, registry: Registry): Promise<Role> {
+  const { settings, log, metrics, clock } = runtime;
+  const { partitionCount, probeInterval, inventoryInterval } = settings;
+  const backend = await runtime.queueBackend();
+  const partitions = [...new Set(settings.partitions ?? Array(partitionCount).keys())].map(
+    (index) => ({
+      shards: shardsOf(index, partitionCount),
+      queue: new JobQueue<ProberJob>(`probes-${index}-of-${partitionCount}`, backend, log),
+    }),
+  );
+  const shards = partitions.flatMap((partition) => partition.shards);
+
+  const gate = new DialGate();
+  const results = new Results(registry, metrics);
+  const roster = new Roster({ registry, gate, results }, shards);
+  const chores = (['inventory', 'credential'] as const).map(
+    (kind) => new Chores(registry, gate, kind, shards),
+  );
+
+  async function run(job: ProberJob, lateMs: number): Promise<void> {
+    if (job.kind === 'chores') return chores.forEach((chore) => chore.look());
+    const due = clock.now() - lateMs;
+    await roster.refresh();
+    for (const caller of roster.inShards(job.shards)) {
+      if (caller.target.intervalMs === job.intervalMs) caller.call(due);
+    }
+  }
+
+  const every = Math.min(RECONCILE_MS, Math.max(250, Math.min(probeInterval, inventoryInterval)));
+  const choreSchedule = { id: 'chores', every, offset: 1, data: { kind: 'chores' } } as const;
+  const reconciler = repeat('schedule rounds', RECONCILE_MS, log, async () => {
+    await roster.refresh();
+    for (const { queue, shards } of partitions) {
+      const targets = roster.inShards(shards).map((caller) => caller.target);
+      await queue.schedule([choreSchedule, ...roundSchedules(shards, targets)]);
+    }
+  });
+  registry.tail.onMove(() => reconciler.hurry(RECONCILE_AFTER_CHANGE_MS));
+
+  const voucher = repeat('vouch', Math.min(VOUCH_MS, settings.staleAfter / 3), log, async () => {
+    const waiting = roster.inShards().filter((caller) => caller.waiting);
+    if (waiting.length > 0)
+      await vouchFor(
+        registry,
+        waiting.map((caller) => caller.target.id),
+      );
+  });
+
+  new Gauge({
+    name: 'rollcall_prober_clusters',
+    help: "Clusters in this prober's partitions.",
+    registers: [metrics],
+    collect() {
+      this.set(roster.inShards().length);
+    },
+  });
+  for (const { queue } of partitions) queue.work(run);
+
+  return {
+    queues: partitions.map(({ queue }) => queue),
+    async stop() {
+      for (const chore of chores) chore.stop();
+      await roster.close();
+      await results.stop();
+      await Promise.all([reconciler.stop(), voucher.stop()]);
+    },
+  };
+}

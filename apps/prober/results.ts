@@ -1,0 +1,58 @@
+import { Counter, Histogram } from 'prom-client';
+import type { Registry } from '#registry';
+import { recordRounds, type Round } from '#registry/health';
+import { type Metrics, repeat, type Repeating } from '#runtime';
+
+const FLUSH_MS = 1000;
+const URGENT_FLUSH_MS = 50;
+
+/** Gathers rounds and writes them in batches. While the database is away they are dropped. */
+export class Results {
+  readonly #registry: Registry;
+  readonly #flusher: Repeating;
+  readonly #rounds: Counter<'outcome'>;
+  readonly #lag: Histogram;
+  #pending: Round[] = [];
+
+  constructor(registry: Registry, metrics: Metrics) {
+    this.#registry = registry;
+    this.#flusher = repeat('record rounds', FLUSH_MS, registry.log, () => this.#flush());
+    this.#rounds = new Counter({
+      name: 'rollcall_probe_rounds_total',
+      help: 'Probe rounds by outcome. A LocalFault is no result.',
+      labelNames: ['outcome'],
+      registers: [metrics],
+    });
+    this.#lag = new Histogram({
+      name: 'rollcall_probe_lag_seconds',
+      help: 'How long after its time a round started.',
+      buckets: [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60],
+      registers: [metrics],
+    });
+  }
+
+  add(round: Round, lagMs: number): void {
+    this.#pending.push(round);
+    this.#rounds.inc({ outcome: round.reason });
+    this.#lag.observe(lagMs / 1000);
+    const { reason, intervalMs } = round.target;
+    if (round.reason !== reason) this.#flusher.hurry(URGENT_FLUSH_MS);
+    else if (intervalMs < FLUSH_MS) this.#flusher.hurry(intervalMs);
+  }
+
+  discard(cause: string): void {
+    this.#rounds.inc({ outcome: 'LocalFault' });
+    this.#registry.log.debug({ cause }, 'a round gave no result');
+  }
+
+  async stop(): Promise<void> {
+    await this.#flusher.stop();
+    await this.#flush();
+  }
+
+  async #flush(): Promise<void> {
+    const rounds = this.#pending;
+    this.#pending = [];
+    await recordRounds(this.#registry, rounds);
+  }
+}
