@@ -86,7 +86,7 @@ function connectToFirst(addresses: string[], port: number, signal: AbortSignal) 
 }
 
 /** Stays on each socket, so that an error between two of its owners cannot end the process. */
-function leaveToOwner(): void {}
+export function leaveToOwner(): void {}
 
 /** Opens TCP to the very addresses that the policy has passed, so DNS rebinding gains nothing. */
 export async function dial(

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { isIP, type Socket } from 'node:net';
 import tls from 'node:tls';
+import { leaveToOwner } from './dial.ts';
 
 export interface TlsOptions {
   /** PEM. Replaces the system's roots, and may hold only an intermediate. */
@@ -40,7 +41,7 @@ export async function handshake(
       rejectUnauthorized: !insecure,
       ALPNProtocols: ['http/1.1'],
     });
-    await once(secured, 'secureConnect', { signal });
+    await once(secured.on('error', leaveToOwner), 'secureConnect', { signal });
     return secured;
   } catch (error) {
     secured?.destroy();

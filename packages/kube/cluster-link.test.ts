@@ -1,0 +1,346 @@
+import dns from 'node:dns';
+import net from 'node:net';
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { base64, createCa } from '../../test/support/certificates.ts';
+import { startProxy } from '../../test/support/proxy.ts';
+import { SIMULATED_VERSION, startSimulatedCluster } from '../../test/support/simulated-cluster.ts';
+import { ClusterLink, connectionFromStatic, requestToken, takeInventory } from './index.ts';
+
+const AMPLE = 30_000;
+const HEALTHY = { reason: 'Healthy', message: '' };
+const loopback = { allowedCidrs: ['127.0.0.0/8', '::1'], ownServices: [] };
+
+afterEach(() => vi.restoreAllMocks());
+
+function linkTo({ server, caData, token }, changes, policy = loopback) {
+  const input = { server, caData, token, ...changes };
+  const link = new ClusterLink(
+    { ...input, ...connectionFromStatic(input, { now: new Date() }) },
+    policy,
+  );
+  onTestFinished(() => link.close());
+  return link;
+}
+
+async function start(options) {
+  const cluster = await startSimulatedCluster(options);
+  onTestFinished(cluster.stop);
+  return { cluster, link: linkTo(cluster) };
+}
+
+const takePaths = (cluster) => cluster.requests.splice(0).map(({ path }) => path);
+const reasonOf = async (link, timeoutMs = AMPLE) => (await link.probe(timeoutMs)).reason;
+const certificateOf = ({ cert, key }) => ({ certData: base64(cert), keyData: base64(key) });
+const answerOn = (cluster, path, handle) =>
+  cluster.setFault(
+    (request, response) => request.url.startsWith(path) && handle(response, request),
+  );
+
+function advanceClock(ms) {
+  const now = performance.now.bind(performance);
+  vi.spyOn(performance, 'now').mockImplementation(() => now() + ms);
+}
+
+describe('a kept connection', () => {
+  test('asks /version once, then /readyz alone, with the credential', async () => {
+    const { cluster, link } = await start();
+    expect(link.warm).toBe(false);
+    expect(await link.probe(AMPLE)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
+    expect(link.warm).toBe(true);
+    expect(await Promise.all([link.probe(AMPLE), link.probe(AMPLE)])).toEqual([HEALTHY, HEALTHY]);
+    expect(cluster.requests.at(-1).authorization).toBe(`Bearer ${cluster.token}`);
+    expect(takePaths(cluster)).toEqual(['/version', '/readyz', '/readyz', '/readyz']);
+    expect(cluster.connections).toBe(1);
+  });
+
+  test('fails exactly the rounds that fail, and asks /version again afterwards', async () => {
+    const { cluster, link } = await start();
+    await link.probe(AMPLE);
+    cluster.failNext(2);
+    const failure = { reason: 'ControlPlaneUnhealthy', message: expect.stringContaining('etcd') };
+    expect([await link.probe(AMPLE), await link.probe(AMPLE)]).toEqual([failure, failure]);
+    expect(await link.probe(AMPLE)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
+    expect(cluster.connections).toBe(1);
+  });
+
+  test('is replaced after about an hour', async () => {
+    const { cluster, link } = await start();
+    await link.probe(AMPLE);
+    advanceClock(76 * 60_000);
+    expect(link.warm).toBe(false);
+    expect(await reasonOf(link)).toBe('Healthy');
+    expect(cluster.connections).toBe(2);
+    await expect.poll(() => cluster.openConnections).toBe(1);
+  });
+
+  test('is tried once more after a reset, and only once', async () => {
+    const { cluster, link } = await start();
+    await link.probe(AMPLE);
+    cluster.setFault((request) => {
+      cluster.setFault(undefined);
+      request.socket.destroy();
+    });
+    expect(await reasonOf(link)).toBe('Healthy');
+    cluster.setFault('reset');
+    expect(await reasonOf(link)).toBe('ConnectionReset');
+    expect(cluster.connections).toBe(3);
+  });
+
+  test('is not needed: a server may close after each answer', async () => {
+    const { cluster, link } = await start();
+    cluster.setFault((_, response) => response.setHeader('connection', 'close') && false);
+    expect([await reasonOf(link), await reasonOf(link)]).toEqual(['Healthy', 'Healthy']);
+  });
+
+  test('follows a cluster that stops and comes back', async () => {
+    const { cluster, link } = await start();
+    await link.probe(AMPLE);
+    await cluster.stop();
+    expect(await reasonOf(link)).toBe('ConnectionRefused');
+    await cluster.start();
+    expect(await reasonOf(link)).toBe('Healthy');
+  });
+
+  test.each([403, 404])(
+    'lets /version decide while /readyz is %i, then asks again',
+    async (code) => {
+      const { cluster, link } = await start();
+      answerOn(cluster, '/readyz', (response) => response.writeHead(code).end());
+      for (let round = 0; round < 3; round++) expect(await reasonOf(link)).toBe('Healthy');
+      expect(takePaths(cluster)).toEqual(['/version', '/readyz', '/version', '/version']);
+      cluster.setFault('readyz-failing');
+      advanceClock(6 * 60_000);
+      expect(await reasonOf(link)).toBe('ControlPlaneUnhealthy');
+    },
+  );
+
+  test('ends for good on close, without blaming the cluster', async () => {
+    const { cluster, link } = await start();
+    cluster.setFault('hang');
+    const inFlight = reasonOf(link);
+    await expect.poll(() => cluster.requests.length).toBe(1);
+    link.close();
+    expect([await inFlight, await reasonOf(link)]).toEqual(['LocalFault', 'LocalFault']);
+    await expect.poll(() => cluster.openConnections).toBe(0);
+  });
+});
+
+describe('failures', () => {
+  test.each([
+    ['hang', 'Timeout'],
+    ['drip', 'Timeout'],
+    ['redirect', 'UnexpectedResponse'],
+    ['html', 'UnexpectedResponse'],
+    ['oversize', 'UnexpectedResponse'],
+    ['echo', 'UnexpectedResponse'],
+    ['reset', 'ConnectionReset'],
+    ['forbidden', 'Forbidden'],
+    ['readyz-failing', 'ControlPlaneUnhealthy'],
+  ])('%s is %s on a kept connection and after it, and leaves none open', async (fault, reason) => {
+    const { cluster, link } = await start();
+    await link.probe(AMPLE);
+    cluster.setFault(fault);
+    for (let round = 0; round < 2; round++) {
+      const outcome = await link.probe(reason === 'Timeout' ? 200 : AMPLE);
+      expect(outcome).toEqual({ reason, message: expect.stringMatching(/^[ -~]{10,500}$/) });
+      expect(outcome.message).not.toContain(cluster.token.slice(-12));
+    }
+    expect(takePaths(cluster)).not.toContain('/redirected');
+    cluster.setFault(undefined);
+    expect(await reasonOf(link)).toBe('Healthy');
+    await expect.poll(() => cluster.openConnections).toBe(1);
+  });
+
+  test('a slow /readyz after a good /version is the control plane', async () => {
+    const { cluster, link } = await start();
+    await link.version(AMPLE);
+    answerOn(cluster, '/readyz', () => {});
+    expect(await reasonOf(link, 1000)).toBe('ControlPlaneUnhealthy');
+  });
+
+  test('an answer that is not HTTP is unexpected', async () => {
+    const { cluster, link } = await start();
+    cluster.setFault((request) => request.socket.write('SSH-2.0\r\n'));
+    expect(await reasonOf(link)).toBe('UnexpectedResponse');
+  });
+
+  test('a revoked token is Unauthorized on a kept connection', async () => {
+    const { cluster, link } = await start();
+    await link.probe(AMPLE);
+    cluster.setToken('another');
+    expect(await reasonOf(link)).toBe('Unauthorized');
+    expect((await link.authenticate(AMPLE)).reason).toBe('Unauthorized');
+  });
+
+  test('an address outside the policy is not dialled', async () => {
+    const { cluster } = await start();
+    const link = linkTo(cluster, {}, { allowedCidrs: [], ownServices: [] });
+    expect(await reasonOf(link)).toBe('AddressNotAllowed');
+    expect(cluster.connections).toBe(0);
+  });
+
+  test.each([
+    ['ENOTFOUND', 'NameNotResolved'],
+    ['EAI_AGAIN', 'LocalFault'],
+  ])('%s from DNS is %s', async (code, reason) => {
+    vi.spyOn(dns.promises, 'lookup').mockRejectedValue(Object.assign(new Error(code), { code }));
+    expect(await reasonOf(linkTo({ server: 'https://api.test', token: 'token' }))).toBe(reason);
+  });
+
+  test('DNS that outlasts the deadline is a local fault', async () => {
+    vi.spyOn(dns.promises, 'lookup').mockReturnValue(new Promise(() => {}));
+    const link = linkTo({ server: 'https://slow.test', token: 'token' });
+    expect(await reasonOf(link, 20)).toBe('LocalFault');
+  });
+
+  test('running out of file descriptors is a local fault', async () => {
+    const { link } = await start();
+    const error = Object.assign(new Error('connect EMFILE'), { code: 'EMFILE' });
+    vi.spyOn(net, 'connect').mockImplementation(() => new net.Socket().destroy(error));
+    expect(await reasonOf(link)).toBe('LocalFault');
+  });
+
+  test('a deadline that passes while the process stands still is a local fault', async () => {
+    const { cluster, link } = await start();
+    await link.probe(AMPLE);
+    cluster.setFault(() => advanceClock(10_000));
+    expect(await reasonOf(link, 1000)).toBe('LocalFault');
+  });
+});
+
+describe('reaches a cluster', () => {
+  test('under a path', async () => {
+    const { cluster } = await start();
+    cluster.setFault((_, response) => response.writeHead(404).end());
+    const link = linkTo(cluster, { server: `${cluster.server}/k8s/clusters/c-1/` });
+    await link.version(AMPLE);
+    await takeInventory(link, AMPLE);
+    expect(takePaths(cluster).slice(0, 2)).toEqual([
+      '/k8s/clusters/c-1/version',
+      '/k8s/clusters/c-1/api/v1/namespaces/kube-system',
+    ]);
+  });
+
+  test('at an IPv6 address', async () => {
+    expect(await reasonOf((await start({ host: '::1' })).link)).toBe('Healthy');
+  });
+
+  test('through a proxy and under another name, and notes when its certificate ends', async () => {
+    const ca = await createCa();
+    const notAfter = new Date('2099-01-02T03:04:05Z');
+    const serverCertificate = await ca.issue({ commonName: 'a', hosts: ['kube.test'], notAfter });
+    const { cluster, link: direct } = await start({ ca, serverCertificate });
+    const proxy = await startProxy();
+    onTestFinished(proxy.stop);
+    const link = linkTo(cluster, { proxyUrl: proxy.url, tlsServerName: 'kube.test' });
+    expect([await reasonOf(direct), await reasonOf(link)]).toEqual(['TLSError', 'Healthy']);
+    expect(proxy.targets).toHaveLength(1);
+    expect(link.serverCertificateExpires).toEqual(notAfter);
+  });
+
+  test('with only an intermediate as CA, alone or among others', async () => {
+    const { cluster, link } = await start({ ca: await (await createCa()).intermediate() });
+    const other = (await createCa()).cert;
+    expect(await reasonOf(link)).toBe('Healthy');
+    const bundle = base64(other + cluster.ca.cert);
+    expect(await reasonOf(linkTo(cluster, { caData: bundle }))).toBe('Healthy');
+    expect(await reasonOf(linkTo(cluster, { caData: base64(other) }))).toBe('TLSError');
+  });
+
+  test('with a certificate chain, and a token beside it', async () => {
+    const { cluster } = await start();
+    const issuer = await cluster.ca.intermediate();
+    const { cert, key } = await issuer.issue({ commonName: 'admin' });
+    const link = linkTo(cluster, {
+      ...certificateOf({ cert: cert + issuer.cert, key }),
+      token: 'aks',
+    });
+    expect(await link.authenticate(AMPLE)).toEqual(HEALTHY);
+    expect(cluster.requests[0].authorization).toBe('Bearer aks');
+    const lone = linkTo(cluster, { ...certificateOf({ cert, key }), token: undefined });
+    expect((await lone.authenticate(AMPLE)).reason).toBe('Unauthorized');
+  });
+});
+
+describe('inventory', () => {
+  test('counts nodes and GPUs across pages', async () => {
+    const nodes = [...Array(600).fill({ nvidiaGpu: 2 }), { ready: false, amdGpu: '1k' }];
+    const { cluster, link } = await start({ nodes, ingressClasses: ['traefik', 'alb'] });
+    expect((await takeInventory(link, AMPLE)).inventory).toEqual({
+      identity: cluster.identity,
+      nodes: 601,
+      notReadyNodes: 1,
+      nvidiaGpu: 1200,
+      amdGpu: 1000,
+      ingressClasses: ['alb', 'traefik'],
+    });
+    expect(takePaths(cluster).filter((path) => path === '/api/v1/nodes')).toHaveLength(3);
+  });
+
+  test('is all null for a credential with no RBAC, which still authenticates', async () => {
+    const { cluster, link } = await start();
+    cluster.setFault('no-rbac');
+    expect(await link.authenticate(AMPLE)).toEqual(HEALTHY);
+    expect(Object.values((await takeInventory(link, AMPLE)).inventory)).toEqual(
+      Array(6).fill(null),
+    );
+  });
+
+  test.each([
+    '<html>',
+    '{}',
+    '{"items":[null]}',
+    '{"items":[{"status":{"conditions":7}}]}',
+    '{"items":[],"metadata":{"continue":"again"}}',
+  ])('fails on the node list %s', async (body) => {
+    const { cluster, link } = await start();
+    answerOn(cluster, '/api/v1/nodes', (response) => response.end(body));
+    expect((await takeInventory(link, AMPLE)).reason).toBe('UnexpectedResponse');
+  });
+});
+
+test('no field that the cluster fills can carry the token back', async () => {
+  const token = 'plantedsecret0123456789';
+  const echo = `a\0${token}\ud800`;
+  const { cluster, link } = await start({
+    token,
+    version: echo,
+    identity: echo,
+    ingressClasses: [echo],
+  });
+  expect((await link.version(AMPLE)).version).toBe('a[redacted]');
+  expect((await takeInventory(link, AMPLE)).inventory).toMatchObject({
+    identity: 'a[redacted]',
+    ingressClasses: ['a[redacted]'],
+  });
+  answerOn(cluster, '/readyz', (response) => response.writeHead(500).end(`[-]${token} failed`));
+  expect((await link.probe(AMPLE)).message).toBe('/readyz answered 500; failing: [redacted]');
+});
+
+describe('a token request', () => {
+  const claims = { sub: 'system:serviceaccount:ops:rollcall', aud: ['api'], iat: 100, exp: 7300 };
+  const token = `e30.${Buffer.from(JSON.stringify(claims)).toString('base64url')}.c2ln`;
+
+  test.each([
+    [undefined, 7200],
+    [900, 900],
+  ])('for %s seconds keeps the audiences and asks for %i', async (seconds, expirationSeconds) => {
+    const { cluster, link } = await start({ token });
+    let asked;
+    const path = '/api/v1/namespaces/ops/serviceaccounts/rollcall/token';
+    answerOn(cluster, path, async (response, request) => {
+      asked = JSON.parse(Buffer.concat(await request.toArray()).toString());
+      response.writeHead(201).end('{"status":{"token":"fresh"}}');
+    });
+    expect(await requestToken(link, { seconds }, AMPLE)).toEqual({ ...HEALTHY, token: 'fresh' });
+    expect(asked.spec).toEqual({ audiences: ['api'], expirationSeconds });
+  });
+
+  test('fails without the right, or without a service account', async () => {
+    const { cluster, link } = await start({ token });
+    cluster.setFault('no-rbac');
+    expect((await requestToken(link, {}, AMPLE)).reason).toBe('Forbidden');
+    const opaque = await requestToken(linkTo(cluster, { token: 'opaque' }), {}, AMPLE);
+    expect(opaque.message).toMatch(/service account/);
+  });
+});
