@@ -318,23 +318,37 @@ test('no field that the cluster fills can carry the token back', async () => {
 });
 
 describe('a token request', () => {
-  const claims = { sub: 'system:serviceaccount:ops:rollcall', aud: ['api'], iat: 100, exp: 7300 };
+  const secret = { name: 'anchor', uid: 'u-1' };
+  const claims = {
+    sub: 'system:serviceaccount:ops:rollcall',
+    aud: ['api'],
+    iat: 100,
+    exp: 7300,
+    'kubernetes.io': { secret },
+  };
   const token = `e30.${Buffer.from(JSON.stringify(claims)).toString('base64url')}.c2ln`;
 
   test.each([
     [undefined, 7200],
     [900, 900],
-  ])('for %s seconds keeps the audiences and asks for %i', async (seconds, expirationSeconds) => {
-    const { cluster, link } = await start({ token });
-    let asked;
-    const path = '/api/v1/namespaces/ops/serviceaccounts/rollcall/token';
-    answerOn(cluster, path, async (response, request) => {
-      asked = JSON.parse(Buffer.concat(await request.toArray()).toString());
-      response.writeHead(201).end('{"status":{"token":"fresh"}}');
-    });
-    expect(await requestToken(link, { seconds }, AMPLE)).toEqual({ ...HEALTHY, token: 'fresh' });
-    expect(asked.spec).toEqual({ audiences: ['api'], expirationSeconds });
-  });
+  ])(
+    'for %s seconds keeps audiences and binding, and asks for %i',
+    async (seconds, expirationSeconds) => {
+      const { cluster, link } = await start({ token });
+      let asked;
+      const path = '/api/v1/namespaces/ops/serviceaccounts/rollcall/token';
+      answerOn(cluster, path, async (response, request) => {
+        asked = JSON.parse(Buffer.concat(await request.toArray()).toString());
+        response.writeHead(201).end('{"status":{"token":"fresh"}}');
+      });
+      expect(await requestToken(link, { seconds }, AMPLE)).toEqual({ ...HEALTHY, token: 'fresh' });
+      expect(asked.spec).toEqual({
+        audiences: ['api'],
+        boundObjectRef: { apiVersion: 'v1', kind: 'Secret', ...secret },
+        expirationSeconds,
+      });
+    },
+  );
 
   test('fails without the right, or without a service account', async () => {
     const { cluster, link } = await start({ token });

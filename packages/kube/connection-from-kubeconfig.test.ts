@@ -265,6 +265,8 @@ describe('refuses, with cause and remedy and no secret', () => {
     ['an alias cycle', 'a: &a {<<: *a}', /alias bomb/],
     ['many aliases', `a: &a x\nb: [${'*a,'.repeat(20_000)}]`, /too many YAML aliases/],
     ['many keys', 'k: v\n'.repeat(200_000), /more than 65536 YAML tokens/],
+    ['many bad escapes', `a: "${'\\q'.repeat(400_000)}"`, /more than 65536 YAML tokens/],
+    ['collections as keys', '? ? [a]', /non string key/],
     ['deep flow nesting', '['.repeat(500_000), /nested more than 64 deep/],
     ['deep block nesting', '- '.repeat(500_000), /nested more than 64 deep/],
     ['over 1 MiB', `${yaml()}#${'x'.repeat(2 ** 20)}`, /size limit of 1 MiB/],

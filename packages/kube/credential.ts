@@ -22,6 +22,9 @@ const claimsSchema = z.object({
   aud: z.union([z.array(z.string()), z.string().transform((one) => [one])]).optional(),
   iat: seconds.optional(),
   exp: seconds.optional(),
+  'kubernetes.io': z
+    .object({ secret: z.object({ name: z.string(), uid: z.string() }).optional() })
+    .optional(),
 });
 
 /** The claims of a token that is a JWT. They are not verified: that is the cluster's job. */

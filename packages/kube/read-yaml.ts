@@ -17,7 +17,9 @@ function tokenize(text: string, maxTokens: number): CST.Token[] {
   let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
     tokens.push(...parser.next(lexeme));
-    if (++count > maxTokens) throw refuse(`has more than ${maxTokens} YAML tokens`);
+    // An escape counts as a token, since each bad one costs the parser an error object.
+    count += lexeme.startsWith('"') ? lexeme.split('\\').length : 1;
+    if (count > maxTokens) throw refuse(`has more than ${maxTokens} YAML tokens`);
     if (parser.stack.length > MAX_DEPTH) throw refuse(`is nested more than ${MAX_DEPTH} deep`);
     if (tokens.at(-1)?.type === 'error') break;
   }
@@ -57,6 +59,8 @@ export function readYaml(text: string, maxBytes: number): unknown {
     schema: 'failsafe',
     customTags: ['null', 'bool'],
     merge: true,
+    // A collection as a key would be written out again at each level of nesting.
+    stringKeys: true,
     // The check for repeated keys is quadratic. As in kubectl, the last one wins.
     uniqueKeys: false,
     logLevel: 'silent',

@@ -23,7 +23,7 @@ export async function requestToken(
   if (!account) {
     return { reason: 'Forbidden', message: "Only a service account's token can be renewed" };
   }
-  const { aud, iat, exp } = claimsOf(link.connection) ?? {};
+  const { aud, iat, exp, 'kubernetes.io': bound } = claimsOf(link.connection) ?? {};
   const lifetime = seconds ?? (iat && exp ? exp - iat : undefined);
   const request = {
     path: `/api/v1/namespaces/${account.namespace}/serviceaccounts/${account.name}/token`,
@@ -32,6 +32,8 @@ export async function requestToken(
       kind: 'TokenRequest',
       spec: {
         audiences: aud ?? [],
+        // Deleting the Secret that the first token was bound to must revoke its successors too.
+        boundObjectRef: bound?.secret && { apiVersion: 'v1', kind: 'Secret', ...bound.secret },
         expirationSeconds:
           lifetime === undefined ? undefined : Math.max(MIN_SECONDS, Math.round(lifetime)),
       },
