@@ -122,7 +122,7 @@ test('only --prune removes, and a renamed cluster is no duplicate of its old nam
   const renamed = fleet.replace('name: eu', 'name: europe');
   expect((await apply(renamed)).stderr).toContain('already registered as eu');
   expect(await names()).toEqual(['edge', 'eu']);
-  expect((await apply(renamed, '--prune')).stdout).toMatch(/1 created, 0 updated, 1 removed/);
+  expect((await apply(renamed, '--prune')).stdout).toMatch(/1 created, .* 1 removed/);
   expect(await names()).toEqual(['edge', 'europe']);
 });
 

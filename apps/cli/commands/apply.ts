@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { connect } from '../connect.ts';
 import { mapConcurrently, type Change } from '../fleet/change.ts';
-import { describeDifference } from '../terminal/differences.ts';
+import { describeDifference, describeValue } from '../terminal/differences.ts';
 import { counted, messageOf, print } from '../terminal/print.ts';
 import { withSpinner } from '../terminal/spinner.ts';
 import { printRows, type Colour } from '../terminal/table.ts';
@@ -52,7 +52,10 @@ function printOutcomes(outcomes: Outcome[], dryRun: boolean): void {
       printRows([[{ text: `! ${kind} ${name} was not ${done}: ${error}`, colour: 'red' }]]);
     } else if (colour) {
       printRows([[{ text: `${sign} ${kind} ${name}`, colour }]]);
-      for (const difference of differences) print(`    ${describeDifference(difference)}`);
+      for (const each of differences) {
+        const added = `${each.field}: ${describeValue(each.to)}`;
+        print(`    ${action === 'create' ? added : describeDifference(each)}`);
+      }
     }
   }
   const totals = Object.entries(looks).map(

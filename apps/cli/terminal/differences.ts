@@ -17,13 +17,15 @@ export function differences(from: unknown, to: unknown, path: string[] = []): Di
   if (!isRecord(before) || !isRecord(after)) return [{ field: path.join('.'), from, to }];
 
   const [old, next] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
-  return [...new Set([...old.keys(), ...next.keys()])].flatMap((key) =>
+  return [...new Set([...next.keys(), ...old.keys()])].flatMap((key) =>
     differences(old.get(key), next.get(key), [...path, key]),
   );
 }
 
-const shown = (value: unknown): string =>
-  typeof value === 'string' && value !== '' ? value : JSON.stringify(value ?? null);
+export function describeValue(value: unknown): string {
+  if (value === undefined || value === null) return '<none>';
+  return typeof value === 'string' && value !== '' ? value : JSON.stringify(value);
+}
 
 export const describeDifference = ({ field, from, to }: Difference): string =>
-  `${field}: ${[from, to].map((side) => (side == null ? '<none>' : shown(side))).join(' -> ')}`;
+  `${field}: ${describeValue(from)} -> ${describeValue(to)}`;
