@@ -16,9 +16,9 @@ async function initialise(folder: string): Promise<void> {
   await rename(draft, folder);
 }
 
-/** Opens PGlite in a folder, or in memory when there is none. The caller holds the folder's lock. */
-export async function openEmbedded(folder: string | undefined, log: Logger): Promise<Store> {
-  if (folder && !existsSync(folder)) await initialise(folder);
+/** The caller holds the lock of the data folder. */
+export async function openEmbedded(folder: string, log: Logger): Promise<Store> {
+  if (!existsSync(folder)) await initialise(folder);
   const pglite = await PGlite.create(folder);
   await pglite.exec('set search_path to public, bullmq');
 

@@ -24,13 +24,18 @@ export async function claimChore(
   const due = sql.ref(`${kind}_due`);
   const now = clock.now();
   const claimMs = kind === 'inventory' ? Math.min(CLAIM_MS, settings.inventoryInterval) : CLAIM_MS;
+  // An inventory that lies this far ahead was planned under a longer interval.
+  const overplanned = new Date(now + 2 * settings.inventoryInterval);
+  const isDue =
+    kind === 'inventory'
+      ? sql`(${due} <= ${new Date(now)} or ${due} > ${overplanned}) and reason = 'Healthy'`
+      : sql`${due} <= ${new Date(now)}`;
   const { rows } = await sql<Chore>`
     update cluster_upkeep as upkeep set ${due} = ${new Date(now + claimMs)}
     from clusters
     where clusters.uid = upkeep.uid and upkeep.uid = (
       select uid from cluster_upkeep join cluster_health using (uid)
-      where ${due} <= ${new Date(now)} and shard = any(${shards}::smallint[])
-        and ${kind === 'inventory' ? sql`reason = 'Healthy'` : sql`true`}
+      where ${isDue} and shard = any(${shards}::smallint[])
       order by ${due} limit 1
       for update of cluster_upkeep skip locked
     )

@@ -1,0 +1,30 @@
+import { expect, test } from 'vitest';
+import { roundSchedules, shardsOf } from './schedules.ts';
+
+const all = shardsOf(0, 1);
+
+test.each([1, 2, 5, 24])('%i partitions hold every shard once', (count) => {
+  const shards = Array.from({ length: count }, (_, partition) => shardsOf(partition, count));
+  expect(shards.flat().sort((one, other) => one - other)).toEqual(all);
+});
+
+test.each([100, 1000, 5000, 3_600_000])(
+  'at %i ms each shard has one job, inside the interval',
+  (intervalMs) => {
+    const schedules = roundSchedules(
+      all,
+      all.map((shard) => ({ shard, intervalMs })),
+    );
+    expect(schedules.flatMap(({ data }) => data.shards).sort((one, other) => one - other)).toEqual(
+      all,
+    );
+    const offsets = schedules.map(({ offset }) => offset);
+    expect(new Set(offsets).size).toBe(schedules.length);
+    expect(Math.max(...offsets)).toBeLessThan(intervalMs);
+  },
+);
+
+test('an empty shard has no job', () => {
+  const targets = [5000, 60_000].map((intervalMs) => ({ shard: 3, intervalMs }));
+  expect(roundSchedules(all, targets).map(({ every }) => every)).toEqual([5000, 60_000]);
+});
