@@ -42,6 +42,10 @@ services:
     # One kept connection for each cluster.
     ulimits: { nofile: 65536 }
 
+  notifier:
+    <<: *rollcall
+    command: [serve, --roles, notifier]
+
   postgres:
     image: postgres:17
     restart: unless-stopped

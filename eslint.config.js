@@ -18,6 +18,7 @@ const layers = {
   'packages/client': ['contract'],
   'apps/api': packages,
   'apps/prober': packages,
+  'apps/notifier': packages,
   'apps/cli': [...packages, 'apps'],
 };
 

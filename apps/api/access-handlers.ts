@@ -1,25 +1,25 @@
+import type { accessRoutes } from '#contract';
 import type { Registry } from '#registry';
 import * as access from '#registry/access';
 import type { Handlers } from './mount-routes.ts';
 
-export const accessHandlers = (registry: Registry) =>
-  ({
-    whoami: ({ principal: { org, actor, role } }) => Promise.resolve({ org, actor, role }),
+export const accessHandlers = (registry: Registry): Handlers<typeof accessRoutes> => ({
+  whoami: ({ principal: { org, actor, role } }) => Promise.resolve({ org, actor, role }),
 
-    createToken: ({ principal, body }) => access.createToken(registry, principal, body),
+  createToken: ({ principal, body }) => access.createToken(registry, principal, body),
 
-    listTokens: async ({ org }) => ({ tokens: await access.listTokens(registry, org) }),
+  listTokens: async ({ org }) => ({ tokens: await access.listTokens(registry, org) }),
 
-    revokeToken: async ({ principal, name }) => ({
-      removed: await access.revokeToken(registry, principal, name),
-    }),
+  revokeToken: async ({ principal, name }) => ({
+    removed: await access.revokeToken(registry, principal, name),
+  }),
 
-    createOrg: ({ principal, body }) => access.createOrg(registry, principal, body),
+  createOrg: ({ principal, body }) => access.createOrg(registry, principal, body),
 
-    listOrgs: async () => ({ orgs: await access.listOrgs(registry) }),
+  listOrgs: async () => ({ orgs: await access.listOrgs(registry) }),
 
-    updateOrg: ({ principal, name, body: { allowedCidrs } }) =>
-      access.grantRanges(registry, principal, name, allowedCidrs === null ? [] : allowedCidrs),
+  updateOrg: ({ principal, name, body: { allowedCidrs } }) =>
+    access.grantRanges(registry, principal, name, allowedCidrs === null ? [] : allowedCidrs),
 
-    replaceOrgToken: ({ principal, name }) => access.replaceFirstToken(registry, principal, name),
-  }) satisfies Partial<Handlers>;
+  replaceOrgToken: ({ principal, name }) => access.replaceFirstToken(registry, principal, name),
+});

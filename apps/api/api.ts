@@ -4,6 +4,7 @@ import { openApiDocument, RollcallError } from '#contract';
 import type { Registry } from '#registry';
 import { createAuthenticator } from '#registry/access';
 import { accessHandlers } from './access-handlers.ts';
+import { alertHandlers } from './alert-handlers.ts';
 import { clusterHandlers } from './cluster-handlers.ts';
 import { logHandlers } from './log-handlers.ts';
 import { mountRoutes, sendJson } from './mount-routes.ts';
@@ -34,5 +35,6 @@ export function mountApi(app: Express, registry: Registry, stopping: AbortSignal
     ...clusterHandlers(registry),
     ...logHandlers(registry, authenticate, stopping),
     ...accessHandlers(registry),
+    ...alertHandlers(registry),
   });
 }

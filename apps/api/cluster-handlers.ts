@@ -1,9 +1,9 @@
 import type { Response } from 'express';
-import type { Cluster } from '#contract';
+import type { Cluster, clusterRoutes } from '#contract';
 import type { Registry } from '#registry';
 import * as clusters from '#registry/clusters';
 import { listHeartbeats } from '#registry/health';
-import type { Handlers } from './mount-routes.ts';
+import { dryRunOf, type Handlers } from './mount-routes.ts';
 import { ifMatch } from './read-request.ts';
 
 function tagged(response: Response, cluster: Cluster): Cluster {
@@ -11,42 +11,40 @@ function tagged(response: Response, cluster: Cluster): Cluster {
   return cluster;
 }
 
-export const clusterHandlers = (registry: Registry) =>
-  ({
-    async registerCluster({ principal, body, query, response }) {
-      const dryRun = query.dryRun === 'true';
-      const cluster = await clusters.registerCluster(registry, principal, body, { dryRun });
-      if (dryRun) response.status(200);
-      return dryRun ? cluster : tagged(response.location(`/v1/clusters/${cluster.name}`), cluster);
-    },
+export const clusterHandlers = (registry: Registry): Handlers<typeof clusterRoutes> => ({
+  async registerCluster({ principal, body, query, response }) {
+    const { dryRun } = dryRunOf({ query, response });
+    const cluster = await clusters.registerCluster(registry, principal, body, { dryRun });
+    return dryRun ? cluster : tagged(response.location(`/v1/clusters/${cluster.name}`), cluster);
+  },
 
-    listClusters: ({ org, query }) => clusters.listClusters(registry, org, query),
+  listClusters: ({ org, query }) => clusters.listClusters(registry, org, query),
 
-    getCluster: async ({ org, name, query, response }) =>
-      tagged(response, await clusters.getCluster(registry, org, name, query.asOf)),
+  getCluster: async ({ org, name, query, response }) =>
+    tagged(response, await clusters.getCluster(registry, org, name, query.asOf)),
 
-    updateCluster: async ({ principal, name, body, request, response }) =>
-      tagged(
-        response,
-        await clusters.updateCluster(registry, principal, name, body, ifMatch(request)),
-      ),
+  updateCluster: async ({ principal, name, body, request, response }) =>
+    tagged(
+      response,
+      await clusters.updateCluster(registry, principal, name, body, ifMatch(request)),
+    ),
 
-    removeCluster: async ({ principal, name, request }) => ({
-      removed: await clusters.removeCluster(registry, principal, name, ifMatch(request)),
-    }),
+  removeCluster: async ({ principal, name, request }) => ({
+    removed: await clusters.removeCluster(registry, principal, name, ifMatch(request)),
+  }),
 
-    getClusterStatus: ({ org, name }) => clusters.liveStatus(registry, org, name),
+  getClusterStatus: ({ org, name }) => clusters.liveStatus(registry, org, name),
 
-    listHeartbeats: async ({ org, name, query }) => ({
-      heartbeats: await listHeartbeats(registry, org, name, query),
-    }),
+  listHeartbeats: async ({ org, name, query }) => ({
+    heartbeats: await listHeartbeats(registry, org, name, query),
+  }),
 
-    getClusterEndpoint: async ({ org, name, query, request }) => ({
-      serverAddress: await clusters.endpointFor(
-        registry,
-        org,
-        name,
-        query.clientIp ?? request.ip ?? '::',
-      ),
-    }),
-  }) satisfies Partial<Handlers>;
+  getClusterEndpoint: async ({ org, name, query, request }) => ({
+    serverAddress: await clusters.endpointFor(
+      registry,
+      org,
+      name,
+      query.clientIp ?? request.ip ?? '::',
+    ),
+  }),
+});

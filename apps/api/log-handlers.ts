@@ -1,5 +1,5 @@
 import type { Response } from 'express';
-import { parseInput, positionSchema, routes } from '#contract';
+import { parseInput, positionSchema, routes, type logRoutes } from '#contract';
 import type { Registry } from '#registry';
 import type { Authenticate } from '#registry/access';
 import { exportLog, listEvents, openWatch, signedHead, type Watch } from '#registry/audit';
@@ -40,40 +40,39 @@ export const logHandlers = (
   registry: Registry,
   authenticate: Authenticate,
   stopping: AbortSignal,
-) =>
-  ({
-    /** Events go out as the text that was hashed, so they are not parsed and written again. */
-    async listEvents({ org, query, response }) {
-      const { entries, next } = await listEvents(registry, org, query);
-      const events = entries.map((entry) => entry.line).join();
-      sendJson(response, `{"events":[${events}]${next === undefined ? '' : `,"next":${next}`}}`);
-    },
+): Handlers<typeof logRoutes> => ({
+  /** Events go out as the text that was hashed, so they are not parsed and written again. */
+  async listEvents({ org, query, response }) {
+    const { entries, next } = await listEvents(registry, org, query);
+    const events = entries.map((entry) => entry.line).join();
+    sendJson(response, `{"events":[${events}]${next === undefined ? '' : `,"next":${next}`}}`);
+  },
 
-    async watchEvents({ principal, org, query, request, response }) {
-      // A browser reconnects to the same URL, so its header is newer than `after`.
-      const lastEventId = request.get('Last-Event-ID');
-      const after = lastEventId
-        ? parseInput(positionSchema, lastEventId, 'Last-Event-ID')
-        : query.after;
-      const expiresInMs = (principal.expires?.getTime() ?? Infinity) - registry.clock.now();
-      const signal = lifetime(response, stopping, expiresInMs);
-      const again = () => authenticate(bearerToken(request));
-      const watch = await openWatch(registry, org, again, { ...query, after }, signal);
-      // Without an id, a browser that reconnects before its first event would start from now again.
-      await sendEvents(
-        response,
-        watch,
-        after === undefined ? `id: ${watch.start}\n\n` : ':\n\n',
-        signal,
-      );
-    },
+  async watchEvents({ principal, org, query, request, response }) {
+    // A browser reconnects to the same URL, so its header is newer than `after`.
+    const lastEventId = request.get('Last-Event-ID');
+    const after = lastEventId
+      ? parseInput(positionSchema, lastEventId, 'Last-Event-ID')
+      : query.after;
+    const expiresInMs = (principal.expires?.getTime() ?? Infinity) - registry.clock.now();
+    const signal = lifetime(response, stopping, expiresInMs);
+    const again = () => authenticate(bearerToken(request));
+    const watch = await openWatch(registry, org, again, { ...query, after }, signal);
+    // Without an id, a browser that reconnects before its first event would start from now again.
+    await sendEvents(
+      response,
+      watch,
+      after === undefined ? `id: ${watch.start}\n\n` : ':\n\n',
+      signal,
+    );
+  },
 
-    getAuditHead: ({ org }) => signedHead(registry, org),
+  getAuditHead: ({ org }) => signedHead(registry, org),
 
-    async exportAudit({ org, response }) {
-      const pieces = await exportLog(registry, org);
-      response.writeHead(200, { 'Content-Type': routes.exportAudit.stream });
-      for await (const piece of pieces) await send(response, piece);
-      response.end();
-    },
-  }) satisfies Partial<Handlers>;
+  async exportAudit({ org, response }) {
+    const pieces = await exportLog(registry, org);
+    response.writeHead(200, { 'Content-Type': routes.exportAudit.stream });
+    for await (const piece of pieces) await send(response, piece);
+    response.end();
+  },
+});

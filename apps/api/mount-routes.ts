@@ -28,8 +28,8 @@ export interface Call<R = unknown> {
 }
 
 /** A handler returns the reply, or writes it itself and returns nothing. */
-export type Handlers = {
-  [Name in RouteName]: (
+export type Handlers<Table extends Partial<Routes> = Routes> = {
+  [Name in RouteName & keyof Table]: (
     call: Call<Routes[Name]>,
   ) => Promise<z.output<Routes[Name]['response']> | void>;
 };
@@ -68,4 +68,13 @@ export function mountRoutes(app: Express, authenticate: Authenticate, handlers: 
       if (reply !== undefined) sendJson(response, JSON.stringify(reply));
     });
   }
+}
+
+/** Whether the call is a dry run, which answers 200 since it creates nothing. */
+export function dryRunOf({ query, response }: { query: { dryRun?: string }; response: Response }): {
+  dryRun: boolean;
+} {
+  const dryRun = query.dryRun === 'true';
+  if (dryRun) response.status(200);
+  return { dryRun };
 }

@@ -1,12 +1,14 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { z } from 'zod';
+import { addAlertCommands } from './commands/alerts.ts';
 import { addApplyCommand } from './commands/apply.ts';
 import { addAuditCommands } from './commands/audit.ts';
 import { addClusterCommands } from './commands/cluster.ts';
 import { addEventCommands } from './commands/events.ts';
 import { examples } from './commands/options.ts';
 import { addOrgCommands } from './commands/org.ts';
+import { addSubscriptionCommands } from './commands/subscription.ts';
 import { addTokenCommands } from './commands/token.ts';
 import { inertLines } from './terminal/print.ts';
 
@@ -31,6 +33,8 @@ export function createProgram(): Command {
   addClusterCommands(program);
   addApplyCommand(program);
   addEventCommands(program);
+  addAlertCommands(program);
+  addSubscriptionCommands(program);
   addAuditCommands(program);
   addTokenCommands(program);
   addOrgCommands(program);

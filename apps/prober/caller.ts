@@ -9,6 +9,7 @@ import {
   type RoundReason,
   type Target,
 } from '#registry/health';
+import type { Canary } from './canary.ts';
 import type { DialGate } from './dial-gate.ts';
 import type { Results } from './results.ts';
 
@@ -16,6 +17,7 @@ export interface CallerParts {
   registry: Registry;
   gate: DialGate;
   results: Results;
+  canary: Canary | undefined;
 }
 
 interface Answer {
@@ -25,6 +27,11 @@ interface Answer {
 }
 
 const OVERTAKEN: Answer = { reason: 'LocalFault', message: 'The cluster was rotated or removed' };
+
+const OFFLINE: Answer = {
+  reason: 'ProberOffline',
+  message: 'The prober reaches none of its canary URLs.',
+};
 
 /** Calls one cluster over one kept connection, one round at a time. */
 export class Caller {
@@ -74,12 +81,16 @@ export class Caller {
     const { registry, results } = this.#parts;
     let answer: Answer;
     let target: Target;
+    let ended: number;
     try {
       if (!this.#link?.warm) await this.#passGate();
       target = this.target;
       const link = this.#link ?? (await this.#open());
       this.#lastStart = registry.clock.now();
       answer = link instanceof ClusterLink ? await link.probe(target.timeoutMs) : link;
+      ended = Math.max(this.#lastStart, registry.clock.now());
+      if (link instanceof ClusterLink && answer.reason !== 'Healthy')
+        answer = await this.#blame(answer);
     } finally {
       this.#busy = false;
     }
@@ -87,11 +98,19 @@ export class Caller {
     const { reason, message, version } = answer;
     if (reason === 'LocalFault') return results.discard(message);
     const started = this.#lastStart;
-    const ended = Math.max(started, registry.clock.now());
     results.add({ target, started, ended, reason, message }, started - due);
     this.#planFollowUp(reason);
     if (version !== undefined && version !== target.version)
       await hastenInventory(registry, target.uid);
+  }
+
+  /** A failure that would be news needs a fresh word from the canary. A known one does not. */
+  async #blame(failure: Answer): Promise<Answer> {
+    const { canary } = this.#parts;
+    if (!canary || failure.reason === 'LocalFault') return failure;
+    const { reason, intervalMs, leastGapMs } = this.target;
+    const known = reason === failure.reason || reason === 'ProberOffline';
+    return (await canary.answers(known ? intervalMs : leastGapMs)) ? failure : OFFLINE;
   }
 
   async #passGate(): Promise<void> {

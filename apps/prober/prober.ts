@@ -1,7 +1,8 @@
 import { Gauge } from 'prom-client';
 import type { Registry, Tables } from '#registry';
-import { vouchFor } from '#registry/health';
+import { recordPulse, vouchFor } from '#registry/health';
 import { JobQueue, repeat, type Role, type Runtime } from '#runtime';
+import { Canary } from './canary.ts';
 import { Chores } from './chores.ts';
 import { DialGate } from './dial-gate.ts';
 import { Results } from './results.ts';
@@ -27,13 +28,17 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
 
   const gate = new DialGate();
   const results = new Results(registry, metrics);
-  const roster = new Roster({ registry, gate, results }, shards);
+  const canary = settings.canaryUrls && new Canary(settings.canaryUrls);
+  const roster = new Roster({ registry, gate, results, canary }, shards);
   const chores = (['inventory', 'credential'] as const).map(
     (kind) => new Chores(registry, gate, kind, shards),
   );
 
   async function run(job: ProberJob, lateMs: number): Promise<void> {
-    if (job.kind === 'chores') return chores.forEach((chore) => chore.look());
+    if (job.kind === 'chores') {
+      for (const chore of chores) chore.look();
+      return recordPulse(registry, job.shards, 3 * every);
+    }
     const due = clock.now() - lateMs;
     await roster.refresh();
     for (const caller of roster.inShards(job.shards)) {
@@ -42,12 +47,14 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   }
 
   const every = Math.min(RECONCILE_MS, Math.max(250, Math.min(probeInterval, inventoryInterval)));
-  const choreSchedule = { id: 'chores', every, offset: 1, data: { kind: 'chores' } } as const;
   const reconciler = repeat('schedule rounds', RECONCILE_MS, log, async () => {
     await roster.refresh();
     for (const { queue, shards } of partitions) {
       const targets = roster.inShards(shards).map((caller) => caller.target);
-      await queue.schedule([choreSchedule, ...roundSchedules(shards, targets)]);
+      await queue.schedule([
+        { id: 'chores', every, offset: 1, data: { kind: 'chores', shards } },
+        ...roundSchedules(shards, targets),
+      ]);
     }
   });
   registry.tail.onMove(() => reconciler.hurry(RECONCILE_AFTER_CHANGE_MS));

@@ -6,7 +6,7 @@ const LEAST_JOB_SPACING_MS = 200;
 
 /** A job names what to do, and the prober looks up the rest. */
 export type ProberJob =
-  { kind: 'rounds'; intervalMs: number; shards: number[] } | { kind: 'chores' };
+  { kind: 'rounds'; intervalMs: number; shards: number[] } | { kind: 'chores'; shards: number[] };
 
 export const shardsOf = (partition: number, partitionCount: number): number[] =>
   [...Array(SHARD_COUNT).keys()].filter((shard) => shard % partitionCount === partition);

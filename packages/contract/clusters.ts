@@ -219,10 +219,3 @@ export const clusterListSchema = z.object({
   next: z.string().optional(),
 });
 export type ClusterList = z.infer<typeof clusterListSchema>;
-
-export const registrationQuerySchema = z.strictObject({
-  dryRun: z
-    .enum(['true', 'false'])
-    .optional()
-    .describe('Run every check and answer 200 with the cluster as it would be, storing nothing'),
-});

@@ -15,6 +15,7 @@ export const conditionStateSchema = z.object({
   reason: z.string(),
   message: z.string(),
   lastTransitionTime: timeSchema.describe('When `status` last changed'),
+  blind: z.literal(true).optional().describe('Unknown because Rollcall itself cannot see'),
 });
 export type ConditionState = z.infer<typeof conditionStateSchema>;
 

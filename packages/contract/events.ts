@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { roleSchema } from './access.ts';
+import { silenceStateSchema, subscriptionStateSchema } from './alerts.ts';
 import { connectionFactsSchema, inventorySchema, shownSettingsSchema } from './clusters.ts';
 import { conditionStateSchema } from './conditions.ts';
 import {
@@ -44,7 +45,7 @@ export const eventSchema = z
     clusterEvent(
       'ClusterConditionChanged',
       conditionStateSchema.extend({
-        previous: conditionStateSchema.omit({ type: true, message: true }).nullable(),
+        previous: conditionStateSchema.omit({ type: true, message: true, blind: true }).nullable(),
       }),
     ),
     clusterEvent('ClusterInventoryChanged', inventorySchema.extend({ previous: inventorySchema })),
@@ -55,6 +56,15 @@ export const eventSchema = z
       z.object({ name: z.string(), role: roleSchema, expires: timeSchema.nullable() }),
     ),
     orgEvent('TokenRevoked', z.object({ name: z.string() })),
+    orgEvent('SubscriptionCreated', subscriptionStateSchema),
+    orgEvent(
+      'SubscriptionUpdated',
+      subscriptionStateSchema.extend({ previous: subscriptionStateSchema.partial() }),
+    ),
+    orgEvent('SubscriptionSecretRotated', subscriptionStateSchema),
+    orgEvent('SubscriptionDeleted', subscriptionStateSchema.pick({ name: true, uid: true })),
+    orgEvent('SilenceCreated', silenceStateSchema),
+    orgEvent('SilenceDeleted', silenceStateSchema.pick({ id: true })),
     orgEvent('BackupRestored', z.object({ lastPosition: z.int(), lastTime: timeSchema })),
   ])
   .meta({ id: 'Event' });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { problemSchema } from './errors.ts';
-import { type Route, routes, splitRoute } from './routes.ts';
+import { type Route, routes, splitRoute } from './routes/index.ts';
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 

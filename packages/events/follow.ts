@@ -2,6 +2,8 @@ import { sql } from 'kysely';
 import { type Entry, readEntries } from './read.ts';
 import type { Executor } from './schema.ts';
 
+const PAGE = 500;
+
 /**
  * Takes the next page after a follower's checkpoint, and moves the checkpoint. What the caller
  * writes in the same transaction is therefore written once per event. The checkpoint stays locked
@@ -11,19 +13,19 @@ export async function takeUnseen(
   tx: Executor,
   follower: string,
   org: string,
-): Promise<{ entries: Entry[]; position: number }> {
+): Promise<{ entries: Entry[]; more: boolean }> {
   const { rows } = await sql<{ position: number }>`
     insert into log_checkpoints as checkpoint (follower, org, position)
     values (${follower}, ${org}, 0)
     on conflict (follower, org) do update set position = checkpoint.position
     returning position`.execute(tx);
   const after = rows[0]?.position ?? 0;
-  const entries = await readEntries(tx, org, { after });
+  const entries = await readEntries(tx, org, { after, limit: PAGE });
   const position = entries.at(-1)?.position ?? after;
   if (position > after) {
     await sql`
       update log_checkpoints set position = ${position}
       where follower = ${follower} and org = ${org}`.execute(tx);
   }
-  return { entries, position };
+  return { entries, more: entries.length === PAGE };
 }

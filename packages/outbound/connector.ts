@@ -1,9 +1,8 @@
 import type { Socket } from 'node:net';
 import type { buildConnector } from 'undici';
 import type { AddressPolicy } from './address-policy.ts';
-import { dial } from './dial.ts';
+import { dial, endpointOf } from './dial.ts';
 import { handshake, type TlsOptions } from './handshake.ts';
-import { withoutBrackets } from './resolve-name.ts';
 import { tunnel } from './tunnel.ts';
 
 export interface ConnectorOptions extends TlsOptions {
@@ -22,11 +21,11 @@ const DEFAULT_TIMEOUT_MS = 30_000;
 async function open(
   policy: AddressPolicy,
   options: ConnectorOptions,
-  { protocol, hostname, port }: buildConnector.Options,
+  url: buildConnector.Options,
   signal: AbortSignal,
 ): Promise<Socket> {
-  const secure = protocol === 'https:';
-  const target = { host: withoutBrackets(hostname), port: Number(port || (secure ? 443 : 80)) };
+  const secure = url.protocol === 'https:';
+  const target = endpointOf(url);
   // TCP comes first: a TLS context costs milliseconds, which a dead server should not.
   const socket = options.proxyUrl
     ? await tunnel(policy, new URL(options.proxyUrl), target, options, signal)

@@ -7,6 +7,11 @@ export interface Endpoint {
   port: number;
 }
 
+export function endpointOf(url: { protocol: string; hostname: string; port: string }): Endpoint {
+  const port = Number(url.port || (url.protocol === 'https:' ? 443 : 80));
+  return { host: withoutBrackets(url.hostname), port };
+}
+
 const ATTEMPT_DELAY_MS = 250;
 const MAX_ATTEMPTS = 8;
 const TCP_KEEP_ALIVE_MS = 60_000;
@@ -88,12 +93,12 @@ function connectToFirst(addresses: string[], port: number, signal: AbortSignal) 
 /** Stays on each socket, so that an error between two of its owners cannot end the process. */
 export function leaveToOwner(): void {}
 
-/** Opens TCP to the very addresses that the policy has passed, so DNS rebinding gains nothing. */
-export async function dial(
+/** The addresses of an endpoint that may be dialled. Throws AddressNotAllowed if there is none. */
+export async function allowedAddresses(
   policy: AddressPolicy,
   { host, port }: Endpoint,
   signal: AbortSignal,
-): Promise<net.Socket> {
+): Promise<string[]> {
   const [addresses, own] = await Promise.all([
     resolveName(host, signal),
     ownAddresses(policy, port, signal),
@@ -101,7 +106,17 @@ export async function dial(
   const refusals = addresses.map((address) => refusalOf(address, policy.allowedCidrs, own));
   const allowed = addresses.filter((_, index) => !refusals[index]);
   if (allowed.length === 0) throw new AddressNotAllowed(host, refusals[0]);
+  return allowed;
+}
+
+/** Opens TCP to the very addresses that the policy has passed, so DNS rebinding gains nothing. */
+export async function dial(
+  policy: AddressPolicy,
+  endpoint: Endpoint,
+  signal: AbortSignal,
+): Promise<net.Socket> {
+  const allowed = await allowedAddresses(policy, endpoint, signal);
   signal.throwIfAborted();
-  const socket = await connectToFirst(allowed, port, signal);
+  const socket = await connectToFirst(allowed, endpoint.port, signal);
   return socket.on('error', leaveToOwner).setNoDelay().setKeepAlive(true, TCP_KEEP_ALIVE_MS);
 }

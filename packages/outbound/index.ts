@@ -3,3 +3,4 @@ export { cidrContains, longestMatch } from './cidr.ts';
 export { createConnector, type ConnectorOptions } from './connector.ts';
 export { HandshakeFailed } from './handshake.ts';
 export { ProxyRefused } from './tunnel.ts';
+export { allowedAddresses, endpointOf } from './dial.ts';

@@ -1,6 +1,11 @@
 import type { ColumnType, Generated, Kysely, Transaction } from 'kysely';
-import type { Role } from '#contract';
+import type { Delivery, Role, Silence, SubscriptionState } from '#contract';
+import type { Notice } from './alerts/notice.ts';
+import type { Desk, Watched } from './alerts/router.ts';
 import type { ClusterState } from './clusters/cluster-state.ts';
+
+/** Read parsed, and written as text. */
+type Json<Value> = ColumnType<Value, string, string>;
 
 /** A function of the log. A rebuild replaces them. */
 interface ReadModels {
@@ -10,12 +15,22 @@ interface ReadModels {
     uid: string;
     identity: string | null;
     is_default: boolean;
+    /** Whether it has an alert, or is out of Rollcall's sight. */
+    troubled: boolean;
     /** Without caData, which lists leave out. */
-    state: ColumnType<ClusterState, string, string>;
+    state: Json<ClusterState>;
     ca_data: string | null;
   };
   tokens: { org: string; name: string; role: Role; created: Date; expires: Date | null };
   org_ranges: { org: string; cidrs: string[] };
+  subscriptions: {
+    org: string;
+    name: string;
+    uid: string;
+    created: Date;
+    state: Json<SubscriptionState>;
+  };
+  silences: { org: string; id: string; until: Date; state: Json<Silence> };
 }
 
 /** What the log cannot give back. None of it has a foreign key into a read model. */
@@ -71,11 +86,56 @@ interface State {
     latencies: number[];
     reasons: number[];
   };
+  /** From when to when a prober has taken a shard's jobs without a break. */
+  shard_pulses: { shard: number; since: Date; time: Date };
+  /** These two are the notifier's view of each org, as of its checkpoint. */
+  notifier_orgs: { org: string; desk: Json<Desk> };
+  notifier_clusters: {
+    org: string;
+    uid: string;
+    open: boolean;
+    due: Date | null;
+    state: Json<Watched>;
+  };
+  subscription_health: {
+    uid: string;
+    failures: Generated<number>;
+    last_error: string | null;
+    last_success: Date | null;
+    paused_until: Date | null;
+    refresh_due: Date;
+  };
+  deliveries: {
+    /** The order within a lane. */
+    seq: Generated<number>;
+    id: Generated<string>;
+    subscription: string;
+    lane: string;
+    kind: Notice['kind'];
+    notice: Json<Notice>;
+    status: Generated<Delivery['status']>;
+    attempts: Generated<number>;
+    last_error: string | null;
+    created: Date;
+    finished: Date | null;
+    /** While `leased`, the end of the lease. */
+    next_attempt: Date;
+    leased: Generated<boolean>;
+  };
 }
 
 export interface Tables extends ReadModels, State {
   log_heads: { org: string; created: Date; position: number };
+  log_checkpoints: { follower: string; org: string; position: number };
 }
 
 export type Db = Kysely<Tables>;
 export type Tx = Transaction<Tables>;
+
+export const readModels = [
+  'clusters',
+  'tokens',
+  'org_ranges',
+  'subscriptions',
+  'silences',
+] as const satisfies (keyof ReadModels)[];

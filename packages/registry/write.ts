@@ -1,6 +1,7 @@
 import type { RollcallEvent } from '#contract';
 import { LogWriter } from '#events';
 import { projectAccess } from './access/projection.ts';
+import { projectAlerting } from './alerts/projection.ts';
 import { projectClusters } from './clusters/projection.ts';
 import { describe, type Draft } from './events.ts';
 import type { Registry } from './registry.ts';
@@ -15,9 +16,10 @@ export interface Author {
 
 export const system = (org: string, role: string): Author => ({ org, actor: `system:${role}` });
 
-async function project(tx: Tx, events: RollcallEvent[]): Promise<void> {
+export async function project(tx: Tx, events: RollcallEvent[]): Promise<void> {
   await projectClusters(tx, events);
   await projectAccess(tx, events);
+  await projectAlerting(tx, events);
 }
 
 export const lockLog = (tx: Tx, author: Author): Promise<Writer> =>

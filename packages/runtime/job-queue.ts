@@ -57,6 +57,16 @@ export class JobQueue<Data extends object> {
     }
   }
 
+  /** One job after a delay. While a job with this id waits, another is not added. */
+  async add(id: string, data: Data, delay: number): Promise<void> {
+    await this.#queue.add('wake', data, {
+      jobId: id,
+      delay,
+      removeOnComplete: true,
+      removeOnFail: true,
+    });
+  }
+
   /** A job should start its work and return: a killed worker's job waits for its lock to expire. */
   work(handle: (data: Data, lateMs: number) => Promise<void> | void): void {
     const worker = new Worker<Data, void, string, IQueueBackend, number, object>(

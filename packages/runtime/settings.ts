@@ -5,7 +5,7 @@ import { decodeBuffer } from 'encoding-sniffer';
 import { z } from 'zod';
 import * as value from './setting-values.ts';
 
-export const serverRoles = ['api', 'prober'] as const;
+export const serverRoles = ['api', 'prober', 'notifier'] as const;
 export type ServerRole = (typeof serverRoles)[number];
 
 /** Clusters fall into shards by uid. Stored rows name their shard, so this never changes. */
@@ -120,6 +120,23 @@ export const settingDefinitions = {
     about: 'How long single rounds are kept',
     schema: value.duration('1s', '30d'),
     default: '1h',
+  },
+  canaryUrls: {
+    variable: 'ROLLCALL_CANARY_URLS',
+    about: 'Comma-separated URLs; while none of them answers, failures are Unknown and not False',
+    schema: value.list(value.url('https', 'http')).optional(),
+  },
+  alertResendInterval: {
+    variable: 'ROLLCALL_ALERT_RESEND_INTERVAL',
+    about: 'How often firing alerts go to Alertmanager again, and watchdogs are sent',
+    schema: value.duration('1s', '1h'),
+    default: '1m',
+  },
+  deliveryRetention: {
+    variable: 'ROLLCALL_DELIVERY_RETENTION',
+    about: 'How long finished deliveries are listed',
+    schema: value.duration('1s', '365d'),
+    default: '7d',
   },
   partitionCount: {
     variable: 'ROLLCALL_PARTITION_COUNT',

@@ -4,12 +4,14 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { projectRoot } from '../support/build.ts';
 import { temporaryFolder } from '../support/cleanup.ts';
+import { simulate } from '../support/fleet.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { quickRounds, startBackend } from '../support/modes.ts';
 import { freePort, run } from '../support/processes.ts';
 import { findProgram } from '../support/programs.ts';
+import { subscribe } from '../support/receivers.ts';
 import { cleanEnv, startRollcall } from '../support/rollcall.ts';
-import { expectTheStory, startCluster } from './steps.ts';
+import { expectTheStory } from './steps.ts';
 
 const secrets = {
   POSTGRES_PASSWORD: randomBytes(24).toString('hex'),
@@ -56,7 +58,7 @@ test.each(Object.keys(secrets))('Compose has no default for %s', async (name) =>
 test('every service has a health check, and only the API is published, on loopback', async () => {
   const services = await composeServices(secrets);
   const having = (key) => Object.keys(services).filter((name) => services[name][key]);
-  expect(having('healthcheck')).toEqual(['api', 'postgres', 'prober', 'redis']);
+  expect(having('healthcheck')).toEqual(['api', 'notifier', 'postgres', 'prober', 'redis']);
   expect(having('ports')).toEqual(['api']);
   expect(services.api.ports).toMatchObject([
     { host_ip: '127.0.0.1', target: Number(services.api.environment.ROLLCALL_PORT) },
@@ -66,7 +68,7 @@ test('every service has a health check, and only the API is published, on loopba
 test('with no ranges filled in, the API starts and dials no private address', async () => {
   const { env } = await startBackend('PostgreSQL with Redis');
   const api = await startService((await composeServices(secrets)).api, env);
-  const kubeconfig = (await startCluster()).kubeconfig();
+  const kubeconfig = (await simulate()).kubeconfig();
   const { body } = await api.api('POST', '/v1/clusters', { name: 'local', kubeconfig });
   expect(body.code).toBe('address_not_allowed');
 });
@@ -74,12 +76,16 @@ test('with no ranges filled in, the API starts and dials no private address', as
 test("Compose's services, run as plain processes, do the main job", async () => {
   const services = await composeServices({ ...secrets, ROLLCALL_ALLOWED_CIDRS: '127.0.0.0/8' });
   const { env, postgres } = await startBackend('PostgreSQL with Redis');
-  const roles = await Promise.all([services.api, services.prober].map((s) => startService(s, env)));
+  const roles = await Promise.all(
+    ['api', 'prober', 'notifier'].map((role) => startService(services[role], env)),
+  );
   const health = () => Promise.all(roles.map((role) => role.isHealthy()));
-  await expect.poll(health).toEqual([true, true]);
+  await expect.poll(health).toEqual([true, true, true]);
 
+  const hook = await subscribe(roles[0], 'hook');
   await expectTheStory(roles[0], await startKubernetes());
+  await expect.poll(hook.alerts).toEqual(['trigger prod', 'resolve prod']);
 
   await postgres.kill();
-  await expect.poll(health).toEqual([false, false]);
+  await expect.poll(health).toEqual([false, false, false]);
 });

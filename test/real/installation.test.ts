@@ -56,7 +56,7 @@ async function expectTheStoryOnceInstalled(source) {
   await expectTheStory(await startRollcall({ command, env: quickRounds }), kubernetes);
 }
 
-test('on a fresh clone, npm start alone serves, and says how to add a cluster', async () => {
+test('on a fresh clone, npm start alone serves, and the command it prints adds a cluster', async () => {
   const clone = await temporaryFolder('clone');
   await git(clone, 'clone', repository, '.');
   const dataDir = join(await temporaryFolder(), 'not-there-yet');
@@ -68,11 +68,19 @@ test('on a fresh clone, npm start alone serves, and says how to add a cluster', 
     // npm passes SIGTERM on, where SIGKILL would leave the server behind.
     killSignal: 'SIGTERM',
   });
-  await expect.poll(() => server.output()).toContain('cluster add');
+  const advice = () => server.output('stderr').match(/^.* cluster add$/m)?.[0];
+  await expect.poll(advice).toBeDefined();
+  const env = { ...npmEnv, KUBECONFIG: kubernetes.kubeconfigFile };
+  await succeed('sh', ['-c', advice()], { cwd: clone, env });
 
   const token = (await readFile(join(dataDir, 'root-token'), 'utf8')).trim();
   const command = [process.execPath, join(clone, 'dist/apps/cli/main.js')];
-  await expectTheStory(clientOf(listeningUrl(server.output()), token, command), kubernetes);
+  const rollcall = clientOf(listeningUrl(server.output()), token, command);
+  const { clusters } = (await rollcall.api('GET', '/v1/clusters')).body;
+  expect(clusters).toMatchObject([{ endpoint: kubernetes.server }]);
+
+  await rollcall.api('DELETE', `/v1/clusters/${clusters[0].name}`);
+  await expectTheStory(rollcall, kubernetes);
   expect(await git(clone, 'status', '--porcelain')).toBe('');
   expect(await server.stop()).toBe(0);
 });

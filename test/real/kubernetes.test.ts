@@ -1,18 +1,11 @@
 import { afterEach, beforeAll, expect, test } from 'vitest';
 import { base64, createCa } from '../support/certificates.ts';
 import { defer } from '../support/cleanup.ts';
+import { moreRounds } from '../support/fleet.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { quickRounds, startBackend } from '../support/modes.ts';
 import { startRollcall } from '../support/rollcall.ts';
-import {
-  allEvents,
-  conditionOf,
-  readyOf,
-  register,
-  statusHistory,
-  waitForReady,
-  waitForRounds,
-} from './steps.ts';
+import { allEvents, conditionOf, readyOf, register, statusHistory, waitForReady } from './steps.ts';
 
 let kubernetes, rollcall;
 
@@ -31,7 +24,7 @@ test.each([
   ['fails, naming etcd', { timeout: '30s', failureThreshold: 1 }, /etcd/],
 ])('a frozen etcd is ControlPlaneUnhealthy when /readyz %s', async (_, probe, message) => {
   await register(rollcall, 'prod', kubernetes.kubeconfig(), { probe });
-  await waitForRounds(rollcall, 'prod', 1);
+  await moreRounds(rollcall, 'prod', 1);
 
   defer(kubernetes.thawEtcd);
   kubernetes.freezeEtcd();
@@ -52,7 +45,7 @@ test('a credential with no RBAC registers with null counts, and stays Ready', as
     reason: 'Forbidden',
   });
 
-  await waitForRounds(rollcall, 'prod', 5);
+  await moreRounds(rollcall, 'prod', 5);
   expect(await readyOf(rollcall, 'prod')).toEqual({
     ...conditionOf(cluster, 'Ready'),
     status: 'True',
@@ -65,7 +58,7 @@ test('a client certificate registers, and stays Ready', async () => {
   const cluster = await register(rollcall, 'prod', kubernetes.kubeconfig(user));
   expect(cluster).toMatchObject({ nodes: expect.any(Number), credential: { kind: 'certificate' } });
 
-  await waitForRounds(rollcall, 'prod', 5);
+  await moreRounds(rollcall, 'prod', 5);
   expect((await readyOf(rollcall, 'prod')).status).toBe('True');
 });
 

@@ -2,9 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { Redis } from 'ioredis';
 import { expect, test } from 'vitest';
 import { defer } from '../support/cleanup.ts';
+import { moreRounds, simulate } from '../support/fleet.ts';
 import { quickRounds, serverModes, startBackend } from '../support/modes.ts';
 import { startRollcall } from '../support/rollcall.ts';
-import { startCluster, waitForReady, waitForRounds } from './steps.ts';
+import { register, waitForReady } from './steps.ts';
 
 const token = `planted${randomBytes(16).toString('hex')}`;
 
@@ -58,9 +59,9 @@ test.each(serverModes)('on %s, a token that clusters echo shows nowhere', async 
   };
 
   async function exercise(name, path, echo) {
-    const cluster = await startCluster({ token });
+    const cluster = await simulate({ token });
     const kubeconfig = cluster.kubeconfig();
-    expect((await ask('POST', '/v1/clusters', { name, kubeconfig })).status).toBe(201);
+    responses.push(await register(rollcall, name, kubeconfig));
 
     let echoed = 0;
     cluster.setFault(({ url, headers }, response) => {
@@ -70,7 +71,7 @@ test.each(serverModes)('on %s, a token that clusters echo shows nowhere', async 
     });
     await expect.poll(() => echoed).toBeGreaterThan(0);
     if (path === '/') await waitForReady(rollcall, name, 'False', expect.any(String));
-    await waitForRounds(rollcall, name, 4);
+    await moreRounds(rollcall, name, 4);
 
     await ask('POST', '/v1/clusters', { name, kubeconfig });
     await ask('POST', '/v1/clusters', { name: `${name}-again`, kubeconfig, force: true });

@@ -2,9 +2,10 @@ import pg from 'pg';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { base64 } from '../support/certificates.ts';
 import { defer } from '../support/cleanup.ts';
+import { moreRounds, simulate } from '../support/fleet.ts';
 import { quickRounds, startBackend } from '../support/modes.ts';
 import { startRollcall } from '../support/rollcall.ts';
-import { allEvents, register, startCluster, statusHistory, waitForRounds } from './steps.ts';
+import { allEvents, register, statusHistory } from './steps.ts';
 
 let database, replicas;
 
@@ -26,7 +27,7 @@ async function countSecrets() {
 }
 
 async function registerNew(name, fields = {}) {
-  const cluster = await startCluster();
+  const cluster = await simulate();
   await register(replica(0), name, cluster.kubeconfig(), fields);
   defer(() => replica(0).api('DELETE', `/v1/clusters/${name}`));
   return cluster;
@@ -118,7 +119,7 @@ test('a watcher that moves between replicas misses and repeats nothing', async (
 describe('two replicas at once', () => {
   test('two registrations of one name make one cluster', async () => {
     const secrets = await countSecrets();
-    const body = { name: 'twice', kubeconfig: (await startCluster()).kubeconfig() };
+    const body = { name: 'twice', kubeconfig: (await simulate()).kubeconfig() };
     const [first, second] = await raceToRegister(body, body);
 
     expect([first.status, second.status]).toEqual([201, 201]);
@@ -130,7 +131,7 @@ describe('two replicas at once', () => {
   });
 
   test('two clusters cannot take one name', async () => {
-    const [one, other] = [await startCluster(), await startCluster()];
+    const [one, other] = [await simulate(), await simulate()];
     const responses = await raceToRegister(
       { name: 'contested', kubeconfig: one.kubeconfig() },
       { name: 'contested', kubeconfig: other.kubeconfig() },
@@ -141,7 +142,7 @@ describe('two replicas at once', () => {
   });
 
   test('one cluster cannot take two names', async () => {
-    const kubeconfig = (await startCluster()).kubeconfig();
+    const kubeconfig = (await simulate()).kubeconfig();
     const responses = await raceToRegister(
       { name: 'one', kubeconfig },
       { name: 'other', kubeconfig },
@@ -151,8 +152,8 @@ describe('two replicas at once', () => {
 
   test('two new defaults leave one', async () => {
     await raceToRegister(
-      { name: 'left', kubeconfig: (await startCluster()).kubeconfig(), default: true },
-      { name: 'right', kubeconfig: (await startCluster()).kubeconfig(), default: true },
+      { name: 'left', kubeconfig: (await simulate()).kubeconfig(), default: true },
+      { name: 'right', kubeconfig: (await simulate()).kubeconfig(), default: true },
     );
     const { clusters } = (await replica(0).api('GET', '/v1/clusters')).body;
     expect(clusters.map((cluster) => cluster.default).sort()).toEqual([false, true]);
@@ -173,7 +174,7 @@ describe('a probe result that waits behind another write', () => {
   async function failJustAfter(name, write) {
     const cluster = await registerNew(name, { probe: { failureThreshold: 1 } });
     await registerNew(`${name}-witness`);
-    await waitForRounds(replica(0), name, 1);
+    await moreRounds(replica(0), name, 1);
 
     const log = await holdTheLog();
     const written = write(cluster);
@@ -182,7 +183,7 @@ describe('a probe result that waits behind another write', () => {
     await log.waitForWriters(2);
     await log.release();
     await written;
-    await waitForRounds(replica(0), `${name}-witness`, 5);
+    await moreRounds(replica(0), `${name}-witness`, 5);
   }
 
   test('cannot revive a removed cluster', async () => {

@@ -1,14 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import { moreRounds, simulate } from '../support/fleet.ts';
 import { quickRounds, serverModes, startBackend } from '../support/modes.ts';
 import { startRollcall } from '../support/rollcall.ts';
-import {
-  readyOf,
-  register,
-  startCluster,
-  statusHistory,
-  waitForReady,
-  waitForRounds,
-} from './steps.ts';
+import { readyOf, register, statusHistory, waitForReady } from './steps.ts';
 
 /** An API and a prober, started at once on an empty database, with one cluster being probed. */
 async function startSplit(mode, settings = {}) {
@@ -17,14 +11,14 @@ async function startSplit(mode, settings = {}) {
   const [api, prober] = await Promise.all(
     ['api', 'prober'].map((roles) => startRollcall({ env, roles })),
   );
-  const cluster = await startCluster();
+  const cluster = await simulate();
   await register(api, 'prod', cluster.kubeconfig());
-  await waitForRounds(api, 'prod', 2);
+  await moreRounds(api, 'prod', 2);
   return { ...backend, env, api, prober, cluster };
 }
 
 async function expectAnOutageIsNoticed({ api, cluster }) {
-  await waitForRounds(api, 'prod');
+  await moreRounds(api, 'prod');
   await cluster.stop();
   await waitForReady(api, 'prod', 'False', 'ConnectionRefused');
   expect(await statusHistory(api, 'prod')).toEqual(['True', 'False']);
@@ -43,7 +37,7 @@ describe.each(serverModes)('an API and a prober on %s', (mode) => {
     await register(api, 'prod', cluster.kubeconfig());
     const rotated = cluster.requests.length;
 
-    await waitForRounds(api, 'prod');
+    await moreRounds(api, 'prod');
     const used = cluster.requests.slice(rotated).map(({ authorization }) => authorization);
     // One round may have been under way.
     expect(new Set(used.slice(1))).toEqual(new Set(['Bearer the-second-token']));
@@ -102,9 +96,9 @@ test('probing resumes after FLUSHALL', async () => {
 test('a cluster registered while Redis is away is probed once it is back, empty', async () => {
   const { redis, api, cluster } = await startSplit('PostgreSQL with Redis');
   await redis.kill();
-  await register(api, 'staging', (await startCluster()).kubeconfig());
+  await register(api, 'staging', (await simulate()).kubeconfig());
 
   await redis.start();
-  await waitForRounds(api, 'staging');
+  await moreRounds(api, 'staging');
   await expectAnOutageIsNoticed({ api, cluster });
 });

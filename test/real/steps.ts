@@ -1,12 +1,5 @@
 import { expect } from 'vitest';
-import { defer } from '../support/cleanup.ts';
-import { startSimulatedCluster } from '../support/simulated-cluster.ts';
-
-export async function startCluster(options = {}) {
-  const cluster = await startSimulatedCluster(options);
-  defer(cluster.stop);
-  return cluster;
-}
+import { moreRounds } from '../support/fleet.ts';
 
 export async function register(rollcall, name, kubeconfig, fields = {}) {
   const { status, body } = await rollcall.api('POST', '/v1/clusters', {
@@ -27,14 +20,6 @@ export async function readyOf(rollcall, name) {
 
 export async function waitForReady(rollcall, name, status, reason) {
   await expect.poll(() => readyOf(rollcall, name)).toMatchObject({ status, reason });
-}
-
-/** Waits until this many rounds, all later than the call, are stored. */
-export async function waitForRounds(rollcall, name, count = 3) {
-  const path = `/v1/clusters/${name}/heartbeats?since=${new Date().toISOString()}`;
-  await expect
-    .poll(async () => (await rollcall.api('GET', path)).body.heartbeats.length)
-    .toBeGreaterThanOrEqual(count);
 }
 
 export async function allEvents(rollcall, filter = '', after = 0) {
@@ -66,7 +51,7 @@ export async function expectTheStory(rollcall, kubernetes) {
   ]);
   expect(added.code, added.stderr).toBe(0);
   expect(await readyOf(rollcall, 'prod')).toMatchObject({ status: 'True', reason: 'Healthy' });
-  await waitForRounds(rollcall, 'prod', 1);
+  await moreRounds(rollcall, 'prod', 1);
 
   const killed = new Date().toISOString();
   await kubernetes.kill();

@@ -53,7 +53,7 @@ export const reasonsOf = async (rollcall, name, type = 'Ready') =>
     .map((event) => event.data.reason);
 
 /** Waits until this many more rounds are recorded. */
-export async function moreRounds(rollcall, name, count) {
+export async function moreRounds(rollcall, name, count = 3) {
   const path = `/v1/clusters/${name}/heartbeats?since=${new Date().toISOString()}`;
   await expect
     .poll(async () => (await rollcall.api('GET', path)).body.heartbeats.length)

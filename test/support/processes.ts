@@ -8,8 +8,18 @@ import { defer } from './cleanup.ts';
 
 export type RunOptions = SpawnOptions & { input?: string | Uint8Array };
 
-const running = new Set<ChildProcess>();
-process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
+const running = new Map<ChildProcess, { both: string }>();
+process.on('exit', () => running.forEach((_, child) => child.kill('SIGKILL')));
+
+/** The last words of every process that still runs, to explain a failure. */
+export function describeRunning() {
+  return [...running]
+    .map(
+      ([{ spawnargs }, text]) =>
+        `$ ${spawnargs.join(' ').slice(0, 100)}\n${text.both.slice(-2000)}`,
+    )
+    .join('\n');
+}
 
 function launch(command: string, args: string[], { input, ...options }: RunOptions) {
   const child = spawn(command, args, { ...options, stdio: 'pipe' });
@@ -24,7 +34,7 @@ function launch(command: string, args: string[], { input, ...options }: RunOptio
   child.stdin.on('error', () => {}); // A program may exit without reading its input.
   child.stdin.end(input);
 
-  running.add(child);
+  running.set(child, text);
   const exited = new Promise<number | null>((resolve) => child.on('close', resolve));
   void exited.then(() => running.delete(child));
 

@@ -13,7 +13,7 @@ interface ApplyFlags extends Output {
   prune?: boolean;
 }
 
-type Outcome = Change & { error?: string };
+type Outcome = Change & { error?: string; note?: string };
 
 const looks: Record<Change['action'], { sign: string; done: string; colour?: Colour }> = {
   create: { sign: '+', done: 'created', colour: 'green' },
@@ -27,8 +27,8 @@ async function commitAll(changes: Change[], progress: (text: string) => void): P
   let done = 0;
   async function commit(change: Change): Promise<Outcome> {
     try {
-      await change.commit?.();
-      return change;
+      const note = await change.commit?.();
+      return typeof note === 'string' ? { ...change, note } : change;
     } catch (error) {
       return { ...change, error: messageOf(error) };
     } finally {
@@ -46,7 +46,7 @@ async function commitAll(changes: Change[], progress: (text: string) => void): P
 }
 
 function printOutcomes(outcomes: Outcome[], dryRun: boolean): void {
-  for (const { kind, name, action, differences, error } of outcomes) {
+  for (const { kind, name, action, differences, error, note } of outcomes) {
     const { sign, done, colour } = looks[action];
     if (error) {
       printRows([[{ text: `! ${kind} ${name} was not ${done}: ${error}`, colour: 'red' }]]);
@@ -56,6 +56,7 @@ function printOutcomes(outcomes: Outcome[], dryRun: boolean): void {
         const added = `${each.field}: ${describeValue(each.to)}`;
         print(`    ${action === 'create' ? added : describeDifference(each)}`);
       }
+      if (note) print(`    ${note}`);
     }
   }
   const totals = Object.entries(looks).map(
@@ -86,7 +87,7 @@ export function addApplyCommand(program: Command): void {
     .description('make the registry match a fleet file')
     .requiredOption('-f, --file <file>', 'the fleet file, or - for standard input')
     .option('--dry-run', 'run every check and show the difference, changing nothing')
-    .option('--prune', "remove the org's clusters that the file does not list")
+    .option('--prune', "remove what the file's sections do not list")
     .addOption(outputOption())
     .addHelpText(
       'after',

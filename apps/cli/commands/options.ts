@@ -50,3 +50,18 @@ export const asOfOption = (): Option =>
     '--as-of <when>',
     'as things stood at a position, a time or a duration ago, such as 2h',
   ).argParser((text) => (/^\d+$/.test(text) ? wholeNumber(text) : pastTime(text)));
+
+export function pair(flag: string, text: string): [string, string] {
+  const at = text.indexOf('=');
+  if (at < 1) throw new Error(`${flag} ${text} needs two parts with "=" between them.`);
+  return [text.slice(0, at), text.slice(at + 1)];
+}
+
+export const pairs = (flag: string, texts?: string[]): Record<string, string> | undefined =>
+  texts && Object.fromEntries(texts.map((text) => pair(flag, text)));
+
+/** The fields that have a value, or undefined if none has. */
+export function given(fields: Record<string, unknown>): Record<string, unknown> | undefined {
+  const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}

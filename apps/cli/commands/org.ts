@@ -4,7 +4,7 @@ import { connect } from '../connect.ts';
 import { age } from '../terminal/age.ts';
 import { printTable, type Columns } from '../terminal/table.ts';
 import { commaSeparated, examples, outputOption, show, type Output } from './options.ts';
-import { printSecret } from './token.ts';
+import { printSecret } from './resource.ts';
 
 const columns: Columns<Org> = {
   NAME: ({ name }) => name,

@@ -1,6 +1,14 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import type { ClusterSettings } from '#contract';
-import { commaSeparated, futureTime, repeated, wholeNumber } from './options.ts';
+import {
+  commaSeparated,
+  futureTime,
+  given,
+  pair,
+  pairs,
+  repeated,
+  wholeNumber,
+} from './options.ts';
 
 type Reference = NonNullable<ClusterSettings['authInfo']['user']>;
 
@@ -48,20 +56,6 @@ export const withSettingFlags = (command: Command): Command =>
     .option('--credential-expires <when>', 'when an opaque token expires', futureTime)
     .option('--renew', "have Rollcall renew a service account's token at half its life")
     .option('--no-renew', 'do not renew the token');
-
-function pair(flag: string, text: string): [string, string] {
-  const at = text.indexOf('=');
-  if (at < 1) throw new Error(`${flag} ${text} needs two parts with "=" between them.`);
-  return [text.slice(0, at), text.slice(at + 1)];
-}
-
-const pairs = (flag: string, texts?: string[]): Record<string, string> | undefined =>
-  texts && Object.fromEntries(texts.map((text) => pair(flag, text)));
-
-function given(fields: Record<string, unknown>): Record<string, unknown> | undefined {
-  const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
-}
 
 /** The settings that the flags name, and no others, yet to be checked against the contract. */
 export function settingsFrom(flags: SettingFlags): Record<string, unknown> {

@@ -2,9 +2,10 @@ import { Option, type Command } from 'commander';
 import { roles, type Role, type Token } from '#contract';
 import { connect } from '../connect.ts';
 import { age, timeLeft } from '../terminal/age.ts';
-import { print, printNote } from '../terminal/print.ts';
-import { printRows, printTable, type Columns } from '../terminal/table.ts';
+import { print } from '../terminal/print.ts';
+import { printRows, type Columns } from '../terminal/table.ts';
 import { examples, futureTime, outputOption, show, type Output } from './options.ts';
+import { addListCommand, printSecret } from './resource.ts';
 
 const columns: Columns<Token> = {
   NAME: ({ name }) => name,
@@ -12,12 +13,6 @@ const columns: Columns<Token> = {
   EXPIRES: ({ expires }) => (expires ? timeLeft(expires) : 'never'),
   AGE: ({ created }) => age(created),
 };
-
-/** Only the secret goes to standard output, so that a script can capture it. */
-export function printSecret(what: string, secret: string): void {
-  printNote(`${what} It is shown only this once:`);
-  print(secret);
-}
 
 export function addTokenCommands(program: Command): void {
   const token = program.command('token').description('manage API tokens');
@@ -40,17 +35,7 @@ export function addTokenCommands(program: Command): void {
       );
     });
 
-  token
-    .command('list')
-    .alias('ls')
-    .description("list the org's tokens")
-    .addOption(outputOption())
-    .action(async (options: Output) => {
-      const reply = await (await connect()).call('listTokens', {});
-      show(options, reply, () =>
-        reply.tokens.length > 0 ? printTable(columns, reply.tokens) : printNote('No tokens.'),
-      );
-    });
+  addListCommand(token, 'tokens', columns, (client) => client.call('listTokens', {}));
 
   token
     .command('revoke')

@@ -1,5 +1,7 @@
-import type { RollcallClient } from '#client';
+import { NoAnswerError, type RollcallClient } from '#client';
 import type { Difference } from '../terminal/differences.ts';
+import { messageOf } from '../terminal/print.ts';
+import type { FleetDocument, Path } from './fleet-document.ts';
 
 /** What applying a fleet file does to one resource. */
 export interface Change {
@@ -7,7 +9,7 @@ export interface Change {
   name: string;
   action: 'create' | 'update' | 'remove' | 'none';
   differences: Difference[];
-  /** Absent where there is nothing to do. */
+  /** Absent where there is nothing to do. If it gives text, that is a note for the reader. */
   commit?: () => Promise<unknown>;
 }
 
@@ -34,3 +36,29 @@ export async function mapConcurrently<Item, Result>(
   await Promise.all(Array.from({ length: AT_ONCE }, worker));
   return results;
 }
+
+/** Plans each entry. A refusal goes to the document, under the entry's line. */
+export async function planEach<Wanted extends { name: string; path: Path }, Plan>(
+  document: FleetDocument,
+  entries: Wanted[],
+  plan: (wanted: Wanted) => Promise<Plan>,
+): Promise<Plan[]> {
+  const attempts = await mapConcurrently(entries, async (wanted) => {
+    try {
+      return [await plan(wanted)];
+    } catch (error) {
+      if (error instanceof NoAnswerError) throw error;
+      document.report(wanted.path, `${wanted.name}: ${messageOf(error)}`);
+      return [];
+    }
+  });
+  return attempts.flat();
+}
+
+export const removalOf = (kind: string, name: string, commit: Change['commit']): Change => ({
+  kind,
+  name,
+  action: 'remove',
+  differences: [],
+  commit,
+});

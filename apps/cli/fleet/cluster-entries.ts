@@ -6,8 +6,8 @@ import {
   type Registration,
 } from '#contract';
 import { kubeconfigText, loadKubeconfig, LocalKubeconfig } from '../onboarding/local-kubeconfig.ts';
-import { isRecord } from '../terminal/differences.ts';
 import { messageOf } from '../terminal/print.ts';
+import { entriesOf, flagSchema } from './entry-values.ts';
 import type { FleetDocument, Path } from './fleet-document.ts';
 import {
   dereference,
@@ -17,7 +17,6 @@ import {
   type Reference,
 } from './references.ts';
 
-const flagSchema = z.stringbool('must be true or false');
 const { probe } = clusterSettingsSchema.shape;
 const countSchema = z.coerce.number('must be a whole number');
 
@@ -66,13 +65,7 @@ const entrySchema = settingsSchema
   });
 type Entry = z.output<typeof entrySchema>;
 
-/** A key with nothing after it, as when its lines are commented out, counts as left out. */
-const withoutNulls = (entry: unknown): unknown =>
-  isRecord(entry)
-    ? Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null))
-    : entry;
-
-export const clusterEntriesSchema = z.array(z.preprocess(withoutNulls, entrySchema));
+export const clusterEntriesSchema = entriesOf(entrySchema);
 
 /** A cluster as the file wants it. With no credential, only its settings are managed. */
 export interface WantedCluster {
@@ -86,19 +79,15 @@ const asBase64 = (text?: string): string | undefined =>
   text?.includes('-----BEGIN') ? Buffer.from(text).toString('base64') : text;
 
 function checkAcrossEntries(document: FleetDocument, entries: Entry[]): void {
-  const names = new Set<string>();
+  document.reportRepeated('clusters', entries);
   const firstDefault = entries.find((entry) => entry.default);
   entries.forEach((entry, index) => {
-    if (names.has(entry.name)) {
-      document.report(['clusters', index, 'name'], `${entry.name} is listed twice`);
-    }
     if (entry.default && entry !== firstDefault) {
       document.report(
         ['clusters', index, 'default'],
         `${firstDefault?.name} is the default already`,
       );
     }
-    names.add(entry.name);
   });
 }
 

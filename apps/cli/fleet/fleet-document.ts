@@ -97,6 +97,14 @@ export class FleetDocument {
     this.#reportAt(offsetOf(this.#root, path), message);
   }
 
+  reportRepeated(section: string, entries: { name: string }[]): void {
+    const names = new Set<string>();
+    entries.forEach(({ name }, index) => {
+      if (names.has(name)) this.report([section, index, 'name'], `${name} is listed twice`);
+      names.add(name);
+    });
+  }
+
   /** Throws everything reported so far, if anything was. */
   throwProblems(): void {
     if (this.#problems.length === 0) return;

@@ -1,4 +1,4 @@
-import { NoAnswerError, type RollcallClient } from '#client';
+import type { RollcallClient } from '#client';
 import {
   defaultClusterSettings,
   RollcallError,
@@ -8,8 +8,7 @@ import {
 } from '#contract';
 import { replaceSettings } from '../replace-settings.ts';
 import { differences } from '../terminal/differences.ts';
-import { messageOf } from '../terminal/print.ts';
-import { mapConcurrently, type Change, type Planner } from './change.ts';
+import { planEach, removalOf, type Change, type Planner } from './change.ts';
 import type { WantedCluster } from './cluster-entries.ts';
 import type { FleetDocument } from './fleet-document.ts';
 
@@ -132,27 +131,16 @@ export function clusterPlanner(document: FleetDocument, entries: WantedCluster[]
     const leaving = prune ? clusters.filter(({ name }) => !listed.has(name)) : [];
 
     let checked = 0;
-    const attempts = await mapConcurrently(entries, async (wanted) => {
-      try {
-        return [await planEntry(client, wanted, registered.get(wanted.name), leaving)];
-      } catch (error) {
-        if (error instanceof NoAnswerError) throw error;
-        document.report(wanted.path, `${wanted.name}: ${messageOf(error)}`);
-        return [];
-      } finally {
-        progress(`Checked ${++checked} of ${entries.length} clusters`);
-      }
-    });
-    const plans = attempts.flat();
+    const plans = await planEach(document, entries, (wanted) =>
+      planEntry(client, wanted, registered.get(wanted.name), leaving).finally(() =>
+        progress(`Checked ${++checked} of ${entries.length} clusters`),
+      ),
+    );
     checkDuplicates(document, plans);
 
-    const removals = leaving.map(({ name }): Change => ({
-      kind: 'cluster',
-      name,
-      action: 'remove',
-      differences: [],
-      commit: () => client.call('removeCluster', { name }),
-    }));
+    const removals = leaving.map(({ name }) =>
+      removalOf('cluster', name, () => client.call('removeCluster', { name })),
+    );
     return [...plans.map(({ change }) => change), ...removals];
   };
 }

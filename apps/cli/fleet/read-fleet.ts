@@ -5,13 +5,21 @@ import type { Planner } from './change.ts';
 import { clusterEntriesSchema, resolveClusters } from './cluster-entries.ts';
 import { FleetDocument } from './fleet-document.ts';
 import { clusterPlanner } from './plan-clusters.ts';
+import { silenceEntriesSchema, silencePlanner } from './plan-silences.ts';
+import { subscriptionEntriesSchema, subscriptionPlanner } from './plan-subscriptions.ts';
 
-const fleetSchema = z.strictObject(
-  { clusters: clusterEntriesSchema },
-  {
-    error: ({ code }) => (code === 'invalid_type' ? 'start the file with "clusters:"' : undefined),
-  },
-);
+const NO_SECTION = 'start the file with "clusters:", "subscriptions:" or "silences:"';
+
+const fleetSchema = z
+  .strictObject(
+    {
+      clusters: clusterEntriesSchema.optional(),
+      subscriptions: subscriptionEntriesSchema.optional(),
+      silences: silenceEntriesSchema.optional(),
+    },
+    { error: ({ code }) => (code === 'invalid_type' ? NO_SECTION : undefined) },
+  )
+  .refine((sections) => Object.keys(sections).length > 0, NO_SECTION);
 
 /** Keys that start with `x-` are a place for YAML anchors, as in Compose files. */
 const withoutExtensions = (value: unknown): unknown =>
@@ -32,10 +40,13 @@ export async function readFleet(file: string): Promise<Planner> {
     const unknownKey = issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [];
     document.report([...issue.path, ...unknownKey], describeIssue(issue));
   }
-  // One planner for each section of the file.
-  const planners = data
-    ? [clusterPlanner(document, await resolveClusters(document, data.clusters))]
-    : [];
+  // A section that the file lacks is not managed, and so not pruned.
+  const { clusters, subscriptions, silences } = data ?? {};
+  const planners = [
+    clusters && clusterPlanner(document, await resolveClusters(document, clusters)),
+    subscriptions && (await subscriptionPlanner(document, subscriptions)),
+    silences && silencePlanner(silences),
+  ].filter((planner) => planner !== undefined);
   document.throwProblems();
 
   return async (client, options) => {

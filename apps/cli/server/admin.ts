@@ -103,15 +103,14 @@ export function restored(settings: Settings, options: Output): Promise<void> {
     const orgs: Revived[] = [];
     for (const org of await orgsOf(registry)) orgs.push(await recordRestore(registry, org));
     show(options, { orgs }, () => {
-      for (const { org, lastPosition, lastTime, tokens, clusters } of orgs) {
+      for (const { org, lastPosition, lastTime, ...revived } of orgs) {
         print(`Org ${org}: the backup ends at position ${lastPosition}, ${lastTime}.`);
-        print(
-          `  Revoke again any of these tokens that was revoked since: ${tokens.join(', ') || 'none'}`,
-        );
-        print(
-          `  Remove or rotate again any of these clusters that was since: ${clusters.join(', ') || 'none'}`,
-        );
+        for (const [kind, names] of Object.entries(revived))
+          print(`  ${kind}: ${names.join(', ') || 'none'}`);
       }
+      print(
+        'Any of these that was revoked, removed or rotated after that time is back. Do it again.',
+      );
     });
   });
 }

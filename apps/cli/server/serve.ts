@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { sql } from 'kysely';
 import { collectDefaultMetrics, Gauge } from 'prom-client';
 import { createApp } from '#apps/api';
+import { startNotifier } from '#apps/notifier';
 import { startProber } from '#apps/prober';
 import { RollcallError } from '#contract';
 import { migrations, openRegistry, type Registry, startHousekeeping, type Tables } from '#registry';
@@ -57,6 +58,10 @@ async function run(
   await ensureSigningKey(registry);
   await requireKeys(registry);
   collectDefaultMetrics({ register: metrics, eventLoopMonitoringPrecision: 100 });
+  // These are gauges with a counter's suffix, which promtool refuses.
+  for (const kind of ['handles', 'requests', 'resources']) {
+    metrics.removeSingleMetric(`nodejs_active_${kind}_total`);
+  }
   exposeQueues(runtime, roles);
 
   const app = createApp({
@@ -71,6 +76,7 @@ async function run(
   try {
     roles.push(startHousekeeping(runtime, registry));
     if (settings.roles.includes('prober')) roles.push(await startProber(runtime, registry));
+    if (settings.roles.includes('notifier')) roles.push(await startNotifier(runtime, registry));
 
     const url = `http://${urlHost(settings.host)}:${port}`;
     if (!settings.databaseUrl) {

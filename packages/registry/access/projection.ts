@@ -1,8 +1,6 @@
 import type { RollcallEvent } from '#contract';
 import type { Tx } from '../tables.ts';
 
-export const accessEventTypes = ['OrgCreated', 'OrgUpdated', 'TokenCreated', 'TokenRevoked'];
-
 export async function projectAccess(tx: Tx, events: RollcallEvent[]): Promise<void> {
   for (const { org, time, type, data } of events) {
     if (type === 'OrgCreated' || type === 'OrgUpdated') {
@@ -22,9 +20,4 @@ export async function projectAccess(tx: Tx, events: RollcallEvent[]): Promise<vo
       await tx.deleteFrom('tokens').where('org', '=', org).where('name', '=', data.name).execute();
     }
   }
-}
-
-export async function clearAccess(tx: Tx, org: string): Promise<void> {
-  await tx.deleteFrom('org_ranges').where('org', '=', org).execute();
-  await tx.deleteFrom('tokens').where('org', '=', org).execute();
 }

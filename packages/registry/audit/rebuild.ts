@@ -1,11 +1,11 @@
+import { eventTypes } from '#contract';
 import { scanEntries } from '#events';
-import { accessEventTypes, clearAccess, projectAccess } from '../access/projection.ts';
 import { applyEvents, type Fleet, isClusterEvent } from '../clusters/cluster-state.ts';
 import { saveClusters } from '../clusters/projection.ts';
 import { parseEntry } from '../events.ts';
 import type { Registry } from '../registry.ts';
-import type { Db } from '../tables.ts';
-import { system, write } from '../write.ts';
+import { type Db, readModels } from '../tables.ts';
+import { project, system, write } from '../write.ts';
 
 /**
  * Replaces an org's read models with a fold of its log, in one transaction. The long fold runs
@@ -30,12 +30,11 @@ export async function rebuildReadModels(
   await fold(registry.db);
   return write(registry, system(org, 'admin'), async ({ tx }) => {
     await fold(tx);
-    await tx.deleteFrom('clusters').where('org', '=', org).execute();
+    for (const table of readModels) await tx.deleteFrom(table).where('org', '=', org).execute();
     await saveClusters(tx, org, [...fleet.values()]);
-    await clearAccess(tx, org);
-    for await (const page of scanEntries(tx, org, { types: accessEventTypes })) {
-      await projectAccess(tx, page.map(parseEntry));
-    }
+    const types = eventTypes.filter((type) => !type.startsWith('Cluster'));
+    for await (const page of scanEntries(tx, org, { types }))
+      await project(tx, page.map(parseEntry));
     return { events: position, clusters: fleet.size };
   });
 }

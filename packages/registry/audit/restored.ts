@@ -9,6 +9,7 @@ export interface Revived {
   lastTime: string;
   tokens: string[];
   clusters: string[];
+  subscriptions: string[];
 }
 
 /** Marks in an org's log that whatever followed the backup is lost. */
@@ -17,10 +18,16 @@ export function recordRestore(registry: Registry, org: string): Promise<Revived>
     const head = await readHead(writer.tx, org);
     const data = { lastPosition: head.position, lastTime: head.time.toISOString() };
     await writer.append([{ type: 'BackupRestored', data }]);
-    const names = async (table: 'tokens' | 'clusters'): Promise<string[]> => {
+    const names = async (table: 'tokens' | 'clusters' | 'subscriptions'): Promise<string[]> => {
       const query = writer.tx.selectFrom(table).select('name').where('org', '=', org);
       return (await query.orderBy('name').execute()).map((row) => row.name);
     };
-    return { org, ...data, tokens: await names('tokens'), clusters: await names('clusters') };
+    return {
+      org,
+      ...data,
+      tokens: await names('tokens'),
+      clusters: await names('clusters'),
+      subscriptions: await names('subscriptions'),
+    };
   });
 }

@@ -1,12 +1,18 @@
 import { type Cluster, type ClusterEvent, type ConditionState, conditionTypes } from '#contract';
+import { type Troubles, withTrouble } from '../alerts/trouble.ts';
 
 /** A cluster as the log tells it: everything but heartbeats. */
-export type ClusterState = Omit<Cluster, 'conditions'> & { conditions: ConditionState[] };
+export type ClusterState = Omit<Cluster, 'conditions'> & {
+  conditions: ConditionState[];
+  troubles: Troubles;
+};
 
 /** The clusters of one org, by name. */
 export type Fleet = Map<string, ClusterState>;
 
-function withoutPrevious<Data extends { previous: unknown }>(data: Data): Omit<Data, 'previous'> {
+export function withoutPrevious<Data extends { previous: unknown }>(
+  data: Data,
+): Omit<Data, 'previous'> {
   const { previous, ...current } = data;
   return current;
 }
@@ -25,7 +31,16 @@ export function evolve(
   // Reading the past applies a cluster's last rotation after its updates, whichever came first.
   const revision = Math.max(event.position, state?.revision ?? 0);
   if (event.type === 'ClusterRegistered') {
-    return { name, org, uid, revision, registered: event.time, ...event.data, conditions: [] };
+    return {
+      name,
+      org,
+      uid,
+      revision,
+      registered: event.time,
+      ...event.data,
+      conditions: [],
+      troubles: {},
+    };
   }
   if (state?.uid !== uid) return state;
   switch (event.type) {
@@ -38,7 +53,11 @@ export function evolve(
     case 'ClusterInventoryChanged':
       return { ...state, ...withoutPrevious(event.data) };
     case 'ClusterConditionChanged':
-      return { ...state, conditions: withCondition(state.conditions, withoutPrevious(event.data)) };
+      return {
+        ...state,
+        conditions: withCondition(state.conditions, withoutPrevious(event.data)),
+        troubles: withTrouble(state.troubles, event.data),
+      };
   }
 }
 

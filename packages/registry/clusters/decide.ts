@@ -9,13 +9,10 @@ import {
 } from '#contract';
 import { authorize, type Principal } from '../access/principal.ts';
 import type { Draft } from '../events.ts';
+import { pick } from '../pick.ts';
 import { about, type ClusterState } from './cluster-state.ts';
 
 const settingKeys = Object.keys(defaultClusterSettings) as (keyof ClusterSettings)[];
-
-function pick<Source, Key extends keyof Source>(source: Source, keys: Key[]): Pick<Source, Key> {
-  return Object.fromEntries(keys.map((key) => [key, source[key]])) as Pick<Source, Key>;
-}
 
 export const settingsOf = (source: ClusterSettings): ClusterSettings => pick(source, settingKeys);
 

@@ -3,6 +3,9 @@ import type { RollcallEvent } from '#contract';
 import type { Db, Tx } from '../tables.ts';
 import { applyEvents, type ClusterState, type Fleet, isClusterEvent } from './cluster-state.ts';
 
+const isTroubled = ({ troubles, conditions }: ClusterState): boolean =>
+  Object.keys(troubles).length > 0 || conditions.some((condition) => condition.blind);
+
 export async function loadClusters(db: Db, org: string, names: string[]): Promise<Fleet> {
   const rows = await db
     .selectFrom('clusters')
@@ -24,17 +27,19 @@ export const loadCluster = async (
 export async function saveClusters(tx: Tx, org: string, clusters: ClusterState[]): Promise<void> {
   if (clusters.length === 0) return;
   await sql`
-    insert into clusters (org, name, uid, identity, is_default, state, ca_data)
-    select ${org}, name, uid, identity, is_default, state::json, ca_data from unnest(
+    insert into clusters (org, name, uid, identity, is_default, troubled, state, ca_data)
+    select ${org}, name, uid, identity, is_default, troubled, state::json, ca_data from unnest(
       ${clusters.map((cluster) => cluster.name)}::text[],
       ${clusters.map((cluster) => cluster.uid)}::uuid[],
       ${clusters.map((cluster) => cluster.identity)}::text[],
       ${clusters.map((cluster) => cluster.default)}::boolean[],
+      ${clusters.map(isTroubled)}::boolean[],
       ${clusters.map(({ caData, ...state }) => JSON.stringify(state))}::text[],
       ${clusters.map((cluster) => cluster.caData ?? null)}::text[]
-    ) as given (name, uid, identity, is_default, state, ca_data)
+    ) as given (name, uid, identity, is_default, troubled, state, ca_data)
     on conflict (org, name) do update set
       uid = excluded.uid, identity = excluded.identity, is_default = excluded.is_default,
+      troubled = excluded.troubled,
       state = excluded.state, ca_data = excluded.ca_data`.execute(tx);
 }
 

@@ -35,7 +35,8 @@ function toCluster({ state, last_heartbeat, inventory_at }: Row): Cluster {
     lastHeartbeatTime:
       (condition.type === 'NodesReady' ? counted : probed) ?? condition.lastTransitionTime,
   }));
-  return { ...state, conditions };
+  const { troubles, ...shown } = state;
+  return { ...shown, conditions };
 }
 
 const selectClusters = (db: Db, org: string) =>

@@ -4,6 +4,6 @@ export { CONFIRMATION_GAP_MS } from './probe-timing.ts';
 export type { RoundReason } from './readiness.ts';
 export * from './record-rounds.ts';
 export * from './renewal.ts';
-export { vouchFor } from './sweep.ts';
+export { recordPulse, vouchFor } from './sweep.ts';
 export * from './targets.ts';
 export { type Chore, type ChoreKind, claimChore, hastenInventory } from './upkeep.ts';

@@ -15,6 +15,7 @@ export const roundReasons = [
   'UnexpectedResponse',
   'AddressNotAllowed',
   'CredentialUnavailable',
+  'ProberOffline',
 ] as const;
 
 export type RoundReason = (typeof roundReasons)[number];
@@ -22,7 +23,7 @@ export type ReadyReason = RoundReason | 'HeartbeatStale';
 
 const SUCCESS_THRESHOLD = 2;
 
-const UNKNOWN: readonly string[] = ['HeartbeatStale', 'CredentialUnavailable'];
+const UNKNOWN: readonly string[] = ['HeartbeatStale', 'CredentialUnavailable', 'ProberOffline'];
 
 function statusOf(reason: string): ConditionStatus {
   if (reason === 'Healthy') return 'True';
@@ -30,7 +31,8 @@ function statusOf(reason: string): ConditionStatus {
 }
 
 export function readyVerdict(reason: ReadyReason, message: string): Verdict {
-  return { type: 'Ready', status: statusOf(reason), reason, message };
+  const verdict: Verdict = { type: 'Ready', status: statusOf(reason), reason, message };
+  return reason === 'ProberOffline' ? { ...verdict, blind: true } : verdict;
 }
 
 /** The settled reason of Ready, and the run of rounds that disagree with it. */

@@ -17,6 +17,8 @@ interface Staleness {
   since: 'last_heartbeat' | 'inventory_at';
   mark: { reason: string; streak_key: string; streak: number } | { inventory_stale: boolean };
   verdict: Verdict;
+  /** Whether the fault is Rollcall's own, which makes one alert and not one per cluster. */
+  blind: RawBuilder<boolean>;
 }
 
 /** `watching` is since when this process has seen the database without a break. */
@@ -35,6 +37,10 @@ function stalenesses({ settings, clock }: Registry, watching: Date): Staleness[]
              or ${heard} < ${ago(sql`${rounds(3)} + ${LONGEST_VOUCH_MS}`)})`,
       since: 'last_heartbeat',
       mark: { reason: 'HeartbeatStale', streak_key: '', streak: 0 },
+      blind: sql`not exists (
+        select from shard_pulses as pulse
+        where pulse.shard = cluster_health.shard and pulse.since <= ${heard}
+          and pulse.time > ${heard} + ${millis(rounds(3))} * 2 / 3)`,
       verdict: readyVerdict('HeartbeatStale', 'No prober has reported on this cluster.'),
     },
     {
@@ -42,6 +48,7 @@ function stalenesses({ settings, clock }: Registry, watching: Date): Staleness[]
         and ${watching} < ${ago(inventoryInterval + staleAfter)}`,
       since: 'inventory_at',
       mark: { inventory_stale: true },
+      blind: sql`false`,
       verdict: {
         type: 'NodesReady',
         status: 'Unknown',
@@ -54,13 +61,13 @@ function stalenesses({ settings, clock }: Registry, watching: Date): Staleness[]
 
 async function markStale(
   writer: Writer,
-  { applies, since, mark, verdict }: Staleness,
+  { applies, since, mark, verdict, blind }: Staleness,
 ): Promise<number> {
   const { tx, org } = writer;
   const rows = await tx
     .selectFrom('cluster_health')
     .innerJoin('clusters', 'clusters.uid', 'cluster_health.uid')
-    .select(['id', 'state', 'last_heartbeat', 'inventory_at'])
+    .select(['id', 'state', 'last_heartbeat', 'inventory_at', blind.as('blind')])
     .where('cluster_health.org', '=', org)
     .where(applies)
     .limit(BATCH)
@@ -76,7 +83,11 @@ async function markStale(
       rows.map((row) => row.id),
     )
     .execute();
-  await writer.append(rows.flatMap((row) => decideCondition(row.state, verdict, row[since])));
+  await writer.append(
+    rows.flatMap((row) =>
+      decideCondition(row.state, row.blind ? { ...verdict, blind: true } : verdict, row[since]),
+    ),
+  );
   return rows.length;
 }
 
@@ -115,4 +126,19 @@ export async function vouchFor({ db, clock }: Registry, ids: number[]): Promise<
     where id in (
       select id from cluster_health where id = any(${ids}::int[]) for no key update skip locked
     )`.execute(db);
+}
+
+/** Records that a prober takes these shards' jobs. A pause of over `breakMs` starts a new run. */
+export async function recordPulse(
+  { db, clock }: Registry,
+  shards: number[],
+  breakMs: number,
+): Promise<void> {
+  const now = clock.now();
+  await sql`
+    insert into shard_pulses as pulse (shard, since, time)
+    select shard, ${new Date(now)}, ${new Date(now)} from unnest(${shards}::smallint[]) as shard
+    on conflict (shard) do update set time = excluded.time,
+      since = case when pulse.time < ${new Date(now - breakMs)} then excluded.since else pulse.since end
+  `.execute(db);
 }

@@ -1,0 +1,55 @@
+import type { alertRoutes } from '#contract';
+import type { Registry } from '#registry';
+import * as alerts from '#registry/alerts';
+import { clusterUptime, fleetUptime, orgMetrics } from '#registry/reports';
+import { dryRunOf, type Handlers } from './mount-routes.ts';
+
+export const alertHandlers = (
+  registry: Registry,
+  poster = new alerts.Poster(),
+): Handlers<typeof alertRoutes> => ({
+  listAlerts: async ({ org }) => ({ alerts: await alerts.listAlerts(registry, org) }),
+
+  createSubscription: (call) =>
+    alerts.createSubscription(registry, call.principal, call.body, dryRunOf(call)),
+
+  listSubscriptions: async ({ org }) => ({
+    subscriptions: await alerts.listSubscriptions(registry, org),
+  }),
+
+  getSubscription: ({ org, name }) => alerts.getSubscription(registry, org, name),
+
+  updateSubscription: (call) =>
+    alerts.updateSubscription(registry, call.principal, call.name, call.body, dryRunOf(call)),
+
+  removeSubscription: async ({ principal, name }) => ({
+    removed: await alerts.removeSubscription(registry, principal, name),
+  }),
+
+  testSubscription: ({ org, name }) => alerts.sendTest(registry, poster, org, name),
+
+  rotateSubscriptionSecret: ({ principal, name }) => alerts.rotateSecret(registry, principal, name),
+
+  listDeliveries: async ({ org, name, query }) => ({
+    deliveries: await alerts.listDeliveries(registry, org, name, query),
+  }),
+
+  createSilence: ({ principal, body }) => alerts.createSilence(registry, principal, body),
+
+  listSilences: async ({ org }) => ({ silences: await alerts.listSilences(registry, org) }),
+
+  getSilence: ({ org, name }) => alerts.getSilence(registry, org, name),
+
+  removeSilence: async ({ principal, name }) => ({
+    removed: await alerts.removeSilence(registry, principal, name),
+  }),
+
+  getUptime: ({ org, name, query }) => clusterUptime(registry, org, name, query),
+
+  listUptime: async ({ org, query }) => ({ clusters: await fleetUptime(registry, org, query) }),
+
+  async getMetrics({ org, response }) {
+    const { type, text } = await orgMetrics(registry, org);
+    response.setHeader('Content-Type', type).end(text);
+  },
+});

@@ -1,0 +1,59 @@
+import type { Command } from 'commander';
+import type { RollcallClient } from '#client';
+import { connect } from '../connect.ts';
+import { print, printNote } from '../terminal/print.ts';
+import { printTable, type Columns } from '../terminal/table.ts';
+import { outputOption, show, type Output } from './options.ts';
+
+/** Only the secret goes to standard output, so that a script can capture it. */
+export function printSecret(what: string, secret: string): void {
+  printNote(`${what} It is shown only this once:`);
+  print(secret);
+}
+
+/** Prints a reply whose member `plural` is a list. */
+export function showList<Plural extends string, Item>(
+  flags: Output,
+  plural: Plural,
+  columns: Columns<Item>,
+  reply: Record<Plural, Item[]>,
+): void {
+  const items = reply[plural];
+  show(flags, reply, () =>
+    items.length > 0 ? printTable(columns, items) : printNote(`No ${plural}.`),
+  );
+}
+
+export function addListCommand<Plural extends string, Item>(
+  group: Command,
+  plural: Plural,
+  columns: Columns<Item>,
+  list: (client: RollcallClient) => Promise<Record<Plural, Item[]>>,
+): void {
+  group
+    .command('list')
+    .alias('ls')
+    .description(`list the org's ${plural}`)
+    .addOption(outputOption())
+    .action(async (flags: Output) => showList(flags, plural, columns, await list(await connect())));
+}
+
+export function addRemoveCommand(
+  group: Command,
+  route: 'removeSubscription' | 'removeSilence',
+  description: string,
+): void {
+  const noun = group.name();
+  group
+    .command('remove')
+    .alias('rm')
+    .description(description)
+    .argument(noun === 'silence' ? '<id>' : '<name>')
+    .addOption(outputOption())
+    .action(async (name: string, flags: Output) => {
+      const reply = await (await connect()).call(route, { name });
+      if (!reply.removed)
+        throw new Error(`There is no ${noun} ${name}. See "rollcall ${noun} list".`);
+      show(flags, reply, () => print(`Removed the ${noun} ${name}.`));
+    });
+}

@@ -1,0 +1,121 @@
+import { z } from 'zod';
+import type { RollcallClient } from '#client';
+import {
+  defaultSubscriptionRules,
+  describeIssue,
+  subscriptionRequestSchema,
+  subscriptionRulesSchema,
+  type Subscription,
+  type SubscriptionRequest,
+} from '#contract';
+import { differences } from '../terminal/differences.ts';
+import { messageOf } from '../terminal/print.ts';
+import { planEach, removalOf, type Change, type Planner } from './change.ts';
+import { entriesOf, flagSchema } from './entry-values.ts';
+import type { FleetDocument, Path } from './fleet-document.ts';
+import {
+  dereference,
+  referenceSchema,
+  textOrReferenceSchema,
+  type Reference,
+} from './references.ts';
+
+const entrySchema = subscriptionRequestSchema.extend({
+  url: textOrReferenceSchema.optional(),
+  headers: z.record(z.string(), textOrReferenceSchema).optional(),
+  routingKey: referenceSchema.optional(),
+  watchdog: flagSchema.optional(),
+  disabled: flagSchema.optional(),
+});
+export const subscriptionEntriesSchema = entriesOf(entrySchema);
+type Entry = z.output<typeof entrySchema>;
+
+type Wanted = SubscriptionRequest & { path: Path };
+
+/** Reads what an entry refers to. Faults go to the document. */
+async function resolve(document: FleetDocument, entry: Entry, path: Path): Promise<Wanted[]> {
+  const read = async (value: Reference | string): Promise<string> =>
+    (await dereference(value, document.folder)).trim();
+  try {
+    const headers: Record<string, string> = {};
+    for (const [name, value] of Object.entries(entry.headers ?? {})) {
+      headers[name] = await read(value);
+    }
+    const { data, error } = subscriptionRequestSchema.safeParse({
+      ...entry,
+      headers,
+      ...(entry.url && { url: await read(entry.url) }),
+      ...(entry.routingKey && { routingKey: await read(entry.routingKey) }),
+    });
+    if (data) return [{ ...data, path }];
+    for (const issue of error.issues)
+      document.report([...path, ...issue.path], describeIssue(issue));
+  } catch (error) {
+    document.report(path, messageOf(error));
+  }
+  return [];
+}
+
+/** The destination is sealed, so only its generation shows that it differs. */
+const managedPart = (subscription: Subscription): object => ({
+  ...subscriptionRulesSchema.parse(subscription),
+  destination: `${subscription.kind}, generation ${subscription.generation}`,
+});
+
+async function planEntry(
+  client: RollcallClient,
+  { path, ...request }: Wanted,
+  before: Subscription | undefined,
+): Promise<Change> {
+  const { name, kind, ...given } = request;
+  const query = { dryRun: 'true' } as const;
+  if (!before) {
+    const after = await client.call('createSubscription', { body: request, query });
+    return {
+      kind: 'subscription',
+      name,
+      action: 'create',
+      differences: differences(defaultSubscriptionRules, managedPart(after)),
+      async commit() {
+        const { secret } = await client.call('createSubscription', { body: request });
+        return secret && `Its signing secret is shown only this once: ${secret}`;
+      },
+    };
+  }
+  if (before.kind !== kind) {
+    throw new Error(`It is of the kind ${before.kind}. Give the ${kind} one another name.`);
+  }
+  // A receiver that answered 410 stays disabled, unless the entry says otherwise.
+  const { disabled, ...defaults } = defaultSubscriptionRules;
+  const body = { ...defaults, ...given };
+  const after = await client.call('updateSubscription', { name, body, query });
+  const found = differences(managedPart(before), managedPart(after));
+  if (found.length === 0) return { kind: 'subscription', name, action: 'none', differences: [] };
+  const commit = async (): Promise<void> => {
+    await client.call('updateSubscription', { name, body });
+  };
+  return { kind: 'subscription', name, action: 'update', differences: found, commit };
+}
+
+export async function subscriptionPlanner(
+  document: FleetDocument,
+  entries: Entry[],
+): Promise<Planner> {
+  document.reportRepeated('subscriptions', entries);
+  const resolving = entries.map((entry, at) => resolve(document, entry, ['subscriptions', at]));
+  const wanted = (await Promise.all(resolving)).flat();
+
+  return async (client, { prune }) => {
+    const { subscriptions } = await client.call('listSubscriptions', {});
+    const named = new Map(subscriptions.map((one) => [one.name, one]));
+    const changes = await planEach(document, wanted, (one) =>
+      planEntry(client, one, named.get(one.name)),
+    );
+    const removals = subscriptions
+      .filter(({ name }) => prune && !wanted.some((one) => one.name === name))
+      .map(({ name }) =>
+        removalOf('subscription', name, () => client.call('removeSubscription', { name })),
+      );
+    return [...changes, ...removals];
+  };
+}

@@ -1,0 +1,21 @@
+rule_files: [rules.yml]
+tests:
+  - input_series:
+      - { series: 'up{job="rollcall",instance="a"}', values: 1 1 0 0 0 0 }
+      - series: rollcall_cluster_condition{org="o",cluster="a",condition="Ready",status="Unknown"}
+        values: 0 0 1 1 1 1
+      - series: rollcall_cluster_condition{org="o",cluster="b",condition="Ready",status="Unknown"}
+        values: 0 0 1 1 1 1
+    alert_rule_test:
+      - { eval_time: 1m, alertname: RollcallDown }
+      - { eval_time: 1m, alertname: RollcallClustersUnknown }
+      - eval_time: 5m
+        alertname: RollcallDown
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: No Rollcall process answers. }
+      - eval_time: 5m
+        alertname: RollcallClustersUnknown
+        exp_alerts:
+          - exp_labels: { severity: critical, org: o }
+            exp_annotations: { summary: The state of 2 clusters is not known. }

@@ -1,0 +1,187 @@
+import { z } from 'zod';
+import { conditionTypeSchema } from './conditions.ts';
+import { labelKeySchema, selectorSchema } from './labels.ts';
+import {
+  durationSchema,
+  nameSchema,
+  queryIntegerSchema,
+  textSchema,
+  timeInputSchema,
+  timeSchema,
+} from './values.ts';
+
+export const subscriptionKindSchema = z.enum(['webhook', 'alertmanager', 'slack', 'pagerduty']);
+export type SubscriptionKind = z.infer<typeof subscriptionKindSchema>;
+
+const rulesShape = {
+  selector: selectorSchema,
+  conditions: z.array(conditionTypeSchema).min(1).max(16),
+  types: z
+    .array(z.string().max(63))
+    .max(64)
+    .describe('Webhook: every event of these types, in place of alerts'),
+  for: durationSchema('0s', '30d'),
+  groupBy: labelKeySchema.nullable().describe('PagerDuty: one incident per value of this label'),
+  watchdog: z
+    .boolean()
+    .describe("Alertmanager, webhook: a signal that never stops, for a dead man's switch"),
+  disabled: z.boolean().describe('Set when the receiver answers 410; deliveries wait meanwhile'),
+};
+
+/** What a subscription hears of. */
+export const subscriptionRulesSchema = z.object(rulesShape);
+export type SubscriptionRules = z.infer<typeof subscriptionRulesSchema>;
+
+export const defaultSubscriptionRules: SubscriptionRules = {
+  selector: '',
+  conditions: ['Ready', 'CredentialFresh'],
+  types: [],
+  for: '0s',
+  groupBy: null,
+  watchdog: false,
+  disabled: false,
+};
+
+const RESERVED_HEADER =
+  /^(host|connection|keep-alive|upgrade|expect|te|trailer|transfer-encoding|content-.*|webhook-.*)$/i;
+
+const headerNameSchema = z
+  .string()
+  .regex(/^[\w!#$%&'*+.^`|~-]{1,128}$/, 'must be an HTTP header name')
+  .refine((name) => !RESERVED_HEADER.test(name), 'is set by Rollcall');
+const headerValueSchema = z
+  .string()
+  .regex(/^[ -~]{0,8192}$/, 'must be one line of printable ASCII');
+
+const destinationShape = {
+  url: textSchema(2048)
+    .trim()
+    .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url), 'must be an http or https URL')
+    .describe("Alertmanager's base URL; for PagerDuty, its public Events API by default"),
+  headers: z
+    .record(headerNameSchema, headerValueSchema)
+    .refine((headers) => Object.keys(headers).length <= 32, 'at most 32 headers are allowed'),
+  routingKey: z
+    .string()
+    .trim()
+    .regex(/^[!-~]{1,255}$/, "must be PagerDuty's integration key"),
+};
+
+/** Where deliveries go. It is sealed, and never returned. */
+export const destinationSchema = z.object(destinationShape).partial({ routingKey: true });
+
+export const subscriptionRequestSchema = z
+  .strictObject({ ...rulesShape, ...destinationShape })
+  .partial()
+  .extend({ name: nameSchema, kind: subscriptionKindSchema });
+export type SubscriptionRequest = z.output<typeof subscriptionRequestSchema>;
+
+export const subscriptionPatchSchema = z
+  .strictObject({
+    selector: rulesShape.selector.nullable(),
+    conditions: rulesShape.conditions.nullable(),
+    types: rulesShape.types.nullable(),
+    for: rulesShape.for.nullable(),
+    groupBy: rulesShape.groupBy,
+    watchdog: rulesShape.watchdog.nullable(),
+    disabled: rulesShape.disabled.nullable(),
+    url: destinationShape.url,
+    headers: destinationShape.headers
+      .nullable()
+      .describe('Replaces all headers, since they cannot be read back'),
+    routingKey: destinationShape.routingKey,
+  })
+  .partial()
+  .describe('Null resets a field');
+export type SubscriptionPatch = z.output<typeof subscriptionPatchSchema>;
+
+const generationSchema = z.int().describe('Rises with each change to the URL, headers or keys');
+
+/** A subscription as the log records it. */
+export const subscriptionStateSchema = subscriptionRulesSchema.extend({
+  name: z.string(),
+  uid: z.string(),
+  kind: subscriptionKindSchema,
+  generation: generationSchema,
+});
+export type SubscriptionState = z.infer<typeof subscriptionStateSchema>;
+
+export const subscriptionSchema = subscriptionStateSchema
+  .extend({
+    created: timeSchema,
+    status: z.object({
+      state: z.enum(['ok', 'failing', 'disabled']),
+      pending: z.int(),
+      failures: z.int().describe('Attempts that failed since the last success'),
+      lastError: z.string().nullable(),
+      lastSuccess: timeSchema.nullable(),
+    }),
+  })
+  .meta({ id: 'Subscription' });
+export type Subscription = z.infer<typeof subscriptionSchema>;
+
+export const newSubscriptionSchema = subscriptionSchema.extend({
+  secret: z.string().optional().describe("A webhook's signing secret, shown this once"),
+});
+export type NewSubscription = z.infer<typeof newSubscriptionSchema>;
+
+const deliveryStatusSchema = z.enum(['pending', 'delivered', 'failed']);
+
+export const deliverySchema = z
+  .object({
+    id: z.string().describe('The same on every attempt'),
+    kind: z.enum(['trigger', 'resolve', 'event', 'test']),
+    cluster: z.string().nullable(),
+    about: z.string().describe('The condition, or the type of the event'),
+    status: deliveryStatusSchema,
+    attempts: z.int(),
+    lastError: z.string().nullable(),
+    created: timeSchema,
+    finished: timeSchema.nullable(),
+    nextAttempt: timeSchema.nullable(),
+  })
+  .meta({ id: 'Delivery' });
+export type Delivery = z.infer<typeof deliverySchema>;
+
+export const deliveryQuerySchema = z.strictObject({
+  status: deliveryStatusSchema.optional(),
+  limit: queryIntegerSchema(1, 1000).default(100),
+});
+export type DeliveryQuery = z.output<typeof deliveryQuerySchema>;
+
+export const silenceRequestSchema = z.strictObject({
+  selector: selectorSchema.optional(),
+  cluster: nameSchema.optional(),
+  from: timeInputSchema.optional(),
+  until: timeInputSchema,
+  comment: textSchema(1024).min(1),
+});
+export type SilenceRequest = z.output<typeof silenceRequestSchema>;
+
+export const silenceStateSchema = z.object({
+  id: z.string(),
+  selector: z.string(),
+  cluster: z.string().nullable(),
+  from: timeSchema,
+  until: timeSchema,
+  comment: z.string(),
+});
+export type SilenceState = z.infer<typeof silenceStateSchema>;
+
+export const silenceSchema = silenceStateSchema
+  .extend({ created: timeSchema, actor: z.string() })
+  .meta({ id: 'Silence' });
+export type Silence = z.infer<typeof silenceSchema>;
+
+/** Rollcall's own sight is the condition Probing, which belongs to no cluster. */
+export const alertSchema = z
+  .object({
+    cluster: z.string().nullable(),
+    condition: z.enum([...conditionTypeSchema.options, 'Probing']),
+    reason: z.string(),
+    message: z.string(),
+    since: timeSchema,
+    silenced: z.boolean(),
+  })
+  .meta({ id: 'Alert' });
+export type Alert = z.infer<typeof alertSchema>;

@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import * as clusters from '../clusters.ts';
+import * as conditions from '../conditions.ts';
+import { ipSchema } from '../values.ts';
+import { dryRunQuerySchema, removedSchema, type Route } from './route.ts';
+
+export const clusterRoutes = {
+  registerCluster: {
+    at: 'POST /v1/clusters',
+    summary: 'Register a cluster, or rotate its credential if the name exists',
+    needs: 'editor',
+    query: dryRunQuerySchema,
+    body: clusters.registrationSchema,
+    status: 201,
+    response: clusters.clusterSchema,
+  },
+  listClusters: {
+    at: 'GET /v1/clusters',
+    summary: 'List clusters',
+    needs: 'viewer',
+    query: clusters.clusterListQuerySchema,
+    response: clusters.clusterListSchema,
+  },
+  getCluster: {
+    at: 'GET /v1/clusters/{name}',
+    summary: 'Get a cluster. Its ETag is its revision in quotes, and ignores health.',
+    needs: 'viewer',
+    query: clusters.clusterQuerySchema,
+    response: clusters.clusterSchema,
+  },
+  updateCluster: {
+    at: 'PATCH /v1/clusters/{name}',
+    summary: "Change a cluster's settings",
+    needs: 'editor',
+    body: clusters.clusterPatchSchema,
+    headers: ['If-Match'],
+    response: clusters.clusterSchema,
+  },
+  removeCluster: {
+    at: 'DELETE /v1/clusters/{name}',
+    summary: 'Deregister a cluster and destroy its credential, without contacting it',
+    needs: 'editor',
+    headers: ['If-Match'],
+    response: removedSchema,
+  },
+  getClusterStatus: {
+    at: 'GET /v1/clusters/{name}/status',
+    summary: 'Ask a cluster for its version now',
+    needs: 'viewer',
+    response: conditions.liveStatusSchema,
+  },
+  listHeartbeats: {
+    at: 'GET /v1/clusters/{name}/heartbeats',
+    summary: 'List recent probe rounds, newest first',
+    needs: 'viewer',
+    query: conditions.heartbeatQuerySchema,
+    response: z.object({ heartbeats: z.array(conditions.heartbeatSchema) }),
+  },
+  getClusterEndpoint: {
+    at: 'GET /v1/clusters/{name}/endpoint',
+    summary: "Choose the address of a cluster for a client's IP, by default the caller's",
+    needs: 'viewer',
+    query: z.strictObject({ clientIp: ipSchema.optional() }),
+    response: z.object({ serverAddress: z.string() }),
+  },
+} as const satisfies Record<string, Route>;

@@ -1,0 +1,13 @@
+import { accessRoutes } from './access.ts';
+import { alertRoutes } from './alerts.ts';
+import { clusterRoutes } from './clusters.ts';
+import { logRoutes } from './log.ts';
+
+export * from './route.ts';
+export type { accessRoutes, alertRoutes, clusterRoutes, logRoutes };
+
+/** The REST API. The server's handlers, the client and the OpenAPI file all follow this table. */
+export const routes = { ...clusterRoutes, ...logRoutes, ...accessRoutes, ...alertRoutes };
+
+export type Routes = typeof routes;
+export type RouteName = keyof Routes;

@@ -1,0 +1,44 @@
+import { expect, test } from 'vitest';
+import { channels } from './index.ts';
+
+const notice = {
+  kind: 'trigger',
+  cluster: 'prod',
+  condition: 'Ready',
+  labels: { 'example.com/tier-1': 'gold', severity: 'low' },
+  since: '2026-01-01T00:00:00.000Z',
+  incident: 'one',
+  reason: 'TLSError',
+  message: '<!channel> & <https://example.com|*click*>\r\nX-Forged: 1',
+  event: { type: 'ClusterConditionChanged', time: '2026-01-01T00:00:00.000Z', data: {} },
+};
+const to = {
+  org: 'default',
+  subscription: {},
+  destination: { url: 'https://example.com', secret: 'whsec_c2VjcmV0' },
+  now: 0,
+  resendMs: 1000,
+};
+const render = async (kind) => (await channels[kind].render([{ id: 'id', notice }], to))[0];
+
+test("a cluster's text is no markup in Slack", async () => {
+  expect(JSON.parse((await render('slack')).body)).toMatchObject({
+    text: expect.stringContaining('&lt;!channel&gt; &amp; &lt;https://example.com|*click*&gt;'),
+    mrkdwn: false,
+  });
+});
+
+test("a cluster's labels get legal names in Alertmanager, and replace none of Rollcall's", async () => {
+  expect(JSON.parse((await render('alertmanager')).body)[0].labels).toEqual({
+    alertname: 'RollcallReady',
+    org: 'default',
+    cluster: 'prod',
+    severity: 'critical',
+    label_example_com_tier_1: 'gold',
+    label_severity: 'low',
+  });
+});
+
+test.each(Object.keys(channels))("a cluster's text reaches no header of %s", async (kind) => {
+  expect(JSON.stringify((await render(kind)).headers)).not.toMatch(/Forged|prod|gold/);
+});

@@ -1,0 +1,30 @@
+import { randomBytes } from 'node:crypto';
+import { RollcallError } from '#contract';
+import { AddressNotAllowed, allowedAddresses, endpointOf } from '#outbound';
+import { policyFor } from '../access/orgs.ts';
+import type { Registry } from '../registry.ts';
+
+const DNS_TIMEOUT_MS = 3000;
+
+/** A subscription's sealed value. */
+export interface Destination {
+  url: string;
+  headers: Record<string, string>;
+  routingKey?: string;
+  /** A webhook's signing secret, and the one that it replaced. */
+  secret?: string;
+  former?: { secret: string; until: number };
+}
+
+export const newWebhookSecret = (): string => `whsec_${randomBytes(32).toString('base64')}`;
+
+/** Refuses early what would be refused at each delivery. A name that does not resolve yet passes. */
+export async function checkAddress(registry: Registry, org: string, url: string): Promise<void> {
+  const policy = await policyFor(registry, org);
+  try {
+    await allowedAddresses(policy, endpointOf(new URL(url)), AbortSignal.timeout(DNS_TIMEOUT_MS));
+  } catch (error) {
+    if (error instanceof AddressNotAllowed)
+      throw new RollcallError('address_not_allowed', error.message);
+  }
+}

@@ -1,0 +1,50 @@
+import { type Alert, conditionTypes } from '#contract';
+import type { Registry } from '../registry.ts';
+import { listSilences } from './silences.ts';
+import { hushOf } from './silencing.ts';
+import { blindMessage } from './trouble.ts';
+
+/** What fires now. It comes from the read models, so it is true even while no notifier runs. */
+export async function listAlerts(registry: Registry, org: string): Promise<Alert[]> {
+  const hush = hushOf(await listSilences(registry, org));
+  const now = registry.clock.now();
+  const rows = await registry.db
+    .selectFrom('clusters')
+    .select('state')
+    .where('org', '=', org)
+    .where((eb) => eb.ref('troubled'))
+    .orderBy('name')
+    .execute();
+  const clusters = rows.map((row) => row.state);
+
+  const alerts = clusters.flatMap((cluster) =>
+    conditionTypes.flatMap((condition): Alert[] => {
+      const trouble = cluster.troubles[condition];
+      if (!trouble) return [];
+      const { reason, message, since } = trouble;
+      return [
+        {
+          cluster: cluster.name,
+          condition,
+          reason,
+          message,
+          since,
+          silenced: hush(cluster, now) !== undefined,
+        },
+      ];
+    }),
+  );
+
+  const [firstBlind] = clusters
+    .flatMap(({ conditions }) => conditions.filter((condition) => condition.blind))
+    .sort(
+      (one, other) => Date.parse(one.lastTransitionTime) - Date.parse(other.lastTransitionTime),
+    );
+  if (!firstBlind) return alerts;
+  const { reason, lastTransitionTime: since } = firstBlind;
+  const silenced = hush({ name: null, labels: {} }, now) !== undefined;
+  return [
+    { cluster: null, condition: 'Probing', reason, message: blindMessage(reason), since, silenced },
+    ...alerts,
+  ];
+}

@@ -1,0 +1,86 @@
+import { sql } from 'kysely';
+import { takeUnseen } from '#events';
+import { isClusterEvent } from '../clusters/cluster-state.ts';
+import { parseEntry } from '../events.ts';
+import type { Registry } from '../registry.ts';
+import type { Tx } from '../tables.ts';
+import { enqueue } from './outbox.ts';
+import { emptyDesk, Router, SELF } from './router.ts';
+
+const FOLLOWER = 'notifier';
+
+/** The orgs with events that the notifier has not seen, or with a trigger that has come due. */
+export async function orgsToFollow({ db, clock }: Registry): Promise<string[]> {
+  const { rows } = await sql<{ org: string }>`
+    select org from log_heads
+    where position > coalesce((
+      select position from log_checkpoints where follower = ${FOLLOWER} and org = log_heads.org), 0)
+    union
+    select org from notifier_clusters where due <= ${new Date(clock.now())}`.execute(db);
+  return rows.map((row) => row.org);
+}
+
+async function save(tx: Tx, org: string, { desk, changed }: Router): Promise<void> {
+  const row = { org, desk: JSON.stringify(desk) };
+  await tx
+    .insertInto('notifier_orgs')
+    .values(row)
+    .onConflict((conflict) => conflict.column('org').doUpdateSet(row))
+    .execute();
+
+  const kept = [...changed.values()].filter((watched) => watched !== undefined);
+  const gone = [...changed].flatMap(([uid, watched]) => (watched ? [] : uid));
+  await sql`
+    with gone as (delete from notifier_clusters where org = ${org} and uid = any(${gone}::text[]))
+    insert into notifier_clusters (org, uid, open, due, state)
+    select ${org}, uid, open, to_timestamp(due / 1000.0), state::json from unnest(
+      ${kept.map(({ uid }) => uid)}::text[],
+      ${kept.map(({ alerts }) => alerts.length > 0)}::boolean[],
+      ${kept.map(({ due }) => due)}::bigint[],
+      ${kept.map((watched) => JSON.stringify(watched))}::text[]
+    ) as given (uid, open, due, state)
+    on conflict (org, uid) do update
+      set open = excluded.open, due = excluded.due, state = excluded.state`.execute(tx);
+}
+
+/**
+ * Turns the next page of an org's log into deliveries. They, the alerts' state and the checkpoint
+ * commit together, so a crash neither loses nor repeats one. True if more pages wait.
+ */
+export function followLog(registry: Registry, org: string): Promise<boolean> {
+  return registry.db.transaction().execute(async (tx) => {
+    const now = registry.clock.now();
+    const { entries, more } = await takeUnseen(tx, FOLLOWER, org);
+    const events = entries.map(parseEntry);
+    // Time may not run ahead of the log, or an outage would page although its end is recorded.
+    const last = Date.parse(events.at(-1)?.time ?? new Date(0).toISOString());
+    const horizon = more ? last : Math.max(now, last);
+
+    const uids = [SELF, ...events.filter(isClusterEvent).map((event) => event.uid)];
+    const deskChanges = events.some(({ type }) => /^(Subscription|Silence)/.test(type));
+    const stored = await tx
+      .selectFrom('notifier_orgs')
+      .select('desk')
+      .where('org', '=', org)
+      .executeTakeFirst();
+    const rows = await tx
+      .selectFrom('notifier_clusters')
+      .select('state')
+      .where('org', '=', org)
+      .where(
+        sql<boolean>`(uid = any(${uids}::text[]) or due <= ${new Date(horizon)} or (open and ${sql.lit(deskChanges)}))`,
+      )
+      .execute();
+
+    const router = new Router(
+      org,
+      stored?.desk ?? emptyDesk(),
+      rows.map((row) => row.state),
+    );
+    for (const event of events) router.apply(event);
+    router.advance(horizon);
+    await save(tx, org, router);
+    await enqueue(tx, router.dispatches, now);
+    return more;
+  });
+}

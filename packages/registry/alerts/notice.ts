@@ -1,0 +1,50 @@
+import type { Labels } from '#contract';
+import type { AlertCondition } from './trouble.ts';
+
+/** An event of the log, or one shaped like it. */
+export interface Cause {
+  type: string;
+  time: string;
+  data: object;
+}
+
+/** What one subscription was told of one alert. Its resolve repeats this, whatever changed since. */
+export interface Told {
+  /** Null for Probing, which belongs to no cluster. */
+  cluster: string | null;
+  condition: AlertCondition;
+  labels: Labels;
+  since: string;
+  /** Names the incident, which several clusters share under groupBy. */
+  incident: string;
+  /** The label that they share, as `key=value`. */
+  group?: string;
+}
+
+export interface AlertNotice extends Told {
+  kind: 'trigger' | 'resolve';
+  reason: string;
+  message: string;
+  event: Cause;
+}
+
+/** The content of one delivery, before a channel gives it form. */
+export type Notice =
+  | AlertNotice
+  | { kind: 'event'; cluster: string | null; event: Cause }
+  | { kind: 'test' }
+  /** Says again what still fires, and carries the watchdog. */
+  | { kind: 'refresh' };
+
+export const severityOf = (condition: AlertCondition): string =>
+  condition === 'Ready' || condition === 'Probing' ? 'critical' : 'warning';
+
+/** One line for a person. */
+export function summaryOf({ kind, cluster, condition, reason }: AlertNotice): string {
+  if (cluster === null)
+    return kind === 'trigger'
+      ? `Rollcall is blind (${reason})`
+      : 'Rollcall sees its clusters again';
+  if (kind === 'trigger') return `${cluster} is not ${condition} (${reason})`;
+  return reason === 'Removed' ? `${cluster} was removed` : `${cluster} is ${condition} again`;
+}

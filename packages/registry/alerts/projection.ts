@@ -1,0 +1,29 @@
+import { type RollcallEvent, subscriptionStateSchema } from '#contract';
+import type { Tx } from '../tables.ts';
+
+export async function projectAlerting(tx: Tx, events: RollcallEvent[]): Promise<void> {
+  for (const { org, time, actor, type, data } of events) {
+    if (
+      type === 'SubscriptionCreated' ||
+      type === 'SubscriptionUpdated' ||
+      type === 'SubscriptionSecretRotated'
+    ) {
+      const state = JSON.stringify(subscriptionStateSchema.parse(data));
+      await tx
+        .insertInto('subscriptions')
+        .values({ org, name: data.name, uid: data.uid, created: new Date(time), state })
+        .onConflict((conflict) => conflict.column('uid').doUpdateSet({ state }))
+        .execute();
+    } else if (type === 'SubscriptionDeleted') {
+      await tx.deleteFrom('subscriptions').where('uid', '=', data.uid).execute();
+    } else if (type === 'SilenceCreated') {
+      const state = JSON.stringify({ ...data, created: time, actor });
+      await tx
+        .insertInto('silences')
+        .values({ org, id: data.id, until: new Date(data.until), state })
+        .execute();
+    } else if (type === 'SilenceDeleted') {
+      await tx.deleteFrom('silences').where('id', '=', data.id).execute();
+    }
+  }
+}

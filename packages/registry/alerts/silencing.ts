@@ -1,0 +1,25 @@
+import { type Labels, parseSelector, type SilenceState } from '#contract';
+
+/** Until when a cluster's triggers are held back at a time; undefined if they are not. */
+export type Hush = (
+  cluster: { name: string | null; labels: Labels },
+  time: number,
+) => number | undefined;
+
+/** Rollcall's own alert has no name, and only a silence of everything covers it. */
+export function hushOf(silences: SilenceState[]): Hush {
+  const parsed = silences.map(({ cluster, selector, from, until }) => ({
+    cluster,
+    total: cluster === null && selector.trim() === '',
+    selects: parseSelector(selector),
+    from: Date.parse(from),
+    until: Date.parse(until),
+  }));
+  return ({ name, labels }, time) =>
+    parsed.find(
+      ({ cluster, total, selects, from, until }) =>
+        from <= time &&
+        time < until &&
+        (name === null ? total : (cluster ?? name) === name && selects(labels)),
+    )?.until;
+}

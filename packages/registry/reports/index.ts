@@ -1,0 +1,2 @@
+export * from './org-metrics.ts';
+export * from './uptime.ts';

@@ -1,0 +1,81 @@
+import { Gauge, Registry as Metrics } from 'prom-client';
+import { conditionStatusSchema } from '#contract';
+import { listSubscriptions } from '../alerts/subscription-queries.ts';
+import type { Registry } from '../registry.ts';
+
+const seconds = (time: Date | string): number => new Date(time).getTime() / 1000;
+
+/** An org's clusters and subscriptions in Prometheus' text format. A value that is not known is absent. */
+export async function orgMetrics(
+  registry: Registry,
+  org: string,
+): Promise<{ type: string; text: string }> {
+  const metrics = new Metrics();
+  const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
+    new Gauge({
+      name: `rollcall_${name}`,
+      help,
+      labelNames: ['org', ...labelNames],
+      registers: [metrics],
+    });
+  const info = gauge('cluster_info', 'Always 1.', 'cluster', 'provider', 'version');
+  const condition = gauge(
+    'cluster_condition',
+    '1 for the status that a condition has, else 0.',
+    'cluster',
+    'condition',
+    'status',
+  );
+  const heartbeat = gauge(
+    'cluster_last_heartbeat_timestamp_seconds',
+    'When the last round ended.',
+    'cluster',
+  );
+  const latency = gauge(
+    'cluster_probe_latency_seconds',
+    'How long the last round took.',
+    'cluster',
+  );
+  const expiry = gauge(
+    'cluster_credential_expiry_timestamp_seconds',
+    'When the credential expires.',
+    'cluster',
+  );
+  const nodes = gauge('cluster_nodes', 'Nodes.', 'cluster');
+  const gpus = gauge('cluster_gpus', 'Allocatable GPUs.', 'cluster', 'vendor');
+  const failing = gauge(
+    'subscription_failing',
+    '1 if it keeps failing or is disabled, else 0.',
+    'subscription',
+  );
+  const pending = gauge('subscription_pending_deliveries', 'Deliveries that wait.', 'subscription');
+
+  const rows = await registry.db
+    .selectFrom('clusters')
+    .innerJoin('cluster_health', 'cluster_health.uid', 'clusters.uid')
+    .select(['state', 'last_heartbeat', 'round'])
+    .where('clusters.org', '=', org)
+    .orderBy('name')
+    .execute();
+  for (const { state, last_heartbeat, round } of rows) {
+    const own = { org, cluster: state.name };
+    info.set({ ...own, provider: state.provider, version: state.kubernetesVersion }, 1);
+    for (const { type, status: actual } of state.conditions) {
+      for (const status of conditionStatusSchema.options) {
+        condition.set({ ...own, condition: type, status }, Number(status === actual));
+      }
+    }
+    heartbeat.set(own, seconds(last_heartbeat));
+    if (+round > 0) latency.set(own, (+last_heartbeat - +round) / 1000);
+    const expires = [state.credential.expires ?? [], state.credentialExpires ?? []].flat();
+    if (expires.length > 0) expiry.set(own, Math.min(...expires.map(seconds)));
+    if (state.nodes !== null) nodes.set(own, state.nodes);
+    if (state.nvidiaGpu !== null) gpus.set({ ...own, vendor: 'nvidia' }, state.nvidiaGpu);
+    if (state.amdGpu !== null) gpus.set({ ...own, vendor: 'amd' }, state.amdGpu);
+  }
+  for (const { name: subscription, status } of await listSubscriptions(registry, org)) {
+    failing.set({ org, subscription }, Number(status.state !== 'ok'));
+    pending.set({ org, subscription }, status.pending);
+  }
+  return { type: metrics.contentType, text: await metrics.metrics() };
+}

@@ -1,0 +1,85 @@
+import { parseSelector, type Period, RollcallError, type Uptime } from '#contract';
+import { type Entry, positionAt, readEntries, readLatest, scanEntries } from '#events';
+import { unknownCluster } from '../clusters/queries.ts';
+import { parseEntry } from '../events.ts';
+import type { Registry } from '../registry.ts';
+import { tally, type Turn } from './tally.ts';
+
+const DEFAULT_PERIOD_MS = 30 * 24 * 3_600_000;
+
+function toTurn(entry: Entry): Turn {
+  const { type, time, data } = parseEntry(entry);
+  if (type !== 'ClusterConditionChanged')
+    return { time: Date.parse(time), status: null, reason: '' };
+  return { time: Date.parse(data.lastTransitionTime), status: data.status, reason: data.reason };
+}
+
+/** Reads past the end of the period too, because staleness is recorded after the time that it dates from. */
+async function uptimeOf(
+  { db, clock }: Registry,
+  org: string,
+  names: string[],
+  period: Period,
+): Promise<Uptime[]> {
+  const end = period.until ? Date.parse(period.until) : clock.now();
+  const until = Math.min(end, clock.now());
+  const since = Math.max(0, period.since ? Date.parse(period.since) : until - DEFAULT_PERIOD_MS);
+  if (period.since && period.until && period.since > period.until) {
+    throw new RollcallError('invalid_request', 'since must not lie after until.');
+  }
+
+  const turns = new Map(names.map((name) => [name, [] as (Turn & { position: number })[]]));
+  const collect = (entries: Entry[]): void => {
+    for (const entry of entries)
+      turns.get(entry.subject ?? '')?.push({ ...toTurn(entry), position: entry.position });
+  };
+  const subject = names.length === 1 ? names[0] : undefined;
+  const position = await positionAt(db, org, new Date(since));
+  collect(await readLatest(db, org, { subjects: names, topics: ['Ready'], position }));
+  for await (const page of scanEntries(db, org, { subject, topic: 'Ready', after: position }))
+    collect(page);
+  for await (const page of scanEntries(db, org, {
+    subject,
+    topic: '',
+    types: ['ClusterDeregistered'],
+  }))
+    collect(page);
+
+  return [...turns].map(([name, found]) =>
+    tally(
+      name,
+      found.sort((one, other) => one.position - other.position),
+      since,
+      until,
+    ),
+  );
+}
+
+/** A name that was removed still has its past. */
+export async function clusterUptime(
+  registry: Registry,
+  org: string,
+  name: string,
+  period: Period,
+): Promise<Uptime> {
+  const known = await readEntries(registry.db, org, { subject: name, limit: 1 });
+  const [uptime] = known.length > 0 ? await uptimeOf(registry, org, [name], period) : [];
+  if (!uptime) throw unknownCluster(name);
+  return uptime;
+}
+
+export async function fleetUptime(
+  registry: Registry,
+  org: string,
+  { selector = '', ...period }: Period & { selector?: string },
+): Promise<Uptime[]> {
+  const selects = parseSelector(selector);
+  const rows = await registry.db
+    .selectFrom('clusters')
+    .select('state')
+    .where('org', '=', org)
+    .orderBy('name')
+    .execute();
+  const names = rows.filter(({ state }) => selects(state.labels)).map(({ state }) => state.name);
+  return uptimeOf(registry, org, names, period);
+}
