@@ -56,8 +56,8 @@ export function scrapeFleet(exporterUrl: string, fleet: Fleet, intervalMs: numbe
     return /^probe_success 1$/m.test(await body.text());
   }
 
-  fleet.servers.forEach(async (server, index) => {
-    let due = performance.now() + (intervalMs * index) / fleet.servers.length;
+  fleet.clusters.forEach(async ({ server }, index) => {
+    let due = performance.now() + (intervalMs * index) / fleet.clusters.length;
     for (; scraping; due += intervalMs) {
       await sleep(Math.max(0, due - performance.now()), undefined, { ref: false });
       if (!(await scrape(server).catch(() => false))) failures += 1;

@@ -1,34 +1,45 @@
-// Serves the simulated clusters of fleet.ts, and answers each message with what they have seen.
-import { randomUUID } from 'node:crypto';
-import { createCa } from '../../test/support/certificates.ts';
+// Serves a share of the simulated clusters of fleet.ts, and answers each of its messages.
 import { startSimulatedCluster } from '../../test/support/simulated-cluster.ts';
 
-const token = randomUUID();
-const ca = await createCa();
-// RSA 2048, as kubeadm issues.
-const serverCertificate = await ca.issue({
-  commonName: 'kube-apiserver',
-  hosts: ['127.0.0.1'],
-  rsa: true,
-});
+/** Above the ports of system services, and below those of `freePort` and outgoing connections. */
+const FIRST_PORT = 10_000;
 const clusters = [];
-while (clusters.length < Number(process.argv[2])) {
-  clusters.push(await startSimulatedCluster({ token, ca, serverCertificate }));
-}
 
-process.on('message', () => {
-  const seen = { rounds: [], otherRequests: 0, connections: 0 };
-  for (const cluster of clusters) {
-    const requests = cluster.requests.splice(0);
-    const rounds = requests.filter(
-      ({ path, authorization }) => path === '/readyz' && authorization === `Bearer ${token}`,
-    );
-    seen.rounds.push(rounds.length);
-    seen.otherRequests += requests.length - rounds.length;
-    seen.connections += cluster.connections;
-    cluster.connections = 0;
-  }
-  process.send(seen);
-});
+const commands = {
+  async start({ size, ...options }) {
+    for (let port = FIRST_PORT; clusters.length < size; port += 1) {
+      try {
+        clusters.push(await startSimulatedCluster({ ...options, port }));
+      } catch (error) {
+        if (error.code !== 'EADDRINUSE') throw error;
+      }
+    }
+    return clusters.map(({ server, identity }) => ({ server, identity }));
+  },
+
+  traffic: () =>
+    clusters.map((cluster) => {
+      const requests = cluster.requests.splice(0);
+      const rounds = requests.filter(
+        ({ path, authorization }) =>
+          path === '/readyz' && authorization === `Bearer ${cluster.token}`,
+      ).length;
+      const { connections, openConnections } = cluster;
+      cluster.connections = 0;
+      return { rounds, otherRequests: requests.length - rounds, connections, openConnections };
+    }),
+
+  async behave({ servers, as }) {
+    const chosen = new Set(servers);
+    for (const cluster of clusters.filter(({ server }) => chosen.has(server))) {
+      cluster.setFault(as === 'silent' ? 'hang' : undefined);
+      await (as === 'refusing' ? cluster.stop() : cluster.start());
+    }
+    return [];
+  },
+};
+
+process.on('message', async ({ command, ...input }) =>
+  process.send(await commands[command](input)),
+);
 process.on('disconnect', () => process.exit());
-process.send({ token, caCert: ca.cert, servers: clusters.map(({ server }) => server) });

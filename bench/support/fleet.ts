@@ -1,32 +1,55 @@
 import { fork } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { Mutex } from 'async-mutex';
+import { createCa } from '../../test/support/certificates.ts';
 import { defer } from '../../test/support/cleanup.ts';
 
-export interface Traffic {
-  /** For each cluster, the requests for /readyz that carried the token. */
-  rounds: number[];
-  otherRequests: number;
-  connections: number;
-}
+/** Each cluster takes two of its process's open files. */
+const PER_PROCESS = 4000;
 
-/** Simulated TLS clusters with one CA and token, in a process whose CPU nobody is charged for. */
-export async function startFleet(size: number) {
-  const child = fork(new URL('fleet-process.ts', import.meta.url), [String(size)]);
+function startProcess() {
+  const child = fork(new URL('fleet-process.ts', import.meta.url));
   defer(() => child.kill('SIGKILL'));
   const gone = new AbortController();
   child.on('exit', (code) => gone.abort(new Error(`The fleet exited with ${code}.`)));
-  const reply = async () => (await once(child, 'message', { signal: gone.signal }))[0];
+  const turn = new Mutex();
+  return (command: string, input = {}) =>
+    turn.runExclusive(async () => {
+      child.send({ command, ...input });
+      return (await once(child, 'message', { signal: gone.signal }))[0];
+    });
+}
 
-  const { token, caCert, servers } = await reply();
+/** Simulated TLS clusters with one CA and token, in processes whose CPU nobody is charged for. */
+export async function startFleet(size: number) {
+  const hosts = Array.from(
+    { length: Math.ceil(size / PER_PROCESS) },
+    (_, at) => `127.1.0.${at + 1}`,
+  );
+  const token = randomUUID();
+  const ca = await createCa();
+  // RSA 2048, as kubeadm issues.
+  const serverCertificate = await ca.issue({ commonName: 'kube-apiserver', hosts, rsa: true });
+  const processes = hosts.map(startProcess);
+  const askAll = async (command: string, inputOf: (at: number) => object = () => ({})) =>
+    (await Promise.all(processes.map((ask, at) => ask(command, inputOf(at))))).flat();
+
+  const clusters = await askAll('start', (at) => ({
+    size: Math.min(PER_PROCESS, size - at * PER_PROCESS),
+    host: hosts[at],
+    ca: { cert: ca.cert },
+    token,
+    serverCertificate,
+  }));
   return {
     token,
-    caCert,
-    servers,
-    /** What the clusters have seen since the last call. */
-    takeTraffic(): Promise<Traffic> {
-      child.send('traffic');
-      return reply();
-    },
+    caCert: ca.cert,
+    clusters: clusters.map((cluster, index) => ({ ...cluster, name: `cluster-${index}` })),
+    /** What each cluster has seen since the last call. A round is a /readyz with the token. */
+    takeTraffic: () => askAll('traffic'),
+    behave: (chosen: { server: string }[], as: 'healthy' | 'refusing' | 'silent') =>
+      askAll('behave', () => ({ servers: chosen.map(({ server }) => server), as })),
   };
 }
 

@@ -1,6 +1,7 @@
 rule_files: [rules.yml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - { series: 'up{job="rollcall",instance="a"}', values: 1 1 0 0 0 0 }
       - series: rollcall_cluster_condition{org="o",cluster="a",condition="Ready",status="Unknown"}
         values: 0 0 1 1 1 1

@@ -25,7 +25,7 @@ export function redisQueueBackend(url: string, log: Logger): QueueBackend {
   });
   producer.on('error', () => undefined);
   return {
-    factory: createRedisBackend as QueueBackend['factory'],
+    factory: createRedisBackend,
     producer,
     consumer,
     close() {

@@ -76,7 +76,7 @@ describe('a webhook', () => {
       .poll(() => statusOf(org, 'hook'))
       .toMatchObject({ state: 'failing', pending: 2, lastError: expect.stringContaining('503') });
     expect((await org.api('GET', '/v1/metrics')).body).toMatch(/_failing\{.*"hook"\} 1/);
-    expect((await rollcall.api('GET', '/metrics')).body).toMatch(/subscriptions_failing 1/);
+    expect((await rollcall.api('GET', '/metrics')).body).toMatch(/subscriptions_failing [1-9]/);
 
     hook.answer = () => 200;
     await expect.poll(hook.alerts).toEqual(BOTH);

@@ -108,7 +108,7 @@ export async function startDaemon(command: string, args: string[], options: Daem
 
 /** Below the ephemeral range, so no outgoing connection takes it while its server is down. */
 export async function freePort(): Promise<number> {
-  const port = randomInt(10_000, 32_000);
+  const port = randomInt(15_000, 32_000);
   const server = createServer().listen(port, '127.0.0.1');
   try {
     await once(server, 'listening');

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 
 /** Linux reports CPU time to programs in hundredths of a second. */
 const MS_PER_TICK = 10;
@@ -40,4 +40,22 @@ export function startCpuMeter(pids: Record<string, number>) {
   const start = Object.entries(pids).map(([name, pid]) => ({ name, pid, before: cpuMs(pid) }));
   return () =>
     Object.fromEntries(start.map(({ name, pid, before }) => [name, cpuMs(pid) - before]));
+}
+
+/** A process's resident memory in MB: now, or at its peak. */
+export function memoryMb(pid: number, measure: 'VmRSS' | 'VmHWM' = 'VmRSS') {
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  return (Number(status.match(`${measure}:\\s*(\\d+)`)[1]) * 1024) / 1e6;
+}
+
+/** How many TCP connections a process holds to an IPv4 address. */
+export function socketsTo(pid: number, address: string) {
+  const hex = Buffer.from(address.split('.').reverse().map(Number)).toString('hex').toUpperCase();
+  const own = new Set(
+    readdirSync(`/proc/${pid}/fd`).map((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`)),
+  );
+  return readFileSync('/proc/net/tcp', 'utf8')
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/))
+    .filter((fields) => fields[2]?.startsWith(hex) && own.has(`socket:[${fields[9]}]`)).length;
 }

@@ -1,0 +1,84 @@
+import { randomUUID } from 'node:crypto';
+import { sql } from 'kysely';
+import { migrations, openRegistry } from '#registry';
+import { openCredential } from '#registry/clusters';
+import { openRuntime, readSettings, SHARD_COUNT } from '#runtime';
+import { sealSecret } from '../../packages/registry/secrets/vault.ts';
+import { write } from '../../packages/registry/write.ts';
+import { base64 } from '../../test/support/certificates.ts';
+import { defer } from '../../test/support/cleanup.ts';
+import type { Rollcall } from '../../test/support/rollcall.ts';
+import type { Fleet } from './fleet.ts';
+
+const BATCH = 500;
+
+/** The registry of a server, opened in this process. */
+export async function openBeside({ env }: Pick<Rollcall, 'env'>) {
+  const settings = readSettings({ logLevel: 'error' }, env);
+  const runtime = await openRuntime(settings, { migrations, timeouts: false });
+  defer(() => runtime.close());
+  return openRegistry(runtime);
+}
+
+export const append = (registry, drafts) =>
+  write(registry, { org: 'default', actor: 'root' }, (writer) => writer.append(drafts));
+
+/** Copies the rows of `model` in a table, once for each of `changes`. */
+const copyRows = (tx, table: string, model: string, changes: object[]) =>
+  sql`
+  insert into ${sql.table(table)}
+  select (jsonb_populate_record(model, change)).*
+  from ${sql.table(table)} as model, jsonb_array_elements(${JSON.stringify(changes)}::jsonb) as change
+  where model.uid = ${model}`.execute(tx);
+
+/**
+ * Registers the first cluster through the API, and the rest as copies of what that stored, which
+ * takes seconds and not minutes. Inventories are spread over their interval, as in a settled fleet.
+ */
+export async function seedFleet(rollcall: Rollcall, { clusters, caCert, token }: Fleet) {
+  const [first, ...rest] = clusters;
+  const { status, body: model } = await rollcall.api('POST', '/v1/clusters', {
+    name: first.name,
+    labels: { env: 'prod', region: 'eu-west-1', team: 'platform' },
+    static: { server: first.server, caData: base64(caCert), token },
+  });
+  if (status !== 201) throw new Error(`${first.server} was not registered: ${model.detail}`);
+  const { events } = (await rollcall.api('GET', `/v1/events?cluster=${first.name}`)).body;
+  const registry = await openBeside(rollcall);
+  const { value: credential } = await openCredential(registry, model);
+
+  for (let start = 0; start < rest.length; start += BATCH) {
+    const batch = rest
+      .slice(start, start + BATCH)
+      .map((cluster, at) => ({ ...cluster, uid: randomUUID(), id: start + at + 2 }));
+    const drafts = batch.flatMap(({ name, uid, server: endpoint, identity }) =>
+      events.map(({ type, data }) => ({
+        type,
+        cluster: name,
+        uid,
+        data: type === 'ClusterRegistered' ? { ...data, endpoint, identity } : data,
+      })),
+    );
+    const secrets = batch.map(({ uid, server }) =>
+      sealSecret(
+        registry,
+        { org: 'default', uid, generation: 1 },
+        { ...credential, connection: { ...credential.connection, server } },
+      ),
+    );
+    const health = batch.map(({ id, uid }) => ({ id, uid, shard: id % SHARD_COUNT }));
+    const upkeep = batch.map(({ uid }) => ({
+      uid,
+      inventory_due: new Date(Date.now() + Math.random() * registry.settings.inventoryInterval),
+    }));
+    await write(registry, { org: 'default', actor: 'root' }, async (writer) => {
+      await writer.append(drafts);
+      await writer.tx.insertInto('secrets').values(secrets).execute();
+      await copyRows(writer.tx, 'cluster_health', model.uid, health);
+      await copyRows(writer.tx, 'cluster_upkeep', model.uid, upkeep);
+    });
+  }
+  await sql`select setval('cluster_health_id_seq', ${clusters.length}::int)`.execute(registry.db);
+  await sql`analyze`.execute(registry.db);
+  return registry;
+}
