@@ -17,6 +17,7 @@ export default defineConfig({
       project('unit', { include: ['{apps,packages}/**/*.test.ts'] }),
       project('product', { include: ['test/product/**/*.test.ts'], ...wholeProduct }),
       project('real', { include: ['test/real/**/*.test.ts'], ...wholeProduct }),
+      project('faults', { include: ['test/faults/**/*.test.ts'], ...wholeProduct }),
     ],
   },
 });

@@ -12,6 +12,9 @@ program
   .option('--short', 'shorter runs, for tuning; their figures are not the documented ones')
   .parse();
 
+// An exit, unlike a signal, also ends the servers that were started.
+process.on('SIGTERM', () => process.exit(1));
+
 const load = loadavg()[0].toFixed(2);
 console.log(
   `${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}, load ${load}\n`,

@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
-# Installs the programs that `npm run test:real` and the benchmarks start. For Debian 12 or later.
+# Installs the programs that the real suites and the benchmarks start. For Debian 12 or later.
 # Those start their own copies on loopback, so no system service is left running or enabled.
 set -euo pipefail
 
-# Debian package: its service.
+# Debian package: its service, if it has one.
 declare -A services=(
   [postgresql]=postgresql
+  [pgbouncer]=pgbouncer
+  [faketime]=
+  [chromium]=
   [redis-server]=redis-server
   [etcd-server]=etcd
   [prometheus]=prometheus
@@ -13,7 +16,7 @@ declare -A services=(
   [prometheus-blackbox-exporter]=prometheus-blackbox-exporter
 )
 kubernetes=1.34
-conda_packages=("kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" docker-compose)
+conda_packages=("kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" kubernetes-helm docker-compose)
 # test/support/programs.ts looks in the same folder.
 tools="${XDG_CACHE_HOME:-$HOME/.cache}/rollcall/tools"
 
@@ -47,7 +50,9 @@ install_from_debian() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 
   if [[ -d /run/systemd/system ]]; then
-    for package in "${missing[@]}"; do as_root systemctl disable --now "${services[$package]}"; done
+    for package in "${missing[@]}"; do
+      [[ -z ${services[$package]} ]] || as_root systemctl disable --now "${services[$package]}"
+    done
   fi
 }
 
@@ -65,4 +70,4 @@ install_from_conda_forge() {
 
 install_from_debian
 install_from_conda_forge
-echo "The servers are installed; Kubernetes and Compose are in $tools/bin."
+echo "The servers are installed; Kubernetes, Helm and Compose are in $tools/bin."

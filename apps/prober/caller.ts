@@ -53,6 +53,10 @@ export class Caller {
     this.#policy = policy;
   }
 
+  get warmLink(): ClusterLink | undefined {
+    return this.#link?.warm ? this.#link : undefined;
+  }
+
   /** A new credential or policy takes effect on the next round, over a new connection. */
   update(target: Target, policy: AddressPolicy): void {
     const same =
@@ -83,7 +87,7 @@ export class Caller {
     let target: Target;
     let ended: number;
     try {
-      if (!this.#link?.warm) await this.#passGate();
+      if (!this.warmLink) await this.#passGate();
       target = this.target;
       const link = this.#link ?? (await this.#open());
       this.#lastStart = registry.clock.now();

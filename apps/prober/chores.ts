@@ -1,49 +1,39 @@
 import type { Registry } from '#registry';
-import {
-  type Chore,
-  type ChoreKind,
-  claimChore,
-  refreshInventory,
-  tendCredential,
-} from '#registry/health';
-import type { DialGate } from './dial-gate.ts';
+import { type Chore, type ChoreKind, claimChores } from '#registry/health';
 
-const CONCURRENCY = 8;
+const CONCURRENCY = 32;
 
-const work: Record<ChoreKind, (registry: Registry, chore: Chore) => Promise<void>> = {
-  inventory: refreshInventory,
-  credential: tendCredential,
-};
-
-/** Works off the chores of one kind that are due, a few at a time. */
+/** Works off the chores of one kind that are due, some at a time. */
 export class Chores {
   readonly #registry: Registry;
-  readonly #gate: DialGate;
   readonly #kind: ChoreKind;
   readonly #shards: number[];
-  #hands = 0;
+  readonly #work: (chore: Chore) => Promise<void>;
+  #busy = 0;
+  #claiming = false;
   #stopped = false;
 
-  constructor(registry: Registry, gate: DialGate, kind: ChoreKind, shards: number[]) {
+  constructor(
+    registry: Registry,
+    kind: ChoreKind,
+    shards: number[],
+    work: (chore: Chore) => Promise<void>,
+  ) {
     this.#registry = registry;
-    this.#gate = gate;
     this.#kind = kind;
     this.#shards = shards;
+    this.#work = work;
   }
 
-  /** Looks for a chore. Each one that is found starts another look, so none due costs one query. */
+  /** Claims what is due, once half of the hands are free. A full claim leads to another look. */
   look(): void {
-    if (this.#stopped || this.#hands >= CONCURRENCY) return;
-    this.#hands += 1;
-    void this.#doNext()
-      .catch((err: unknown) => {
-        if (!this.#stopped) this.#registry.log.warn({ err, chore: this.#kind }, 'chore failed');
-        return false;
-      })
-      .then((found) => {
-        this.#hands -= 1;
-        if (found) this.look();
-      });
+    if (this.#stopped || this.#claiming || this.#busy > CONCURRENCY / 2) return;
+    const room = CONCURRENCY - this.#busy;
+    this.#claiming = true;
+    claimChores(this.#registry, this.#kind, this.#shards, room)
+      .finally(() => (this.#claiming = false))
+      .then((chores) => chores.forEach((chore) => this.#start(chore, chores.length === room)))
+      .catch((error: unknown) => this.#report(error));
   }
 
   /** A chore that is cut off comes due again. */
@@ -51,13 +41,17 @@ export class Chores {
     this.#stopped = true;
   }
 
-  async #doNext(): Promise<boolean> {
-    const chore = await claimChore(this.#registry, this.#kind, this.#shards);
-    if (!chore) return false;
-    this.look();
-    // A renewal that waited behind a cold start could miss its token's life.
-    if (this.#kind === 'inventory') await this.#gate.admit('chore');
-    await work[this.#kind](this.#registry, chore);
-    return true;
+  #start(chore: Chore, moreWait: boolean): void {
+    this.#busy += 1;
+    this.#work(chore)
+      .finally(() => {
+        this.#busy -= 1;
+        if (moreWait) this.look();
+      })
+      .catch((error: unknown) => this.#report(error));
+  }
+
+  #report(err: unknown): void {
+    if (!this.#stopped) this.#registry.log.warn({ err, chore: this.#kind }, 'chore failed');
   }
 }

@@ -1,6 +1,6 @@
 import { Gauge } from 'prom-client';
 import type { Registry, Tables } from '#registry';
-import { recordPulse, vouchFor } from '#registry/health';
+import { recordPulse, refreshInventory, tendCredential, vouchFor } from '#registry/health';
 import { JobQueue, repeat, type Role, type Runtime } from '#runtime';
 import { Canary } from './canary.ts';
 import { Chores } from './chores.ts';
@@ -30,9 +30,14 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   const results = new Results(registry, metrics);
   const canary = settings.canaryUrls && new Canary(settings.canaryUrls);
   const roster = new Roster({ registry, gate, results, canary }, shards);
-  const chores = (['inventory', 'credential'] as const).map(
-    (kind) => new Chores(registry, gate, kind, shards),
-  );
+  const chores = [
+    new Chores(registry, 'inventory', shards, async (chore) => {
+      await gate.admit('chore');
+      await refreshInventory(registry, chore, roster.linkOf(chore.cluster));
+    }),
+    // A renewal that waited at the gate behind a cold start could miss its token's life.
+    new Chores(registry, 'credential', shards, (chore) => tendCredential(registry, chore)),
+  ];
 
   async function run(job: ProberJob, lateMs: number): Promise<void> {
     if (job.kind === 'chores') {

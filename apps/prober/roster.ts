@@ -1,8 +1,9 @@
 import { Mutex } from 'async-mutex';
 import { readPositions } from '#events';
+import type { ClusterLink } from '#kube';
 import type { AddressPolicy } from '#outbound';
 import { policyFor } from '#registry/access';
-import { loadTargets, namesTouched } from '#registry/health';
+import { type Chore, loadTargets, namesTouched } from '#registry/health';
 import { Caller, type CallerParts } from './caller.ts';
 
 interface OrgRoll {
@@ -26,6 +27,14 @@ export class Roster {
 
   inShards(shards: Iterable<number> = this.#shards.keys()): Caller[] {
     return [...shards].flatMap((shard) => [...(this.#shards.get(shard) ?? [])]);
+  }
+
+  /** The connected link to a cluster, if it carries the cluster's present credential. */
+  linkOf({ org, name, uid, credential }: Chore['cluster']): ClusterLink | undefined {
+    const caller = this.#orgs.get(org)?.callers.get(name);
+    const current =
+      caller?.target.uid === uid && caller.target.generation === credential.generation;
+    return current ? caller.warmLink : undefined;
   }
 
   /** Once it resolves, the roster holds every change that was committed before the call. */

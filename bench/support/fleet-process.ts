@@ -24,9 +24,7 @@ const commands = {
         ({ path, authorization }) =>
           path === '/readyz' && authorization === `Bearer ${cluster.token}`,
       ).length;
-      const { connections, openConnections } = cluster;
-      cluster.connections = 0;
-      return { rounds, otherRequests: requests.length - rounds, connections, openConnections };
+      return { rounds };
     }),
 
   async behave({ servers, as }) {

@@ -13,7 +13,7 @@ export async function untilWarm(fleet: Fleet) {
   do {
     if (Date.now() - started > 600_000) throw new Error('The fleet was not warm in 10 minutes.');
     await sleep(INTERVAL_MS + 1000);
-  } while ((await fleet.takeTraffic()).some(({ rounds, connections }) => !rounds || connections));
+  } while ((await fleet.takeTraffic()).some(({ rounds }) => rounds === 0));
   return (Date.now() - started) / 1000;
 }
 

@@ -1,24 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
-import { migrations, openRegistry } from '#registry';
 import { openCredential } from '#registry/clusters';
-import { openRuntime, readSettings, SHARD_COUNT } from '#runtime';
+import { SHARD_COUNT } from '#runtime';
 import { sealSecret } from '../../packages/registry/secrets/vault.ts';
 import { write } from '../../packages/registry/write.ts';
+import { openBeside } from '../../test/support/beside.ts';
 import { base64 } from '../../test/support/certificates.ts';
-import { defer } from '../../test/support/cleanup.ts';
 import type { Rollcall } from '../../test/support/rollcall.ts';
 import type { Fleet } from './fleet.ts';
 
 const BATCH = 500;
-
-/** The registry of a server, opened in this process. */
-export async function openBeside({ env }: Pick<Rollcall, 'env'>) {
-  const settings = readSettings({ logLevel: 'error' }, env);
-  const runtime = await openRuntime(settings, { migrations, timeouts: false });
-  defer(() => runtime.close());
-  return openRegistry(runtime);
-}
 
 export const append = (registry, drafts) =>
   write(registry, { org: 'default', actor: 'root' }, (writer) => writer.append(drafts));

@@ -5,6 +5,8 @@ import { type Client, DatabaseUnavailable, kyselyPool, type Store } from './stor
 
 const CONNECT_TIMEOUT_MS = 3000;
 const QUERY_TIMEOUT_MS = 8000;
+const PING_MS = 1000;
+const PING_TIMEOUT_MS = 2500;
 
 /** Set per transaction, not per session, so that they hold behind a transaction pooler. */
 const TRANSACTION_TIMEOUTS = `
@@ -60,8 +62,11 @@ export function openPostgres(url: string, log: Logger, timeouts: boolean): Store
   const queuePool = createPool({ options: '-c search_path=bullmq', max: 32 });
   const stops: (() => Promise<void>)[] = [];
 
+  /** Set while the server does not answer the listener, so that nobody else waits for it too. */
+  let silence: Error | undefined;
+
   const connect = (): Promise<Client> =>
-    pool.connect().then(
+    (silence ? Promise.reject(silence) : pool.connect()).then(
       (client) => guard(client, timeouts),
       (error: unknown) => Promise.reject(new DatabaseUnavailable(error)),
     );
@@ -78,14 +83,18 @@ export function openPostgres(url: string, log: Logger, timeouts: boolean): Store
 
   function listen(channel: string, listener: () => void): void {
     let client: pg.Client | undefined;
-    const subscription = repeat('listen', 5000, log, async () => {
+    const subscription = repeat('listen', PING_MS, log, async () => {
       try {
-        client ??= await new pg.Client(config)
+        client ??= await new pg.Client({ ...config, query_timeout: PING_TIMEOUT_MS })
           .on('error', lostConnection)
           .on('notification', listener)
           .connect();
         await client.query(`listen ${pg.escapeIdentifier(channel)}`);
+        silence = undefined;
       } catch (error) {
+        silence = error instanceof Error && /timeout/.test(error.message) ? error : undefined;
+        // If it was this process that stood still, the next answer ends the silence at once.
+        if (silence) subscription.hurry();
         void client?.end();
         client = undefined;
         throw error;

@@ -5,7 +5,7 @@ import { freePort, startDaemon, succeed } from './processes.ts';
 import { findProgram } from './programs.ts';
 
 /** PostgreSQL refuses to run as root, so root runs it as nobody. */
-const account = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
+export const unprivileged = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
 
 async function query(url: string, sql: string, values?: unknown[]) {
   const client = new pg.Client(url);
@@ -20,8 +20,8 @@ async function query(url: string, sql: string, values?: unknown[]) {
 /** A PostgreSQL server of its own on loopback. Only a `durable` one waits for the disk. */
 export async function startPostgres({ durable = false } = {}) {
   const folder = await temporaryFolder('postgres');
-  if (account) await chown(folder, account.uid, account.gid);
-  const options = { ...account, cwd: folder };
+  if (unprivileged) await chown(folder, unprivileged.uid, unprivileged.gid);
+  const options = { ...unprivileged, cwd: folder };
   await succeed(
     findProgram('initdb'),
     ['-D', folder, '-U', 'postgres', '--auth=trust', '--encoding=UTF8', '--no-locale', '--no-sync'],
@@ -48,6 +48,8 @@ export async function startPostgres({ durable = false } = {}) {
   let databases = 0;
   return Object.assign(daemon, {
     port,
+    /** Runs a statement as the superuser. */
+    admin,
     /** An empty database, owned by a role that is no superuser, as on a managed server. */
     async createDatabase() {
       const name = `rollcall_${++databases}`;

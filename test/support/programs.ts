@@ -14,6 +14,7 @@ export function findProgram(name: string) {
     join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'rollcall/tools/bin'),
     ...debianPostgresFolders(),
     ...(process.env.PATH ?? '').split(delimiter),
+    '/usr/sbin',
   ];
   const path = folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
   if (path) return path;

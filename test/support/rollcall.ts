@@ -9,7 +9,7 @@ import { openWatch, type WatchOptions } from './watch.ts';
 /** An undefined value unsets the variable. */
 export type Env = Record<string, string | undefined>;
 
-const builtCommand = [process.execPath, join(projectRoot, 'dist/apps/cli/main.js')];
+export const builtCommand = [process.execPath, join(projectRoot, 'dist/apps/cli/main.js')];
 
 /** The same for every process of a test file, so that replicas on one database agree. */
 const serverSettings = {

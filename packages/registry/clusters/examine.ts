@@ -26,10 +26,14 @@ export async function withLink<T>(
   }
 }
 
-export async function survey(link: ClusterLink, timeoutMs: number): Promise<Outcome<Survey>> {
+export async function survey(
+  link: ClusterLink,
+  timeoutMs: number,
+  pageTimeoutMs = Math.max(timeoutMs, LEAST_INVENTORY_TIMEOUT_MS),
+): Promise<Outcome<Survey>> {
   const version = await link.version(timeoutMs);
   if (version.reason !== 'Healthy') return version;
-  const taken = await takeInventory(link, Math.max(timeoutMs, LEAST_INVENTORY_TIMEOUT_MS));
+  const taken = await takeInventory(link, pageTimeoutMs);
   if (taken.reason !== 'Healthy') return taken;
   const { notReadyNodes, ...counts } = taken.inventory;
   return {

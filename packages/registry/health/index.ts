@@ -6,4 +6,4 @@ export * from './record-rounds.ts';
 export * from './renewal.ts';
 export { recordPulse, vouchFor } from './sweep.ts';
 export * from './targets.ts';
-export { type Chore, type ChoreKind, claimChore, hastenInventory } from './upkeep.ts';
+export { type Chore, type ChoreKind, claimChores, hastenInventory } from './upkeep.ts';

@@ -1,3 +1,7 @@
+import { sql } from 'kysely';
+import type { ClusterLink } from '#kube';
+import type { ClusterState } from '../clusters/cluster-state.ts';
+import type { Draft } from '../events.ts';
 import { policyFor } from '../access/orgs.ts';
 import { openCredential } from '../clusters/credential.ts';
 import { decideInventory } from '../clusters/decide.ts';
@@ -9,6 +13,9 @@ import { decideCondition, type Verdict } from './conditions.ts';
 import { probeTiming } from './probe-timing.ts';
 import { reviewFreshness } from './review-freshness.ts';
 import { type Chore, writeIfUnchanged } from './upkeep.ts';
+
+const SMALL_CLUSTER_NODES = 100;
+const KEPT_LINK_TIMEOUT_MS = 1000;
 
 function nodesVerdict({ inventory, notReadyNodes }: Survey): Verdict {
   const type = 'NodesReady';
@@ -25,9 +32,28 @@ function nodesVerdict({ inventory, notReadyNodes }: Survey): Verdict {
   return { type, status: 'False', reason: 'NodesNotReady', message };
 }
 
-/** A known identity outlives a credential that may not read it, unless `forgetIdentity` is set. */
+/** A known identity outlives a credential that may not read it. */
+function decideSurvey(
+  cluster: ClusterState,
+  found: Survey,
+  time: Date,
+  known = cluster.identity,
+): Draft[] {
+  return [
+    ...decideInventory(cluster, {
+      ...found.inventory,
+      identity: found.inventory.identity ?? known,
+    }),
+    ...decideCondition(cluster, nodesVerdict(found), time),
+  ];
+}
+
+/** The jitter spreads clusters that were registered together. */
+const nextInventory = ({ settings }: Registry, now: Date): Date =>
+  new Date(+now + settings.inventoryInterval * (0.8 + 0.4 * Math.random()));
+
 export async function recordSurvey(
-  { settings }: Registry,
+  registry: Registry,
   writer: Writer,
   name: string,
   found: Survey,
@@ -35,33 +61,60 @@ export async function recordSurvey(
 ): Promise<void> {
   const { tx, org, time } = writer;
   const cluster = await requireCluster(tx, org, name);
-  const identity = found.inventory.identity ?? (forgetIdentity ? null : cluster.identity);
-  await writer.append([
-    ...decideInventory(cluster, { ...found.inventory, identity }),
-    ...decideCondition(cluster, nodesVerdict(found), time),
-  ]);
+  await writer.append(decideSurvey(cluster, found, time, forgetIdentity ? null : cluster.identity));
   await tx
     .updateTable('cluster_health')
     .set({ inventory_at: time, inventory_stale: false })
     .where('uid', '=', cluster.uid)
     .execute();
-  // The jitter spreads clusters that were registered together.
-  const due = new Date(+time + settings.inventoryInterval * (0.8 + 0.4 * Math.random()));
   await tx
     .updateTable('cluster_upkeep')
-    .set({ inventory_due: due, server_expires: found.serverExpires })
+    .set({ inventory_due: nextInventory(registry, time), server_expires: found.serverExpires })
     .where('uid', '=', cluster.uid)
     .execute();
 }
 
-/** A failure records nothing: the chore comes due again, and the sweep minds NodesReady. */
-export async function refreshInventory(registry: Registry, { cluster }: Chore): Promise<void> {
+/** True if the survey found no news, which nearly all do. That is recorded without the log's lock. */
+async function recordUnchanged(registry: Registry, chore: Chore, found: Survey): Promise<boolean> {
+  const { cluster, serverExpires } = chore;
+  const now = new Date(registry.clock.now());
+  if (decideSurvey(cluster, found, now).length > 0) return false;
+  if (found.serverExpires?.getTime() !== serverExpires?.getTime()) return false;
+  const { rows } = await sql`
+    with counted as (
+      update cluster_health set inventory_at = ${now}
+      where uid = ${cluster.uid} and generation = ${cluster.credential.generation} and not inventory_stale
+      returning uid
+    )
+    update cluster_upkeep set inventory_due = ${nextInventory(registry, now)}
+    where uid = (select uid from counted) returning uid`.execute(registry.db);
+  return rows.length > 0;
+}
+
+async function surveyApart(registry: Registry, cluster: ClusterState): Promise<Survey | undefined> {
   const opened = await openCredential(registry, cluster);
-  if ('problem' in opened) return;
+  if ('problem' in opened) return undefined;
   const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
   const policy = await policyFor(registry, cluster.org);
   const found = await withLink(opened.value.connection, policy, (link) => survey(link, timeoutMs));
-  if (found.reason !== 'Healthy') return;
+  return found.reason === 'Healthy' ? found : undefined;
+}
+
+/**
+ * A small cluster is asked over the prober's `kept` link, which saves a handshake, and briefly,
+ * since its rounds wait meanwhile. A failure records nothing: the chore comes due again.
+ */
+export async function refreshInventory(
+  registry: Registry,
+  chore: Chore,
+  kept?: ClusterLink,
+): Promise<void> {
+  const { cluster } = chore;
+  const small = (cluster.nodes ?? 0) <= SMALL_CLUSTER_NODES;
+  const quick =
+    small && kept ? await survey(kept, KEPT_LINK_TIMEOUT_MS, KEPT_LINK_TIMEOUT_MS) : undefined;
+  const found = quick?.reason === 'Healthy' ? quick : await surveyApart(registry, cluster);
+  if (!found || (await recordUnchanged(registry, chore, found))) return;
   await writeIfUnchanged(registry, cluster, async (writer) => {
     await recordSurvey(registry, writer, cluster.name, found);
     await reviewFreshness(writer, cluster.name);

@@ -13,14 +13,16 @@ export type ChoreKind = 'inventory' | 'credential';
 export interface Chore {
   cluster: ClusterState;
   renewAt: Date | null;
+  serverExpires: Date | null;
 }
 
-/** Takes the chore that is longest overdue. No two probers take the same one. */
-export async function claimChore(
+/** Takes the chores that are longest overdue. No two probers take the same one. */
+export async function claimChores(
   { db, clock, settings }: Registry,
   kind: ChoreKind,
   shards: number[],
-): Promise<Chore | undefined> {
+  limit: number,
+): Promise<Chore[]> {
   const due = sql.ref(`${kind}_due`);
   const now = clock.now();
   const claimMs = kind === 'inventory' ? Math.min(CLAIM_MS, settings.inventoryInterval) : CLAIM_MS;
@@ -33,14 +35,15 @@ export async function claimChore(
   const { rows } = await sql<Chore>`
     update cluster_upkeep as upkeep set ${due} = ${new Date(now + claimMs)}
     from clusters
-    where clusters.uid = upkeep.uid and upkeep.uid = (
+    where clusters.uid = upkeep.uid and upkeep.uid = any(array(
       select uid from cluster_upkeep join cluster_health using (uid)
       where ${isDue} and shard = any(${shards}::smallint[])
-      order by ${due} limit 1
+      order by ${due} limit ${limit}
       for update of cluster_upkeep skip locked
-    )
-    returning state as cluster, renew_at as "renewAt"`.execute(db);
-  return rows[0];
+    ))
+    returning state as cluster, renew_at as "renewAt", server_expires as "serverExpires"
+  `.execute(db);
+  return rows;
 }
 
 export async function hastenInventory({ db, clock }: Registry, uid: string): Promise<void> {
