@@ -4,7 +4,8 @@ import * as access from '#registry/access';
 import type { Handlers } from './mount-routes.ts';
 
 export const accessHandlers = (registry: Registry): Handlers<typeof accessRoutes> => ({
-  whoami: ({ principal: { org, actor, role } }) => Promise.resolve({ org, actor, role }),
+  whoami: ({ principal: { org, actor, role, gateway, selector } }) =>
+    Promise.resolve({ org, actor, role, gateway, selector }),
 
   createToken: ({ principal, body }) => access.createToken(registry, principal, body),
 

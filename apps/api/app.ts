@@ -1,9 +1,12 @@
+import type { Server, ServerOptions } from 'node:http';
 import express, { type Express } from 'express';
 import helmet from 'helmet';
 import { RollcallError } from '#contract';
 import type { Registry } from '#registry';
 import type { Metrics } from '#runtime';
 import { mountApi } from './api.ts';
+import { type Door, openDoor } from './door.ts';
+import { createGateway, isForGateway, responseTo, UpgradableRequest } from './gateway/gateway.ts';
 import { answerWithProblem } from './problems.ts';
 
 export interface AppParts {
@@ -15,9 +18,8 @@ export interface AppParts {
 }
 
 /** What a process serves over HTTP: health and metrics in every role, and the API in that role. */
-export function createApp({ registry, metrics, checkReady, stopping }: AppParts): Express {
+function createApp({ registry, metrics, checkReady, stopping }: AppParts, door?: Door): Express {
   const app = express().disable('etag');
-  const hasApi = registry.settings.roles.includes('api');
   app.use(helmet({ strictTransportSecurity: false }), (_request, response, next) => {
     response.setHeader('Cache-Control', 'no-store');
     next();
@@ -33,12 +35,36 @@ export function createApp({ registry, metrics, checkReady, stopping }: AppParts)
     response.type(metrics.contentType).end(await metrics.metrics());
   });
 
-  if (hasApi) mountApi(app, registry, stopping);
+  if (door) mountApi(app, door);
   app.use(({ method }) => {
-    const remedy = hasApi
+    const remedy = door
       ? '/openapi.json lists the routes.'
       : 'This process does not run the api role.';
     throw new RollcallError('not_found', `Nothing answers ${method} at this path. ${remedy}`);
   });
   return app.use(answerWithProblem(registry.log));
 }
+
+/** Has the servers answer for this process. They must be created with `serverOptions`. */
+export function answerOn(servers: Server[], parts: AppParts): void {
+  const { registry, stopping } = parts;
+  const door = registry.settings.roles.includes('api') ? openDoor(registry, stopping) : undefined;
+  const gateway = door && createGateway(door);
+  const app = createApp(parts, door);
+  for (const server of servers) {
+    server.on('request', (request, response) => {
+      if (gateway && isForGateway(request)) gateway(request, response, false);
+      else app(request, response);
+    });
+    if (gateway)
+      server.on('upgrade', (request, _socket, head) =>
+        gateway(request, responseTo(request, head), true),
+      );
+  }
+}
+
+export const serverOptions: ServerOptions = {
+  IncomingMessage: UpgradableRequest,
+  // Above the idle limit of common load balancers, so that they close first.
+  keepAliveTimeout: 75_000,
+};

@@ -1,1 +1,1 @@
-export { createApp } from './app.ts';
+export { answerOn, type AppParts, serverOptions } from './app.ts';

@@ -1,10 +1,8 @@
 import type { Response } from 'express';
 import { parseInput, positionSchema, routes, type logRoutes } from '#contract';
-import type { Registry } from '#registry';
-import type { Authenticate } from '#registry/access';
 import { exportLog, listEvents, openWatch, signedHead, type Watch } from '#registry/audit';
+import type { Door } from './door.ts';
 import { type Handlers, sendJson } from './mount-routes.ts';
-import { bearerToken } from './read-request.ts';
 import { lifetime, send } from './stream.ts';
 
 const KEEP_ALIVE_MS = 15_000;
@@ -36,11 +34,7 @@ async function sendEvents(
   response.end();
 }
 
-export const logHandlers = (
-  registry: Registry,
-  authenticate: Authenticate,
-  stopping: AbortSignal,
-): Handlers<typeof logRoutes> => ({
+export const logHandlers = ({ registry, recheck, stopping }: Door): Handlers<typeof logRoutes> => ({
   /** Events go out as the text that was hashed, so they are not parsed and written again. */
   async listEvents({ org, query, response }) {
     const { entries, next } = await listEvents(registry, org, query);
@@ -56,7 +50,7 @@ export const logHandlers = (
       : query.after;
     const expiresInMs = (principal.expires?.getTime() ?? Infinity) - registry.clock.now();
     const signal = lifetime(response, stopping, expiresInMs);
-    const again = () => authenticate(bearerToken(request));
+    const again = () => recheck(request);
     const watch = await openWatch(registry, org, again, { ...query, after }, signal);
     // Without an id, a browser that reconnects before its first event would start from now again.
     await sendEvents(

@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import type { Express, Request, Response } from 'express';
 import { z } from 'zod';
 import {
@@ -9,8 +10,9 @@ import {
   splitRoute,
   textSchema,
 } from '#contract';
-import { type Authenticate, authorize, type Principal } from '#registry/access';
-import { bearerToken, readBody } from './read-request.ts';
+import { authorize, type Principal } from '#registry/access';
+import type { Door } from './door.ts';
+import { readBody } from './read-request.ts';
 
 type Parsed<R, Part extends string> =
   R extends Record<Part, z.ZodType> ? z.output<R[Part]> : unknown;
@@ -38,12 +40,12 @@ const nothing = z.strictObject({});
 const pathName = textSchema(253).default('');
 
 /** Not `response.json`, which would answer 304 to an ETag that ignores health. */
-export function sendJson(response: Response, json: string): void {
+export function sendJson(response: ServerResponse, json: string): void {
   response.setHeader('Content-Type', 'application/json; charset=utf-8');
   response.end(json);
 }
 
-export function mountRoutes(app: Express, authenticate: Authenticate, handlers: Handlers): void {
+export function mountRoutes(app: Express, door: Door, handlers: Handlers): void {
   for (const name of Object.keys(routes) as RouteName[]) {
     const route: Route = routes[name];
     const handle = handlers[name] as (call: Call) => Promise<unknown>;
@@ -52,7 +54,7 @@ export function mountRoutes(app: Express, authenticate: Authenticate, handlers: 
     const bodySchema = route.body ?? nothing.optional();
 
     app[verb](path.replace('{name}', ':name'), async (request, response) => {
-      const principal = await authenticate(bearerToken(request));
+      const principal = await door.admit(request);
       authorize(principal, route.needs);
       const body = verb === 'get' ? undefined : await readBody(request, response);
       response.statusCode = route.status ?? 200;

@@ -32,6 +32,9 @@ function toRefusal(error: unknown, log: Logger): RollcallError {
       'The database is not available. Try again; if this was a change, check first whether it was made.',
     );
   }
+  if (error instanceof Error && error.name === 'AbortError') {
+    return new RollcallError('unavailable', 'This process is stopping. Try again.');
+  }
   const { status = 500 } = Object(error) as { status?: number };
   if (status === 413) {
     return new RollcallError(

@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import express, { type Request, type Response } from 'express';
 import { MAX_BODY_BYTES, RollcallError } from '#contract';
 
@@ -5,7 +6,7 @@ const MAX_JSON_VALUES = 20_000;
 
 const readText = express.text({ type: () => true, limit: MAX_BODY_BYTES });
 
-export function bearerToken(request: Request): string {
+export function bearerToken(request: IncomingMessage): string {
   const [, token] = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '') ?? [];
   if (token) return token;
   throw new RollcallError(

@@ -128,7 +128,11 @@ export class Caller {
     const opened = await openCredential(this.#parts.registry, this.target);
     if ('problem' in opened) return { reason: 'CredentialUnavailable', message: opened.problem };
     if (this.#closed || opened.generation !== this.target.generation) return OVERTAKEN;
-    return (this.#link = new ClusterLink(opened.value.connection, this.#policy));
+    return (this.#link = new ClusterLink(
+      opened.value.connection,
+      this.#policy,
+      this.#parts.registry.signer,
+    ));
   }
 
   /** While a change is unconfirmed the next round comes early, though not for ever if it flaps. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { selectorSchema } from './labels.ts';
 import { cidrSchema, nameSchema, timeInputSchema, timeSchema } from './values.ts';
 
 /** From weakest to strongest. */
@@ -6,9 +7,21 @@ export const roles = ['viewer', 'editor', 'admin'] as const;
 export const roleSchema = z.enum(roles);
 export type Role = z.infer<typeof roleSchema>;
 
+/** From weakest to strongest. */
+export const gatewayLevels = ['none', 'read', 'write'] as const;
+export type GatewayLevel = (typeof gatewayLevels)[number];
+
+/** What a token may do in clusters, through the gateway. */
+export const reachSchema = z.object({
+  gateway: z.enum(gatewayLevels),
+  selector: selectorSchema.describe('The clusters that it reaches there; empty for all'),
+});
+export type Reach = z.infer<typeof reachSchema>;
+
 export const tokenRequestSchema = z.strictObject({
   name: nameSchema,
   role: roleSchema,
+  ...reachSchema.partial().shape,
   expires: timeInputSchema.optional(),
 });
 export type TokenRequest = z.output<typeof tokenRequestSchema>;
@@ -17,6 +30,7 @@ export const tokenSchema = z
   .object({
     name: z.string(),
     role: roleSchema,
+    ...reachSchema.shape,
     created: timeSchema,
     expires: timeSchema.nullable(),
   })
@@ -47,4 +61,10 @@ export type Org = z.infer<typeof orgSchema>;
 
 export const newOrgSchema = orgSchema.extend({ token: secretSchema });
 
-export const whoamiSchema = z.object({ org: z.string(), actor: z.string(), role: roleSchema });
+export const whoamiSchema = z.object({
+  org: z.string(),
+  actor: z.string(),
+  role: roleSchema,
+  ...reachSchema.shape,
+});
+export type Whoami = z.infer<typeof whoamiSchema>;

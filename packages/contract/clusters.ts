@@ -34,6 +34,17 @@ const referenceShape = {
 };
 const referenceSchema = z.strictObject(referenceShape);
 
+export const planningSchema = z
+  .strictObject({
+    defaultNodeSelector: labelsSchema,
+    overrideNodeSelector: z
+      .array(z.strictObject({ deployable: textSchema(253).min(1), nodeSelector: labelsSchema }))
+      .max(256)
+      .describe('The last one for a deployable replaces the default'),
+  })
+  .partial();
+export type Planning = z.infer<typeof planningSchema>;
+
 const settingsShape = {
   provider: textSchema(253).min(1),
   default: z.boolean().describe('At most one cluster per org; setting it takes it from another'),
@@ -51,6 +62,11 @@ const settingsShape = {
     .nullable()
     .describe('When an opaque token expires. A rotation that omits it clears it.'),
   renew: z.boolean().describe('Renew a service account token at half its life'),
+  ephemeral: z.boolean().describe('An ephemeral cluster never alerts'),
+  ttl: durationSchema('1s', '3650d')
+    .nullable()
+    .describe('The cluster is deregistered this long after the value was last changed'),
+  planning: planningSchema,
 };
 
 /** The fields of a cluster that its owners set. */
@@ -68,6 +84,9 @@ export const defaultClusterSettings: ClusterSettings = {
   authInfo: {},
   credentialExpires: null,
   renew: false,
+  ephemeral: false,
+  ttl: null,
+  planning: {},
 };
 
 /** The settings as responses and events show them. */
@@ -80,12 +99,14 @@ const referencePatchSchema = z
   .strictObject({ ...referenceShape, namespace: nameSchema.nullable() })
   .partial();
 
+const labelsPatchSchema = z.record(labelKeySchema, labelValueSchema.nullable()).nullable();
+
 export const clusterPatchSchema = z
   .strictObject({
     provider: settingsShape.provider.nullable(),
     default: settingsShape.default.nullable(),
     namespaces: settingsShape.namespaces.nullable(),
-    labels: z.record(labelKeySchema, labelValueSchema.nullable()).nullable(),
+    labels: labelsPatchSchema,
     annotations: z.record(labelKeySchema, annotationValueSchema.nullable()).nullable(),
     probe: z
       .strictObject({
@@ -103,6 +124,14 @@ export const clusterPatchSchema = z
       .nullable(),
     credentialExpires: settingsShape.credentialExpires,
     renew: settingsShape.renew.nullable(),
+    ephemeral: settingsShape.ephemeral.nullable(),
+    ttl: settingsShape.ttl,
+    planning: z
+      .strictObject({
+        defaultNodeSelector: labelsPatchSchema.optional(),
+        overrideNodeSelector: planningSchema.shape.overrideNodeSelector.nullable(),
+      })
+      .nullable(),
   })
   .partial()
   .describe('A JSON merge patch (RFC 7386): null removes a key or resets a field');
@@ -110,6 +139,25 @@ export type ClusterPatch = z.output<typeof clusterPatchSchema>;
 
 const credentialTextSchema = textSchema(MAX_BODY_BYTES);
 const overrides = ['context', 'server', 'tlsServerName', 'proxyUrl'] as const;
+
+const credentialSources = ['kubeconfig', 'static', 'credentialProvider', 'inCluster'] as const;
+
+export const providerRequestSchema = z
+  .strictObject({
+    name: textSchema(253),
+    server: textSchema(2048),
+    caData: credentialTextSchema.optional(),
+    tlsServerName: textSchema(253).optional(),
+    proxyUrl: textSchema(2048).optional(),
+    config: z
+      .record(z.string(), z.unknown())
+      .optional()
+      .describe("The plugin's spec.cluster.config"),
+    args: z.array(textSchema(4096)).max(64).optional(),
+    env: z.record(z.string().regex(/^[A-Za-z_]\w{0,127}$/), textSchema(4096)).optional(),
+  })
+  .describe("A plugin from the operator's provider file, which gives the credential at each use");
+export type ProviderRequest = z.infer<typeof providerRequestSchema>;
 
 export const registrationSchema = clusterSettingsSchema
   .partial()
@@ -130,13 +178,18 @@ export const registrationSchema = clusterSettingsSchema
       })
       .optional()
       .describe('Certificates and key in base64, as in a kubeconfig'),
+    credentialProvider: providerRequestSchema.optional(),
+    inCluster: z
+      .literal(true)
+      .optional()
+      .describe('The cluster that Rollcall runs in; operator only'),
     force: z.boolean().optional().describe('Override duplicate_cluster and different_cluster'),
   })
   .superRefine((body, context) => {
-    if ((body.kubeconfig === undefined) === (body.static === undefined)) {
-      context.addIssue('send exactly one of kubeconfig and static');
+    if (credentialSources.filter((key) => body[key] !== undefined).length !== 1) {
+      context.addIssue(`send exactly one of ${credentialSources.join(', ')}`);
     }
-    for (const key of overrides.filter((key) => body.static && body[key] !== undefined)) {
+    for (const key of overrides.filter((key) => !body.kubeconfig && body[key] !== undefined)) {
       context.addIssue({ code: 'custom', path: [key], message: 'goes only with kubeconfig' });
     }
   });
@@ -159,7 +212,7 @@ export const connectionFactsSchema = z.object({
   endpoint: z.string(),
   caData: z.string().optional(),
   credential: z.object({
-    kind: z.string().describe('token, certificate or token+certificate'),
+    kind: z.string().describe('token, certificate, token+certificate, provider or inCluster'),
     generation: z.int(),
     rotated: timeSchema,
     expires: timeSchema.nullable(),
@@ -174,6 +227,7 @@ export const clusterSchema = z
     uid: z.string(),
     revision: z.int().describe('The position of the last change to settings or credential'),
     registered: timeSchema,
+    deregisterAt: timeSchema.nullable().describe('When its ttl passes'),
     ...connectionFactsSchema.shape,
     ...shownSettingsSchema.shape,
     ...inventorySchema.shape,

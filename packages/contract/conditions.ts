@@ -24,6 +24,11 @@ export const conditionSchema = conditionStateSchema
   .meta({ id: 'Condition' });
 export type Condition = z.infer<typeof conditionSchema>;
 
+export const conditionOf = <Found extends ConditionState>(
+  cluster: { conditions: Found[] },
+  type: ConditionType,
+): Found | undefined => cluster.conditions.find((condition) => condition.type === type);
+
 export const heartbeatSchema = z
   .object({
     type: z.literal('ClusterHeartbeat'),

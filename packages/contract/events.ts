@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { roleSchema } from './access.ts';
+import { tokenSchema } from './access.ts';
 import { silenceStateSchema, subscriptionStateSchema } from './alerts.ts';
 import { connectionFactsSchema, inventorySchema, shownSettingsSchema } from './clusters.ts';
 import { conditionStateSchema } from './conditions.ts';
+import { accessSchema } from './gateway.ts';
 import {
   nameSchema,
   positionSchema,
@@ -49,12 +50,10 @@ export const eventSchema = z
       }),
     ),
     clusterEvent('ClusterInventoryChanged', inventorySchema.extend({ previous: inventorySchema })),
+    clusterEvent('ClusterAccessed', accessSchema),
     orgEvent('OrgCreated', rangesSchema),
     orgEvent('OrgUpdated', rangesSchema.extend({ previous: rangesSchema })),
-    orgEvent(
-      'TokenCreated',
-      z.object({ name: z.string(), role: roleSchema, expires: timeSchema.nullable() }),
-    ),
+    orgEvent('TokenCreated', tokenSchema.omit({ created: true })),
     orgEvent('TokenRevoked', z.object({ name: z.string() })),
     orgEvent('SubscriptionCreated', subscriptionStateSchema),
     orgEvent(
@@ -73,6 +72,8 @@ export type RollcallEvent = z.infer<typeof eventSchema>;
 export type EventType = RollcallEvent['type'];
 export type EventOf<Type extends EventType> = Extract<RollcallEvent, { type: Type }>;
 export type ClusterEvent = Extract<RollcallEvent, { cluster: string }>;
+
+export const isClusterEvent = (event: object): event is ClusterEvent => 'cluster' in event;
 
 export const eventTypes: EventType[] = eventSchema.options.map(({ shape }) => shape.type.value);
 export const eventTypeSchema = z.enum(eventTypes);

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import { Client, type Dispatcher } from 'undici';
 import { createConnector, type AddressPolicy } from '#outbound';
-import type { Connection } from './connection.ts';
+import { basePathOf, type Connection, connectorOptionsOf } from './connection.ts';
 import { FailureError } from './outcome.ts';
 
 export interface ClusterRequest {
@@ -19,8 +19,6 @@ export interface Reply {
 }
 
 const HOUR_MS = 3_600_000;
-
-const decode = (data: string | undefined) => (data ? Buffer.from(data, 'base64') : undefined);
 
 /** Uses the callbacks that undici calls directly; the newer ones parse headers that go unread. */
 class ReplyReader implements Dispatcher.DispatchHandler {
@@ -71,11 +69,10 @@ export class Channel {
   #connecting = false;
 
   constructor(connection: Connection, policy: AddressPolicy, onCertificate: (end: Date) => void) {
-    const { origin, pathname } = new URL(connection.server);
-    this.#basePath = pathname.replace(/\/$/, '');
+    this.#basePath = basePathOf(connection);
     this.#headers = ['user-agent', 'rollcall', 'accept', 'application/json, */*'];
     if (connection.token) this.#headers.push('authorization', `Bearer ${connection.token}`);
-    this.#client = new Client(origin, {
+    this.#client = new Client(new URL(connection.server).origin, {
       // API servers send no keep-alive hint, and the caller's deadline covers the whole exchange.
       keepAliveTimeout: 2 * HOUR_MS,
       headersTimeout: 0,
@@ -83,12 +80,7 @@ export class Channel {
       connect: (target, callback) => {
         this.#connecting = true;
         createConnector(policy, {
-          ca: decode(connection.caData),
-          cert: decode(connection.certData),
-          key: decode(connection.keyData),
-          insecure: connection.insecure,
-          servername: connection.tlsServerName,
-          proxyUrl: connection.proxyUrl,
+          ...connectorOptionsOf(connection),
           signal: this.#dialling.signal,
           timeoutMs: 0,
         })(target, (...result) => {

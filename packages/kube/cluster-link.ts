@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { AddressPolicy } from '#outbound';
 import { Channel, type ClusterRequest, type Reply } from './channel.ts';
@@ -13,6 +14,7 @@ import {
 } from './outcome.ts';
 import { parseJson } from './parse-json.ts';
 import { failureOfReadyz } from './readyz.ts';
+import type { Signer } from './signer.ts';
 
 const READYZ = { path: '/readyz', maxBytes: 65_536 };
 const VERSION = { path: '/version', maxBytes: 65_536 };
@@ -35,10 +37,13 @@ type Exchange<T> = (channel: Channel) => Promise<Outcome<T>>;
  * that starts with its turn, and report a failure as an outcome: none rejects.
  */
 export class ClusterLink {
-  readonly connection: Connection;
+  /** With the secret that was last sent. */
+  connection: Connection;
   /** Of the certificate that the server showed last. */
   serverCertificateExpires: Date | null = null;
   readonly #policy: AddressPolicy;
+  readonly #stored: Connection;
+  readonly #signer: Signer | undefined;
   #channel: Channel | undefined;
   /** The channel whose last round was healthy. On any other, a round starts with /version. */
   #proven: Channel | undefined;
@@ -46,8 +51,9 @@ export class ClusterLink {
   #turn: Promise<unknown> = Promise.resolve();
   #closed = false;
 
-  constructor(connection: Connection, policy: AddressPolicy) {
-    this.connection = connection;
+  constructor(connection: Connection, policy: AddressPolicy, signer?: Signer) {
+    this.connection = this.#stored = connection;
+    this.#signer = signer?.isNeededFor(connection) ? signer : undefined;
     this.#policy = policy;
   }
 
@@ -129,8 +135,21 @@ export class ClusterLink {
   }
 
   #call<T>(timeoutMs: number, exchange: Exchange<T>): Promise<Outcome<T>> {
-    const outcome = this.#turn.then(() => this.#withDeadline(timeoutMs, exchange));
+    const run = () => this.#withDeadline(timeoutMs, exchange);
+    const signer = this.#signer;
+    const outcome = this.#turn.then(signer ? () => this.#signed(signer, run) : run);
     this.#turn = outcome.then(forget);
+    return outcome;
+  }
+
+  /** The time that a plugin takes is not the cluster's, so it comes before the deadline. */
+  async #signed<T>(signer: Signer, run: () => Promise<Outcome<T>>): Promise<Outcome<T>> {
+    const signed = await signer.sign(this.#stored);
+    if (signed.reason !== 'Healthy') return signed;
+    if (!isDeepStrictEqual(signed.connection, this.connection)) this.#drop(CLOSED);
+    this.connection = signed.connection;
+    const outcome = await run();
+    if (outcome.reason === 'Unauthorized') signer.forget(this.#stored);
     return outcome;
   }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ConnectorOptions } from '#outbound';
 
 /** What an Authorization header can carry. */
 export const tokenSchema = z
@@ -21,6 +22,32 @@ export const connectionSchema = z.object({
   token: tokenSchema.optional(),
   certData: z.string().optional(),
   keyData: z.string().optional(),
+  /** With either of these no secret is stored: the Signer fetches one at each use. */
+  provider: z
+    .object({
+      name: z.string(),
+      org: z.string(),
+      config: z.unknown().optional(),
+      args: z.array(z.string()).optional(),
+      env: z.record(z.string(), z.string()).optional(),
+    })
+    .optional(),
+  inCluster: z.literal(true).optional(),
 });
 
 export type Connection = z.infer<typeof connectionSchema>;
+
+const decode = (data: string | undefined) => (data ? Buffer.from(data, 'base64') : undefined);
+
+export const connectorOptionsOf = (connection: Connection): ConnectorOptions => ({
+  ca: decode(connection.caData),
+  cert: decode(connection.certData),
+  key: decode(connection.keyData),
+  insecure: connection.insecure,
+  servername: connection.tlsServerName,
+  proxyUrl: connection.proxyUrl,
+});
+
+/** The path below which the server has its API, as behind Rancher. Usually empty. */
+export const basePathOf = ({ server }: Connection): string =>
+  new URL(server).pathname.replace(/\/$/, '');

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import type { Connection } from './connection.ts';
 import { parseJson } from './parse-json.ts';
 
-export type CredentialKind = 'token' | 'certificate' | 'token+certificate';
+export type CredentialKind =
+  'token' | 'certificate' | 'token+certificate' | 'provider' | 'inCluster';
 
 export interface CredentialValidity {
   issued: Date | null;
@@ -35,7 +36,14 @@ export function claimsOf({ token = '' }: Connection): z.infer<typeof claimsSchem
     : undefined;
 }
 
-export function credentialKind({ token, certData }: Connection): CredentialKind {
+export function credentialKind({
+  token,
+  certData,
+  provider,
+  inCluster,
+}: Connection): CredentialKind {
+  if (provider) return 'provider';
+  if (inCluster) return 'inCluster';
   if (!certData) return 'token';
   return token ? 'token+certificate' : 'certificate';
 }
@@ -44,6 +52,8 @@ const dateOf = (time: number | undefined) => (time === undefined ? null : new Da
 
 /** The dates of the certificate or the JWT, whichever expires first. */
 export function credentialValidity(connection: Connection): CredentialValidity {
+  if (connection.provider || connection.inCluster)
+    return { issued: null, expires: null, neverExpires: true };
   const claims = claimsOf(connection);
   const token = { issued: dateOf(claims?.iat), expires: dateOf(claims?.exp) };
   if (!connection.certData) return { ...token, neverExpires: !!claims && !token.expires };

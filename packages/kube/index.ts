@@ -1,5 +1,7 @@
 export { ClusterLink } from './cluster-link.ts';
-export { connectionSchema, type Connection } from './connection.ts';
+export { cleanText } from './clean-text.ts';
+export { ClusterPools } from './cluster-pools.ts';
+export { basePathOf, connectionSchema, type Connection } from './connection.ts';
 export { connectionFromKubeconfig, type KubeconfigOptions } from './connection-from-kubeconfig.ts';
 export { connectionFromStatic, type StaticCredential } from './connection-from-static.ts';
 export {
@@ -9,8 +11,13 @@ export {
   type CredentialKind,
   type CredentialValidity,
 } from './credential.ts';
-export { takeInventory, type Inventory } from './inventory.ts';
+export { connectionInCluster } from './in-cluster.ts';
+export { listNamespaces, takeInventory, type Inventory } from './inventory.ts';
 export { parseKubeconfig, type Kubeconfig } from './kubeconfig.ts';
 export { KubeconfigRefused } from './kubeconfig-refused.ts';
-export type { Failure, FailureReason, Outcome } from './outcome.ts';
+export { failureOfError, type Failure, type FailureReason, type Outcome } from './outcome.ts';
+export { connectionFromProvider, providerFileSchema, type Provider } from './providers.ts';
+export { parseRequestPath, type RequestPath } from './request-path.ts';
 export { requestToken } from './request-token.ts';
+export { SecretMask } from './secret-mask.ts';
+export { Signer } from './signer.ts';

@@ -18,6 +18,7 @@ export interface Inventory {
 }
 
 const NODES_PER_PAGE = 250;
+const NAMESPACES_PER_PAGE = 500;
 const MAX_PAGES = 400;
 const MAX_INGRESS_CLASSES = 100;
 const MAX_NAME_LENGTH = 253;
@@ -83,6 +84,40 @@ async function listIngressClasses(networking: NetworkingV1Api, connection: Conne
 function nullIfNotVisible(error: unknown): null {
   if (error instanceof NotVisible) return null;
   throw error;
+}
+
+async function allNamespaces(core: CoreV1Api, connection: Connection): Promise<string[]> {
+  const names: string[] = [];
+  for await (const { metadata } of itemsOf((_continue) =>
+    core.listNamespace({ limit: NAMESPACES_PER_PAGE, _continue }),
+  )) {
+    const name = metadata?.name ?? '';
+    if (/^[a-z\d-]{1,63}$/.test(name) && name !== connection.token) names.push(name);
+  }
+  return names;
+}
+
+/** The cluster's namespaces, or those of `only` that it has. A `trusted` one need not be readable. */
+export async function listNamespaces(
+  link: ClusterLink,
+  timeoutMs: number,
+  only?: { names: string[]; trusted: boolean },
+): Promise<Outcome<{ namespaces: string[] }>> {
+  try {
+    const { core } = await typedClients(link, timeoutMs);
+    const namespaces = only ? [] : await allNamespaces(core, link.connection);
+    for (const name of only?.names ?? []) {
+      const found = await core.readNamespace({ name }).catch((error: unknown) => {
+        if (error instanceof NotVisible && (error.missing || only?.trusted)) return !error.missing;
+        throw error;
+      });
+      if (found) namespaces.push(name);
+    }
+    return { ...HEALTHY, namespaces: namespaces.sort() };
+  } catch (error) {
+    if (!(error instanceof NotVisible)) return failureOfError(error, link.connection);
+    return { reason: 'Forbidden', message: 'The credential may not read namespaces' };
+  }
 }
 
 /** `timeoutMs` is for each request. A large cluster takes many, so give this a link of its own. */

@@ -13,7 +13,8 @@ export type FailureReason =
   | 'Forbidden'
   | 'ControlPlaneUnhealthy'
   | 'UnexpectedResponse'
-  | 'AddressNotAllowed';
+  | 'AddressNotAllowed'
+  | 'CredentialUnavailable';
 
 /** `LocalFault` is trouble on this side, which says nothing about the cluster. */
 export interface Failure {

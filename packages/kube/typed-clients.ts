@@ -5,7 +5,14 @@ import { FailureError, failureOfReply } from './outcome.ts';
 const MAX_REPLY_BYTES = 32 * 2 ** 20;
 
 /** The credential may not read this, or the cluster does not serve it. */
-export class NotVisible extends Error {}
+export class NotVisible extends Error {
+  readonly missing: boolean;
+
+  constructor(status: 403 | 404) {
+    super();
+    this.missing = status === 404;
+  }
+}
 
 /**
  * client-node's clients for reading, over the link: its own HTTP stack would skip the address
@@ -23,7 +30,7 @@ export async function typedClients(
     const outcome = await link.request({ path, maxBytes: MAX_REPLY_BYTES }, timeoutMs);
     if (outcome.reason !== 'Healthy') throw new FailureError(outcome);
     const { status, body } = outcome.reply;
-    if (status === 403 || status === 404) throw new NotVisible();
+    if (status === 403 || status === 404) throw new NotVisible(status);
     if (status !== 200 || !/^\s*\{/.test(body)) {
       throw new FailureError(failureOfReply(pathname, outcome.reply));
     }

@@ -32,20 +32,3 @@ function contains(outer: Range | undefined, inner: Range | undefined): boolean {
 export function cidrContains(outer: string, inner: string): boolean {
   return contains(parseRange(outer), parseRange(inner));
 }
-
-/**
- * The most specific entry of `cidrs` that holds `ip`; the first of equals. A bare `0.0.0.0` stands
- * for any caller, of either family.
- */
-export function longestMatch(cidrs: readonly string[], ip: string): string | undefined {
-  const caller = parseRange(ip);
-  if (!caller) return undefined;
-  let best: { cidr: string; bits: number } | undefined;
-  for (const cidr of cidrs) {
-    const range = cidr === '0.0.0.0' ? { ...caller, bits: 0 } : parseRange(cidr);
-    if (range && contains(range, caller) && range.bits > (best?.bits ?? -1)) {
-      best = { cidr, bits: range.bits };
-    }
-  }
-  return best?.cidr;
-}

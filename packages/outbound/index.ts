@@ -1,5 +1,5 @@
 export { AddressNotAllowed, PRIVATE_CIDRS, type AddressPolicy } from './address-policy.ts';
-export { cidrContains, longestMatch } from './cidr.ts';
+export { cidrContains } from './cidr.ts';
 export { createConnector, type ConnectorOptions } from './connector.ts';
 export { HandshakeFailed } from './handshake.ts';
 export { ProxyRefused } from './tunnel.ts';

@@ -1,4 +1,4 @@
-import type { RollcallEvent } from '#contract';
+import type { Access, RollcallEvent } from '#contract';
 import type { Entry } from '#events';
 
 type Assigned = 'position' | 'org' | 'time' | 'actor' | 'version' | 'hash';
@@ -19,7 +19,9 @@ export const topics = [
   'NodesReady',
 ] as const;
 
-function topicOf(draft: Draft): (typeof topics)[number] | undefined {
+function topicOf(draft: Draft): (typeof topics)[number] | Access['access'] | undefined {
+  // No part of any state, so reading the past passes these by.
+  if (draft.type === 'ClusterAccessed') return draft.data.access;
   if (draft.type === 'ClusterRotated') return 'credential';
   if (draft.type === 'ClusterInventoryChanged') return 'inventory';
   if (draft.type === 'ClusterConditionChanged') return draft.data.type;

@@ -1,5 +1,6 @@
 import { LOG_CHANNEL } from '#events';
 import { repeat, type Role, type Runtime } from '#runtime';
+import { removeExpired } from './clusters/remove-cluster.ts';
 import { pruneHeartbeats } from './health/heartbeats.ts';
 import { createSweep } from './health/sweep.ts';
 import type { Registry } from './registry.ts';
@@ -17,6 +18,7 @@ export function startHousekeeping(runtime: Runtime<Tables>, registry: Registry):
     poll,
     repeat('read clock', 10_000, log, () => clock.synchronise(db)),
     repeat('sweep', Math.min(2000, settings.staleAfter / 4), log, createSweep(registry)),
+    repeat('remove expired clusters', 2000, log, () => removeExpired(registry)),
     repeat('prune heartbeats', Math.min(60_000, settings.heartbeatRetention / 4), log, () =>
       pruneHeartbeats(registry),
     ),

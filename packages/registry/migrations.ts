@@ -17,18 +17,22 @@ export const migrations: Record<string, Migration> = {
       identity text,
       is_default boolean not null,
       troubled boolean not null,
+      deregister_at timestamptz,
       state json not null,
       ca_data text,
       primary key (org, name)
     );
     create index clusters_by_identity on clusters (org, identity);
     create index clusters_default on clusters (org) where is_default;
+    create index clusters_ending on clusters (deregister_at) where deregister_at is not null;
     create index clusters_troubled on clusters (org) where troubled;
 
     create table tokens (
       org text collate "C" not null,
       name text collate "C" not null,
       role text not null,
+      gateway text not null,
+      selector text not null,
       created timestamptz not null,
       expires timestamptz,
       primary key (org, name)

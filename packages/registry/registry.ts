@@ -1,7 +1,16 @@
 import { Histogram } from 'prom-client';
+import { parseDocument } from 'yaml';
+import { parseInput } from '#contract';
 import { createLog, LogTail } from '#events';
+import { ClusterPools, type Provider, providerFileSchema, Signer } from '#kube';
 import { type AddressPolicy, cidrContains, PRIVATE_CIDRS } from '#outbound';
-import type { Clock, FullSettings, Logger, Runtime } from '#runtime';
+import {
+  type Clock,
+  type FullSettings,
+  type Logger,
+  readSettingFile,
+  type Runtime,
+} from '#runtime';
 import { KeyRing } from '#seal';
 import type { Db, Tables } from './tables.ts';
 
@@ -17,6 +26,10 @@ export interface Registry {
   tail: LogTail;
   /** What the operator lets Rollcall dial. An org may have less. */
   policy: AddressPolicy;
+  signer: Signer;
+  pools: ClusterPools;
+  /** Where clients reach Rollcall over TLS, and the CA to trust there. Settled once it listens. */
+  entrance: { url: string; caData?: string };
   writeSeconds: Histogram;
 }
 
@@ -39,6 +52,16 @@ function operatorPolicy(settings: FullSettings): AddressPolicy {
   };
 }
 
+function readProviders(path: string | undefined): Provider[] {
+  if (!path) return [];
+  const setting = 'ROLLCALL_PROVIDER_FILE';
+  const document = parseDocument(readSettingFile(setting, path));
+  // The parser's message would quote the file, whose variables may be secret.
+  const line = document.errors[0]?.linePos?.[0].line;
+  if (line) throw new Error(`${setting} is neither JSON nor YAML. See its line ${line}.`);
+  return parseInput(providerFileSchema, document.toJS(), `file in ${setting}`).providers;
+}
+
 export async function openRegistry(runtime: Runtime<Tables>): Promise<Registry> {
   const { db, settings, clock, log, metrics } = runtime;
   await createLog(db, DEFAULT_ORG);
@@ -50,6 +73,9 @@ export async function openRegistry(runtime: Runtime<Tables>): Promise<Registry> 
     keys: new KeyRing(settings.sealKeys),
     tail: new LogTail(db),
     policy: operatorPolicy(settings),
+    signer: new Signer(readProviders(settings.providerFile), settings.serviceAccountDir),
+    pools: new ClusterPools(),
+    entrance: { url: settings.publicUrl ?? '' },
     writeSeconds: new Histogram({
       name: 'rollcall_append_duration_seconds',
       help: "Time to lock an org's log, decide, append and commit.",

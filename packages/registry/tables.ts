@@ -1,5 +1,5 @@
 import type { ColumnType, Generated, Kysely, Transaction } from 'kysely';
-import type { Delivery, Role, Silence, SubscriptionState } from '#contract';
+import type { Delivery, Reach, Role, Silence, SubscriptionState } from '#contract';
 import type { Notice } from './alerts/notice.ts';
 import type { Desk, Watched } from './alerts/router.ts';
 import type { ClusterState } from './clusters/cluster-state.ts';
@@ -17,11 +17,12 @@ interface ReadModels {
     is_default: boolean;
     /** Whether it has an alert, or is out of Rollcall's sight. */
     troubled: boolean;
+    deregister_at: Date | null;
     /** Without caData, which lists leave out. */
     state: Json<ClusterState>;
     ca_data: string | null;
   };
-  tokens: { org: string; name: string; role: Role; created: Date; expires: Date | null };
+  tokens: Reach & { org: string; name: string; role: Role; created: Date; expires: Date | null };
   org_ranges: { org: string; cidrs: string[] };
   subscriptions: {
     org: string;

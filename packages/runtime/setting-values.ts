@@ -63,12 +63,17 @@ export const sealKey = z
   )
   .transform((text) => Buffer.from(text, 'base64'));
 
-const MAPPING = /^(.+)=([a-z0-9-]{1,63}):(viewer|editor|admin)$/;
+const MAPPING = /^(.+)=([a-z0-9-]{1,63}):(viewer|editor|admin)(?::(none|read|write))?$/;
 
 export const claimMapping = z
   .string()
   .regex(MAPPING, 'entries such as platform-team=default:admin, separated by commas')
   .transform((text) => {
-    const [, value = '', org = '', role] = MAPPING.exec(text) ?? [];
-    return { value, org, role: z.enum(['viewer', 'editor', 'admin']).parse(role) };
+    const [, value = '', org = '', role, gateway = 'none'] = MAPPING.exec(text) ?? [];
+    return {
+      value,
+      org,
+      role: z.enum(['viewer', 'editor', 'admin']).parse(role),
+      gateway: z.enum(['none', 'read', 'write']).parse(gateway),
+    };
   });

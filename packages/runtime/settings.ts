@@ -39,6 +39,39 @@ export const settingDefinitions = {
     schema: value.integer(0, 65_535),
     default: '7480',
   },
+  tlsPort: {
+    variable: 'ROLLCALL_TLS_PORT',
+    about: 'The port of the same API over TLS; by default 7443, or a free one if that is taken',
+    schema: value.integer(0, 65_535).optional(),
+  },
+  tlsCert: {
+    variable: 'ROLLCALL_TLS_CERT',
+    about:
+      "The certificate chain for TLS, in PEM or as a path; by default issued by Rollcall's own CA",
+    schema: z.string().optional(),
+    secret: true,
+  },
+  tlsKey: {
+    variable: 'ROLLCALL_TLS_KEY',
+    about: 'The key of that certificate, in PEM or as a path',
+    schema: z.string().optional(),
+    secret: true,
+  },
+  tlsCa: {
+    variable: 'ROLLCALL_TLS_CA',
+    about:
+      "The CA for kubeconfigs, in PEM or as a path, or system for none; by default Rollcall's own, or the root in ROLLCALL_TLS_CERT",
+    schema: z.string().optional(),
+  },
+  publicUrl: {
+    variable: 'ROLLCALL_PUBLIC_URL',
+    about:
+      'Where clients reach Rollcall, for kubeconfigs and links in alerts; by default from the host and the TLS port',
+    schema: value
+      .url('https', 'http')
+      .transform((url) => url.replace(/\/+$/, ''))
+      .optional(),
+  },
   dataDir: {
     variable: 'ROLLCALL_DATA_DIR',
     about: 'The folder of the embedded database and its generated token and key',
@@ -90,6 +123,17 @@ export const settingDefinitions = {
     about: 'Accept kubeconfigs with insecure-skip-tls-verify',
     schema: value.boolean,
     default: 'false',
+  },
+  providerFile: {
+    variable: 'ROLLCALL_PROVIDER_FILE',
+    about: 'A JSON or YAML file of credential providers',
+    schema: z.string().optional(),
+  },
+  serviceAccountDir: {
+    variable: 'ROLLCALL_SERVICE_ACCOUNT_DIR',
+    about: "The folder of the pod's token and CA, for inCluster",
+    schema: z.string(),
+    default: '/var/run/secrets/kubernetes.io/serviceaccount',
   },
   probeInterval: {
     variable: 'ROLLCALL_PROBE_INTERVAL',
@@ -173,7 +217,8 @@ export const settingDefinitions = {
   },
   oidcMapping: {
     variable: 'ROLLCALL_OIDC_MAPPING',
-    about: 'Comma-separated value=org:role entries; the first whose value the claim holds decides',
+    about:
+      'Comma-separated value=org:role[:gateway] entries; the first whose value the claim holds decides',
     schema: value.list(value.claimMapping).optional(),
   },
   logLevel: {
@@ -194,11 +239,12 @@ export type SettingSource = Readonly<Record<string, string | undefined>>;
 
 const given = (text: string | undefined): string | undefined => text?.trim() || undefined;
 
-function readSecretFile(name: string, path: string): string {
+/** The text of a file that the setting `name` points at. */
+export function readSettingFile(name: string, path: string): string {
   try {
     return decodeBuffer(readFileSync(path), { defaultEncoding: 'utf-8' }).trim();
   } catch (cause) {
-    throw new Error(`${name}_FILE names ${path}, which cannot be read.`, { cause });
+    throw new Error(`${name} names ${path}, which cannot be read.`, { cause });
   }
 }
 
@@ -211,7 +257,7 @@ function readSetting(
   const pick = (text: string | undefined, path: string | undefined): string | undefined => {
     if (!secret || !path) return text;
     if (text) throw new Error(`Set ${variable} or ${variable}_FILE, not both.`);
-    return readSecretFile(variable, path);
+    return readSettingFile(`${variable}_FILE`, path);
   };
   const text =
     pick(given(flags[key]), given(flags[`${key}File`])) ??
@@ -232,6 +278,8 @@ function checkTogether(settings: Settings): void {
       `ROLLCALL_PARTITIONS must be below ROLLCALL_PARTITION_COUNT, ${partitionCount}.`,
     );
   }
+  if (!settings.tlsCert !== !settings.tlsKey)
+    throw new Error('Set ROLLCALL_TLS_CERT and ROLLCALL_TLS_KEY together.');
   const oidc = [settings.oidcIssuer, settings.oidcAudience, settings.oidcMapping];
   if (oidc.some(Boolean) && !oidc.every(Boolean)) {
     throw new Error(

@@ -106,6 +106,7 @@ export async function startRollcall(options: RollcallOptions = {}) {
   }
   const env: Env = {
     ROLLCALL_PORT: String(await freePort()),
+    ROLLCALL_TLS_PORT: String(await freePort()),
     ROLLCALL_DATA_DIR: dataDir,
     ...(embedded ? {} : serverSettings),
     ...options.env,
@@ -122,6 +123,8 @@ export async function startRollcall(options: RollcallOptions = {}) {
     ...clientOf(url, token, command),
     env,
     dataDir,
+    tlsUrl: `https://127.0.0.1:${env.ROLLCALL_TLS_PORT}`,
+    caData: async () => (await call(`${url}/v1/gateway`, 'GET', undefined, { token })).body.caData,
     get pid() {
       return daemon.pid;
     },

@@ -1,9 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { collectDefaultMetrics, Gauge } from 'prom-client';
-import { createApp } from '#apps/api';
 import { startNotifier } from '#apps/notifier';
 import { startProber } from '#apps/prober';
 import { RollcallError } from '#contract';
@@ -13,12 +11,10 @@ import { requireKeys } from '#registry/secrets';
 import { openRuntime, type Role, type Runtime, type Settings, writePrivateFile } from '#runtime';
 import { printNote } from '../terminal/print.ts';
 import { banner } from './banner.ts';
-import { drain, listen, urlHost } from './listen.ts';
+import { openPorts } from './listen.ts';
 
 /** A database or queue that is away must not hold up a stop. Nothing that was acknowledged is lost. */
 const STOP_MS = 5000;
-/** Above the idle limit of common load balancers, so that they close first. */
-const KEEP_ALIVE_MS = 75_000;
 
 function exposeQueues({ metrics }: Runtime<Tables>, roles: Role[]): void {
   new Gauge({
@@ -64,31 +60,27 @@ async function run(
   }
   exposeQueues(runtime, roles);
 
-  const app = createApp({
+  const { url, close } = await openPorts({
     registry,
     metrics,
     stopping,
     checkReady: () => checkReady(registry, roles),
   });
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, app);
-  const port = await listen(server, settings.host, settings.port, 'ROLLCALL_PORT');
-  registry.policy.ownServices = [...registry.policy.ownServices, { host: settings.host, port }];
   try {
     roles.push(startHousekeeping(runtime, registry));
     if (settings.roles.includes('prober')) roles.push(await startProber(runtime, registry));
     if (settings.roles.includes('notifier')) roles.push(await startNotifier(runtime, registry));
 
-    const url = `http://${urlHost(settings.host)}:${port}`;
     if (!settings.databaseUrl) {
       writePrivateFile(join(settings.dataDir, 'url'), url);
       printNote(banner(given, registry, url));
     }
-    log.info({ url, roles: settings.roles }, 'listening');
+    log.info({ url, publicUrl: registry.entrance.url, roles: settings.roles }, 'listening');
     if (!stopping.aborted)
       await new Promise((resolve) => stopping.addEventListener('abort', resolve));
     log.info('stopping');
   } finally {
-    await drain(server);
+    await close();
   }
 }
 

@@ -1,13 +1,20 @@
 import { accessRoutes } from './access.ts';
 import { alertRoutes } from './alerts.ts';
 import { clusterRoutes } from './clusters.ts';
+import { gatewayRoutes } from './gateway.ts';
 import { logRoutes } from './log.ts';
 
 export * from './route.ts';
-export type { accessRoutes, alertRoutes, clusterRoutes, logRoutes };
+export type { accessRoutes, alertRoutes, clusterRoutes, gatewayRoutes, logRoutes };
 
 /** The REST API. The server's handlers, the client and the OpenAPI file all follow this table. */
-export const routes = { ...clusterRoutes, ...logRoutes, ...accessRoutes, ...alertRoutes };
+export const routes = {
+  ...clusterRoutes,
+  ...logRoutes,
+  ...accessRoutes,
+  ...alertRoutes,
+  ...gatewayRoutes,
+};
 
 export type Routes = typeof routes;
 export type RouteName = keyof Routes;

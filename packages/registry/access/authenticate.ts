@@ -1,6 +1,9 @@
 import { timingSafeEqual } from 'node:crypto';
+import { sql } from 'kysely';
 import { RollcallError } from '#contract';
+import { batched } from '../batched.ts';
 import { DEFAULT_ORG, type Registry } from '../registry.ts';
+import type { Tables } from '../tables.ts';
 import { oidcSignIn } from './oidc.ts';
 import type { Principal } from './principal.ts';
 import { hashToken } from './tokens.ts';
@@ -11,33 +14,47 @@ const ROOT: Principal = {
   org: DEFAULT_ORG,
   actor: 'root',
   role: 'admin',
+  gateway: 'write',
+  selector: '',
   operator: true,
   expires: null,
 };
 
-async function apiTokenHolder({ db, clock }: Registry, hash: string): Promise<Principal> {
-  const found = await db
-    .selectFrom('token_hashes as hashes')
-    .innerJoin('tokens', (join) =>
-      join.onRef('tokens.org', '=', 'hashes.org').onRef('tokens.name', '=', 'hashes.name'),
-    )
-    .select(['tokens.org', 'tokens.name', 'role', 'expires'])
-    .where('hash', '=', hash)
-    .executeTakeFirst();
+const findToken = batched(async ({ db }, hashes: readonly string[]) => {
+  const { rows } = await sql<Tables['tokens'] & { hash: string }>`
+    select hash, org, name, role, gateway, selector, expires
+    from token_hashes join tokens using (org, name) where hash = any(${hashes}::text[])`.execute(
+    db,
+  );
+  const found = new Map(rows.map((row) => [row.hash, row]));
+  return hashes.map((hash) => found.get(hash));
+});
+
+async function apiTokenHolder(registry: Registry, hash: string): Promise<Principal> {
+  const found = await findToken(registry, hash);
   if (!found) {
     throw new RollcallError(
       'unauthenticated',
       'The token is unknown or revoked. Ask an admin for a new one.',
     );
   }
-  const { org, name, role, expires } = found;
-  if (expires && expires.getTime() <= clock.now()) {
+  const { org, name, role, gateway, selector, expires } = found;
+  if (expires && expires.getTime() <= registry.clock.now()) {
     throw new RollcallError(
       'unauthenticated',
       `The token expired at ${expires.toISOString()}. Ask an admin for a new one.`,
     );
   }
-  return { org, role, expires, actor: `token:${name}`, token: name, operator: false };
+  return {
+    org,
+    role,
+    gateway,
+    selector,
+    expires,
+    actor: `token:${name}`,
+    token: name,
+    operator: false,
+  };
 }
 
 /** Nothing is cached, so a revocation holds on every replica from the next request on. */

@@ -82,6 +82,8 @@ export function oidcSignIn(
     return {
       org: grant.org,
       role: grant.role,
+      gateway: grant.gateway,
+      selector: '',
       actor: `oidc:${subject.data}`,
       operator: false,
       expires,

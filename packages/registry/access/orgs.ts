@@ -8,7 +8,7 @@ import { lockLog, write } from '../write.ts';
 import type { Principal } from './principal.ts';
 import { issueToken, withdrawToken } from './tokens.ts';
 
-const FIRST_TOKEN = { name: 'admin', role: 'admin' } as const;
+const FIRST_TOKEN = { name: 'admin', role: 'admin', gateway: 'write' } as const;
 
 async function readOrgs(registry: Registry, db: Db, name?: string): Promise<Org[]> {
   const rows = await db
@@ -40,7 +40,12 @@ async function getOrg(registry: Registry, db: Db, name: string): Promise<Org> {
 /** What an org may dial: its grants, cut down to what the operator allows today. */
 export async function policyFor(registry: Registry, org: string): Promise<AddressPolicy> {
   if (org === DEFAULT_ORG) return registry.policy;
-  const granted = (await getOrg(registry, registry.db, org)).allowedCidrs;
+  return policyWith(registry, org, (await getOrg(registry, registry.db, org)).allowedCidrs);
+}
+
+/** The same, for a caller that has read the org's grants. */
+export function policyWith(registry: Registry, org: string, granted: string[]): AddressPolicy {
+  if (org === DEFAULT_ORG) return registry.policy;
   const allowedCidrs = registry.policy.allowedCidrs.flatMap((allowed) =>
     granted.some((grant) => cidrContains(grant, allowed))
       ? [allowed]

@@ -1,7 +1,7 @@
-import { type Clearance, type Role, roles, RollcallError } from '#contract';
+import { type Clearance, type Reach, type Role, roles, RollcallError } from '#contract';
 
 /** Who is calling. The bearer token alone decides all of it. */
-export interface Principal {
+export interface Principal extends Reach {
   org: string;
   actor: string;
   role: Role;

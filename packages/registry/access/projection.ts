@@ -14,7 +14,7 @@ export async function projectAccess(tx: Tx, events: RollcallEvent[]): Promise<vo
       const expires = data.expires === null ? null : new Date(data.expires);
       await tx
         .insertInto('tokens')
-        .values({ org, name: data.name, role: data.role, created: new Date(time), expires })
+        .values({ org, ...data, created: new Date(time), expires })
         .execute();
     } else if (type === 'TokenRevoked') {
       await tx.deleteFrom('tokens').where('org', '=', org).where('name', '=', data.name).execute();

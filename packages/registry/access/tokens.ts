@@ -1,5 +1,11 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { type NewToken, RollcallError, type Token, type TokenRequest } from '#contract';
+import {
+  gatewayLevels,
+  type NewToken,
+  RollcallError,
+  type Token,
+  type TokenRequest,
+} from '#contract';
 import type { Registry } from '../registry.ts';
 import type { Db } from '../tables.ts';
 import { write, type Writer } from '../write.ts';
@@ -10,13 +16,17 @@ export const hashToken = (token: string): string =>
   createHash('sha256').update(token).digest('hex');
 
 const selectTokens = (db: Db, org: string) =>
-  db.selectFrom('tokens').select(['name', 'role', 'created', 'expires']).where('org', '=', org);
+  db
+    .selectFrom('tokens')
+    .select(['name', 'role', 'gateway', 'selector', 'created', 'expires'])
+    .where('org', '=', org);
 
 const exists = async ({ tx, org }: Writer, name: string): Promise<boolean> =>
   (await selectTokens(tx, org).where('name', '=', name).executeTakeFirst()) !== undefined;
 
 export async function issueToken(writer: Writer, request: TokenRequest): Promise<NewToken> {
-  const { name, role, expires = null } = request;
+  const { name, role, gateway = 'none', selector = '', expires = null } = request;
+  const data = { name, role, gateway, selector, expires };
   if (await exists(writer, name)) {
     throw new RollcallError(
       'conflict',
@@ -24,12 +34,12 @@ export async function issueToken(writer: Writer, request: TokenRequest): Promise
     );
   }
   const token = `rc_${randomBytes(32).toString('base64url')}`;
-  await writer.append([{ type: 'TokenCreated', data: { name, role, expires } }]);
+  await writer.append([{ type: 'TokenCreated', data }]);
   await writer.tx
     .insertInto('token_hashes')
     .values({ hash: hashToken(token), org: writer.org, name })
     .execute();
-  return { name, role, expires, created: writer.time.toISOString(), token };
+  return { ...data, created: writer.time.toISOString(), token };
 }
 
 export async function withdrawToken(writer: Writer, name: string): Promise<boolean> {
@@ -43,7 +53,21 @@ export async function withdrawToken(writer: Writer, name: string): Promise<boole
   return true;
 }
 
-/** An API token that expires makes only tokens that expire no later. */
+/** The selector of a new token: its maker's, narrowed by the one that it asks for. */
+function selectorWithin(
+  maker: Principal,
+  { gateway = 'none', selector = '' }: TokenRequest,
+): string {
+  if (gatewayLevels.indexOf(gateway) > gatewayLevels.indexOf(maker.gateway)) {
+    throw new RollcallError(
+      'forbidden',
+      `This token has gateway ${maker.gateway} and cannot make one with ${gateway}. Use a token that has it.`,
+    );
+  }
+  return [...new Set([maker.selector, selector.trim()])].filter(Boolean).join();
+}
+
+/** No token makes one that reaches further than itself, or that expires later. */
 export async function createToken(
   registry: Registry,
   principal: Principal,
@@ -60,7 +84,10 @@ export async function createToken(
       `This token expires at ${limit} and cannot make one that outlives it. Give an earlier expires.`,
     );
   }
-  return write(registry, principal, (writer) => issueToken(writer, { ...request, expires }));
+  const selector = selectorWithin(principal, request);
+  return write(registry, principal, (writer) =>
+    issueToken(writer, { ...request, selector, expires }),
+  );
 }
 
 export const revokeToken = (

@@ -20,7 +20,7 @@ export async function listAlerts(registry: Registry, org: string): Promise<Alert
   const alerts = clusters.flatMap((cluster) =>
     conditionTypes.flatMap((condition): Alert[] => {
       const trouble = cluster.troubles[condition];
-      if (!trouble) return [];
+      if (!trouble || cluster.ephemeral) return [];
       const { reason, message, since } = trouble;
       return [
         {

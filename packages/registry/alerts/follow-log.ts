@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
+import { isClusterEvent } from '#contract';
 import { takeUnseen } from '#events';
-import { isClusterEvent } from '../clusters/cluster-state.ts';
 import { parseEntry } from '../events.ts';
 import type { Registry } from '../registry.ts';
 import type { Tx } from '../tables.ts';

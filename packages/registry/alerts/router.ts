@@ -1,6 +1,7 @@
 import {
   type ClusterEvent,
   type ConditionState,
+  isClusterEvent,
   type Labels,
   parseDuration,
   parseSelector,
@@ -9,7 +10,6 @@ import {
   type SilenceState,
   type SubscriptionState,
 } from '#contract';
-import { isClusterEvent } from '../clusters/cluster-state.ts';
 import type { AlertNotice, Cause, Notice, Told } from './notice.ts';
 import { type Hush, hushOf } from './silencing.ts';
 import { type AlertCondition, blindMessage, nextTrouble, type Trouble } from './trouble.ts';
@@ -41,6 +41,7 @@ export interface Watched {
   uid: string;
   name: string | null;
   labels: Labels;
+  ephemeral?: boolean;
   blind: boolean;
   alerts: OpenAlert[];
   /** When a `for` or a silence that holds back a trigger ends. */
@@ -127,6 +128,7 @@ export class Router {
     const watched = this.#find(event.uid, event.cluster);
     if (event.type === 'ClusterRegistered' || event.type === 'ClusterUpdated') {
       watched.labels = event.data.labels ?? watched.labels;
+      watched.ephemeral = event.data.ephemeral ?? watched.ephemeral;
     }
     this.#forward(event, watched);
     if (event.type === 'ClusterDeregistered') {
@@ -211,6 +213,7 @@ export class Router {
     if (subscription.disabled || subscription.types.length > 0 || subscription.uid in told)
       return false;
     if (condition === 'Probing') return true;
+    if (watched.ephemeral) return false;
     return (
       subscription.conditions.includes(condition) && this.#selects(subscription, watched.labels)
     );

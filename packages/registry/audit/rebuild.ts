@@ -1,6 +1,6 @@
 import { eventTypes } from '#contract';
 import { scanEntries } from '#events';
-import { applyEvents, type Fleet, isClusterEvent } from '../clusters/cluster-state.ts';
+import { applyEvents, type Fleet } from '../clusters/cluster-state.ts';
 import { saveClusters } from '../clusters/projection.ts';
 import { parseEntry } from '../events.ts';
 import type { Registry } from '../registry.ts';
@@ -21,7 +21,7 @@ export async function rebuildReadModels(
 
   async function fold(db: Db): Promise<void> {
     for await (const page of scanEntries(db, org, { after: position })) {
-      applyEvents(fleet, page.map(parseEntry).filter(isClusterEvent));
+      applyEvents(fleet, page.map(parseEntry));
       position = page.at(-1)?.position ?? position;
       progress(position);
     }

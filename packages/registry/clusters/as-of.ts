@@ -2,7 +2,7 @@ import { type AsOf, RollcallError } from '#contract';
 import { positionAt, readHead, readLatest, scanEntries } from '#events';
 import { parseEntry, topics } from '../events.ts';
 import type { Db } from '../tables.ts';
-import { applyEvents, type Fleet, isClusterEvent } from './cluster-state.ts';
+import { applyEvents, type Fleet } from './cluster-state.ts';
 
 const BATCH = 500;
 
@@ -37,13 +37,13 @@ export async function fleetAt(
     topic: '',
     subject: name,
   })) {
-    applyEvents(fleet, page.map(parseEntry).filter(isClusterEvent));
+    applyEvents(fleet, page.map(parseEntry));
   }
   const names = [...fleet.keys()];
   for (let start = 0; start < names.length; start += BATCH) {
     const subjects = names.slice(start, start + BATCH);
     const latest = await readLatest(db, org, { subjects, topics, position });
-    applyEvents(fleet, latest.map(parseEntry).filter(isClusterEvent));
+    applyEvents(fleet, latest.map(parseEntry));
   }
   return fleet;
 }

@@ -5,6 +5,7 @@ import {
   type ConnectionFacts,
   defaultClusterSettings,
   inventorySchema,
+  parseSelector,
   RollcallError,
 } from '#contract';
 import { authorize, type Principal } from '../access/principal.ts';
@@ -48,6 +49,13 @@ export function checkBound(
 ): void {
   if (widens(cluster.namespaces, wanted.namespaces)) {
     authorize(principal, 'admin', "Widening a cluster's namespaces");
+  }
+  const reaches = parseSelector(principal.selector);
+  if (!reaches(cluster.labels) && reaches(wanted.labels)) {
+    throw new RollcallError(
+      'forbidden',
+      "These labels would bring the cluster within this token's own selector. Use another token.",
+    );
   }
 }
 

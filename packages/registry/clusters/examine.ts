@@ -1,6 +1,7 @@
 import { type ClusterInventory, type ErrorCode, RollcallError } from '#contract';
 import { ClusterLink, type Connection, type Failure, type Outcome, takeInventory } from '#kube';
-import type { AddressPolicy } from '#outbound';
+import { policyFor } from '../access/orgs.ts';
+import type { Registry } from '../registry.ts';
 
 /** Listing a page of nodes may take longer than a health check. */
 const LEAST_INVENTORY_TIMEOUT_MS = 10_000;
@@ -14,11 +15,12 @@ export interface Survey {
 
 /** Runs work on a connection of its own, which delays no probe. */
 export async function withLink<T>(
+  registry: Registry,
+  org: string,
   connection: Connection,
-  policy: AddressPolicy,
   work: (link: ClusterLink) => Promise<T>,
 ): Promise<T> {
-  const link = new ClusterLink(connection, policy);
+  const link = new ClusterLink(connection, await policyFor(registry, org), registry.signer);
   try {
     return await work(link);
   } finally {
@@ -53,6 +55,7 @@ const refusals: Partial<Record<Failure['reason'], [ErrorCode, string]>> = {
   AddressNotAllowed: ['address_not_allowed', ''],
   Unauthorized: REJECTED,
   Forbidden: REJECTED,
+  CredentialUnavailable: ['credential_rejected', 'Ask the operator to check it.'],
   TLSError: ['cluster_unreachable', "Check the CA and the server's name."],
   LocalFault: ['unavailable', 'The fault is on the side of the registry. Try again.'],
 };

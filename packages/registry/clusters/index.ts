@@ -1,5 +1,5 @@
 export { openCredential } from './credential.ts';
-export { getCluster, listClusters } from './queries.ts';
+export { getCluster, listClusters, unknownCluster } from './queries.ts';
 export * from './reach.ts';
 export * from './register-cluster.ts';
 export * from './remove-cluster.ts';

@@ -8,7 +8,9 @@ import {
 import {
   type Connection,
   connectionFromKubeconfig,
+  connectionFromProvider,
   connectionFromStatic,
+  connectionInCluster,
   KubeconfigRefused,
 } from '#kube';
 import { authorize, type Principal } from '../access/principal.ts';
@@ -28,21 +30,34 @@ export interface Plan {
   secret: SealedSecret | undefined;
 }
 
-export function readConnection({ settings, clock }: Registry, body: Registration): Connection {
+export async function readConnection(
+  { settings, clock, signer }: Registry,
+  principal: Principal,
+  body: Registration,
+): Promise<Connection> {
   const now = new Date(clock.now());
   const { kubeconfig = '', context, server, tlsServerName, proxyUrl } = body;
   const { allowInsecureTls } = settings;
   try {
-    return body.static
-      ? connectionFromStatic(body.static, { now })
-      : connectionFromKubeconfig(kubeconfig, {
-          context,
-          server,
-          tlsServerName,
-          proxyUrl,
-          allowInsecureTls,
-          now,
-        });
+    if (body.inCluster) {
+      authorize(principal, 'operator', 'inCluster');
+      return await connectionInCluster(settings.serviceAccountDir);
+    }
+    if (body.credentialProvider) {
+      return connectionFromProvider(signer.providers, {
+        ...body.credentialProvider,
+        org: principal.org,
+      });
+    }
+    if (body.static) return connectionFromStatic(body.static, { now });
+    return connectionFromKubeconfig(kubeconfig, {
+      context,
+      server,
+      tlsServerName,
+      proxyUrl,
+      allowInsecureTls,
+      now,
+    });
   } catch (error) {
     if (!(error instanceof KubeconfigRefused)) throw error;
     throw new RollcallError('kubeconfig_refused', error.message);

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { RollcallEvent } from '#contract';
 import type { Db, Tx } from '../tables.ts';
-import { applyEvents, type ClusterState, type Fleet, isClusterEvent } from './cluster-state.ts';
+import { applyEvents, changesCluster, type ClusterState, type Fleet } from './cluster-state.ts';
 
 const isTroubled = ({ troubles, conditions }: ClusterState): boolean =>
   Object.keys(troubles).length > 0 || conditions.some((condition) => condition.blind);
@@ -27,24 +27,25 @@ export const loadCluster = async (
 export async function saveClusters(tx: Tx, org: string, clusters: ClusterState[]): Promise<void> {
   if (clusters.length === 0) return;
   await sql`
-    insert into clusters (org, name, uid, identity, is_default, troubled, state, ca_data)
-    select ${org}, name, uid, identity, is_default, troubled, state::json, ca_data from unnest(
+    insert into clusters (org, name, uid, identity, is_default, troubled, deregister_at, state, ca_data)
+    select ${org}, name, uid, identity, is_default, troubled, deregister_at, state::json, ca_data from unnest(
       ${clusters.map((cluster) => cluster.name)}::text[],
       ${clusters.map((cluster) => cluster.uid)}::uuid[],
       ${clusters.map((cluster) => cluster.identity)}::text[],
       ${clusters.map((cluster) => cluster.default)}::boolean[],
       ${clusters.map(isTroubled)}::boolean[],
+      ${clusters.map((cluster) => cluster.deregisterAt)}::text[]::timestamptz[],
       ${clusters.map(({ caData, ...state }) => JSON.stringify(state))}::text[],
       ${clusters.map((cluster) => cluster.caData ?? null)}::text[]
-    ) as given (name, uid, identity, is_default, troubled, state, ca_data)
+    ) as given (name, uid, identity, is_default, troubled, deregister_at, state, ca_data)
     on conflict (org, name) do update set
       uid = excluded.uid, identity = excluded.identity, is_default = excluded.is_default,
-      troubled = excluded.troubled,
+      troubled = excluded.troubled, deregister_at = excluded.deregister_at,
       state = excluded.state, ca_data = excluded.ca_data`.execute(tx);
 }
 
 export async function projectClusters(tx: Tx, appended: RollcallEvent[]): Promise<void> {
-  const events = appended.filter(isClusterEvent);
+  const events = appended.filter(changesCluster);
   const org = events[0]?.org;
   if (org === undefined) return;
   const names = [...new Set(events.map((event) => event.cluster))];

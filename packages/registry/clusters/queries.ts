@@ -8,6 +8,7 @@ import {
   RollcallError,
 } from '#contract';
 import { readHead } from '#events';
+import { batched } from '../batched.ts';
 import type { Registry } from '../registry.ts';
 import type { Db } from '../tables.ts';
 import { fleetAt, resolveAsOf } from './as-of.ts';
@@ -21,6 +22,7 @@ interface Row {
   state: ClusterState;
   last_heartbeat?: Date | null;
   inventory_at?: Date | null;
+  ca_data?: string | null;
 }
 
 /** The same for a name that is unknown and for one that belongs to another org. */
@@ -35,7 +37,7 @@ function toCluster({ state, last_heartbeat, inventory_at }: Row): Cluster {
     lastHeartbeatTime:
       (condition.type === 'NodesReady' ? counted : probed) ?? condition.lastTransitionTime,
   }));
-  const { troubles, ...shown } = state;
+  const { troubles, position, ...shown } = state;
   return { ...shown, conditions };
 }
 
@@ -52,22 +54,37 @@ export async function requireCluster(db: Db, org: string, name: string): Promise
   return cluster;
 }
 
+function withCa(name: string, row: Row | undefined): Cluster {
+  if (!row) throw unknownCluster(name);
+  return { ...toCluster(row), caData: row.ca_data ?? undefined };
+}
+
 export async function readCluster(db: Db, org: string, name: string): Promise<Cluster> {
   const row = await selectClusters(db, org)
     .select('ca_data')
     .where('name', '=', name)
     .executeTakeFirst();
-  if (!row) throw unknownCluster(name);
-  return { ...toCluster(row), caData: row.ca_data ?? undefined };
+  return withCa(name, row);
 }
 
+const findCluster = batched(async ({ db }, wanted: readonly { org: string; name: string }[]) => {
+  const { rows } = await sql<Row & { place: number }>`
+    select place, state, ca_data, last_heartbeat, inventory_at
+    from unnest(${wanted.map(({ org }) => org)}::text[], ${wanted.map(({ name }) => name)}::text[])
+      with ordinality as wanted (org, name, place)
+    join clusters using (org, name) left join cluster_health using (uid)`.execute(db);
+  const found = new Map(rows.map((row) => [row.place, row]));
+  return wanted.map((_, index) => found.get(index + 1));
+});
+
 export async function getCluster(
-  { db }: Registry,
+  registry: Registry,
   org: string,
   name: string,
   asOf?: AsOf,
 ): Promise<Cluster> {
-  if (asOf === undefined) return readCluster(db, org, name);
+  if (asOf === undefined) return withCa(name, await findCluster(registry, { org, name }));
+  const { db } = registry;
   const state = (await fleetAt(db, org, await resolveAsOf(db, org, asOf), name)).get(name);
   if (!state) throw unknownCluster(name);
   return toCluster({ state });

@@ -1,6 +1,4 @@
-import type { LiveStatus } from '#contract';
-import { longestMatch } from '#outbound';
-import { policyFor } from '../access/orgs.ts';
+import { chooseEndpoint, type LiveStatus } from '#contract';
 import { probeTiming } from '../health/probe-timing.ts';
 import type { Registry } from '../registry.ts';
 import { openCredential } from './credential.ts';
@@ -19,8 +17,7 @@ export async function liveStatus(
     return { connected: false, reason: 'CredentialUnavailable', message: opened.problem };
   }
   const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
-  const policy = await policyFor(registry, org);
-  const outcome = await withLink(opened.value.connection, policy, (link) =>
+  const outcome = await withLink(registry, org, opened.value.connection, (link) =>
     link.version(timeoutMs),
   );
   if (outcome.reason === 'Healthy') return { connected: true, version: outcome.version };
@@ -36,9 +33,5 @@ export async function endpointFor(
   clientIp: string,
 ): Promise<string> {
   const { serverEndpoints, endpoint } = await requireCluster(db, org, name);
-  const best = longestMatch(
-    serverEndpoints.map(({ clientCIDR }) => clientCIDR),
-    clientIp,
-  );
-  return serverEndpoints.find(({ clientCIDR }) => clientCIDR === best)?.serverAddress ?? endpoint;
+  return chooseEndpoint(serverEndpoints, clientIp) ?? endpoint;
 }

@@ -1,5 +1,4 @@
 import { type Cluster, type Registration, RollcallError } from '#contract';
-import { policyFor } from '../access/orgs.ts';
 import type { Principal } from '../access/principal.ts';
 import { startHealth } from '../health/health-rows.ts';
 import { recordSurvey } from '../health/inventory.ts';
@@ -102,9 +101,8 @@ async function examinePlan(
   plan: Plan,
 ): Promise<Examination | undefined> {
   const { timeoutMs } = probeTiming(registry.settings, wantedSettings(plan.seen, body, plan).probe);
-  const policy = await policyFor(registry, org);
   try {
-    return await withLink(plan.connection, policy, (link) => examine(link, timeoutMs));
+    return await withLink(registry, org, plan.connection, (link) => examine(link, timeoutMs));
   } catch (error) {
     const away = error instanceof RollcallError && error.code === 'cluster_unreachable';
     if (away && !plan.secret) return undefined;
@@ -119,7 +117,7 @@ export async function registerCluster(
   body: Registration,
   { dryRun = false } = {},
 ): Promise<Cluster> {
-  const connection = readConnection(registry, body);
+  const connection = await readConnection(registry, principal, body);
   let found: Examination | undefined;
   // Sealing needs the uid and generation before the lock, so a race is settled by planning again.
   for (;;) {

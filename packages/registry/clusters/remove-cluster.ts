@@ -1,9 +1,15 @@
 import type { Registry } from '../registry.ts';
 import { destroySecret } from '../secrets/vault.ts';
-import { type Author, write } from '../write.ts';
-import { about } from './cluster-state.ts';
+import { type Author, system, write, type Writer } from '../write.ts';
+import { about, type ClusterState } from './cluster-state.ts';
 import { checkRevision } from './decide.ts';
 import { loadCluster } from './projection.ts';
+
+export async function deregister(writer: Writer, cluster: ClusterState): Promise<void> {
+  await writer.append([{ type: 'ClusterDeregistered', ...about(cluster), data: {} }]);
+  await destroySecret(writer.tx, cluster.uid);
+  await writer.tx.deleteFrom('cluster_health').where('uid', '=', cluster.uid).execute();
+}
 
 /** False for an unknown name. It never contacts the cluster, so a dead one can be removed. */
 export function removeCluster(
@@ -16,9 +22,23 @@ export function removeCluster(
     const cluster = await loadCluster(writer.tx, writer.org, name);
     if (!cluster) return false;
     checkRevision(cluster, ifMatch);
-    await writer.append([{ type: 'ClusterDeregistered', ...about(cluster), data: {} }]);
-    await destroySecret(writer.tx, cluster.uid);
-    await writer.tx.deleteFrom('cluster_health').where('uid', '=', cluster.uid).execute();
+    await deregister(writer, cluster);
     return true;
   });
+}
+
+/** Deregisters the clusters whose ttl has passed. */
+export async function removeExpired(registry: Registry): Promise<void> {
+  const due = await registry.db
+    .selectFrom('clusters')
+    .select(['org', 'name'])
+    .where('deregister_at', '<=', new Date(registry.clock.now()))
+    .execute();
+  for (const { org, name } of due) {
+    await write(registry, system(org, 'ttl'), async (writer) => {
+      const cluster = await loadCluster(writer.tx, org, name);
+      if (cluster?.deregisterAt && cluster.deregisterAt <= writer.time.toISOString())
+        await deregister(writer, cluster);
+    });
+  }
 }

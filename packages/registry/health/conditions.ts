@@ -1,13 +1,8 @@
-import type { ConditionState, ConditionType } from '#contract';
+import { conditionOf, type ConditionState } from '#contract';
 import { about, type ClusterState } from '../clusters/cluster-state.ts';
 import type { Draft } from '../events.ts';
 
 export type Verdict = Omit<ConditionState, 'lastTransitionTime'>;
-
-export const conditionOf = (
-  cluster: Pick<ClusterState, 'conditions'>,
-  type: ConditionType,
-): ConditionState | undefined => cluster.conditions.find((condition) => condition.type === type);
 
 /** As in Kubernetes, the transition time moves only with the status. A new message is no event. */
 export function decideCondition(

@@ -2,7 +2,6 @@ import { sql } from 'kysely';
 import type { ClusterLink } from '#kube';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import type { Draft } from '../events.ts';
-import { policyFor } from '../access/orgs.ts';
 import { openCredential } from '../clusters/credential.ts';
 import { decideInventory } from '../clusters/decide.ts';
 import { type Survey, survey, withLink } from '../clusters/examine.ts';
@@ -95,8 +94,9 @@ async function surveyApart(registry: Registry, cluster: ClusterState): Promise<S
   const opened = await openCredential(registry, cluster);
   if ('problem' in opened) return undefined;
   const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
-  const policy = await policyFor(registry, cluster.org);
-  const found = await withLink(opened.value.connection, policy, (link) => survey(link, timeoutMs));
+  const found = await withLink(registry, cluster.org, opened.value.connection, (link) =>
+    survey(link, timeoutMs),
+  );
   return found.reason === 'Healthy' ? found : undefined;
 }
 

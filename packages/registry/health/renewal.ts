@@ -1,5 +1,4 @@
 import { type Connection, requestToken } from '#kube';
-import { policyFor } from '../access/orgs.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { type Credential, openCredential, renewalTime } from '../clusters/credential.ts';
 import { decideUpdate } from '../clusters/decide.ts';
@@ -18,16 +17,17 @@ async function renew(registry: Registry, cluster: ClusterState): Promise<Renewal
   const opened = await openCredential(registry, cluster);
   if ('problem' in opened) return opened;
   const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
-  const policy = await policyFor(registry, cluster.org);
   const old = opened.value;
 
-  const issued = await withLink(old.connection, policy, (link) =>
+  const issued = await withLink(registry, cluster.org, old.connection, (link) =>
     requestToken(link, {}, timeoutMs),
   );
   if (issued.reason !== 'Healthy') return { problem: `TokenRequest failed: ${issued.message}` };
   const connection = { ...old.connection, token: issued.token };
   if (!renewalTime(connection)) return { problem: 'The new token cannot be renewed in its turn.' };
-  const proof = await withLink(connection, policy, (link) => link.authenticate(timeoutMs));
+  const proof = await withLink(registry, cluster.org, connection, (link) =>
+    link.authenticate(timeoutMs),
+  );
   if (proof.reason !== 'Healthy') return { problem: `The new token failed: ${proof.message}` };
 
   const binding = { ...cluster, generation: cluster.credential.generation + 1 };

@@ -1,4 +1,5 @@
 import type { Insertable, Selectable } from 'kysely';
+import { RollcallError } from '#contract';
 import { type Binding, type Envelope, SealBroken } from '#seal';
 import type { Registry } from '../registry.ts';
 import type { Db, Tables } from '../tables.ts';
@@ -38,13 +39,12 @@ export async function destroySecret(tx: Db, uid: string): Promise<void> {
 
 export type Opened<T> = { value: T; generation: number } | { problem: string };
 
-/** The current generation of a secret, or why it does not open. */
-export async function openSecret<T>(
-  { db, keys }: Registry,
+export function unseal<T>(
+  { keys }: Registry,
   { org, uid }: Omit<Binding, 'generation'>,
-): Promise<Opened<T>> {
-  const row = await db.selectFrom('secrets').selectAll().where('uid', '=', uid).executeTakeFirst();
-  if (!row) return { problem: 'it is not in the database' };
+  row: Selectable<Tables['secrets']> | undefined,
+): Opened<T> {
+  if (!row?.ciphertext) return { problem: 'it is not in the database' };
   const { generation } = row;
   try {
     const text = keys.open(toEnvelope(row), { org, uid, generation });
@@ -53,4 +53,35 @@ export async function openSecret<T>(
     if (error instanceof SealBroken) return { problem: error.message };
     throw error;
   }
+}
+
+/** The current generation of a secret, or why it does not open. */
+export async function openSecret<T>(
+  registry: Registry,
+  owner: Omit<Binding, 'generation'>,
+): Promise<Opened<T>> {
+  const query = registry.db.selectFrom('secrets').selectAll().where('uid', '=', owner.uid);
+  return unseal(registry, owner, await query.executeTakeFirst());
+}
+
+/** Stores a secret that belongs to no org, unless another process has stored one first. */
+export async function ensureOwnSecret(
+  registry: Registry,
+  uid: string,
+  value: unknown,
+): Promise<void> {
+  await registry.db
+    .insertInto('secrets')
+    .values(sealSecret(registry, { org: '', uid, generation: 1 }, value))
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+export async function openOwnSecret<T>(registry: Registry, uid: string): Promise<T> {
+  const opened = await openSecret<T>(registry, { org: '', uid });
+  if ('value' in opened) return opened.value;
+  throw new RollcallError(
+    'unavailable',
+    `The ${uid} does not open: ${opened.problem}. Check ROLLCALL_SEAL_KEYS.`,
+  );
 }

@@ -1,0 +1,70 @@
+import { Semaphore } from 'async-mutex';
+import { LRUCache } from 'lru-cache';
+import type { Connection } from './connection.ts';
+import { readProjectedToken } from './in-cluster.ts';
+import { HEALTHY, type Outcome } from './outcome.ts';
+import { type Provider, providerFor } from './providers.ts';
+import { type Issued, runProvider } from './run-provider.ts';
+
+const PLUGINS_AT_ONCE = 4;
+/** A secret is given up this long before it expires, so that none expires on its way. */
+const MARGIN_MS = 10_000;
+/** A failure, too, is kept this long, so that many requests start one plugin. */
+const LEAST_KEPT_MS = 1000;
+
+export type Signed = Outcome<{ connection: Connection }>;
+
+/** Fetches the secrets that are not stored, and keeps each until it expires or is refused. */
+export class Signer {
+  readonly providers: Provider[];
+  readonly #accountFolder: string;
+  /** One for each provider, so that a plugin that hangs delays no other. */
+  readonly #turns: Map<Provider, Semaphore>;
+  readonly #cache = new LRUCache<string, Signed, Connection>({
+    max: 50_000,
+    ignoreFetchAbort: true,
+    fetchMethod: async (_key, _stale, { context: stored, options }) => {
+      options.ttl = LEAST_KEPT_MS;
+      try {
+        const { secret, expires } = await this.#issue(stored);
+        options.ttl =
+          expires === Infinity ? 0 : Math.max(LEAST_KEPT_MS, expires - MARGIN_MS - Date.now());
+        return { ...HEALTHY, connection: { ...stored, ...secret } };
+      } catch (error) {
+        return {
+          reason: 'CredentialUnavailable',
+          message: error instanceof Error ? error.message : '',
+        };
+      }
+    },
+  });
+
+  constructor(providers: Provider[], accountFolder: string) {
+    this.providers = providers;
+    this.#accountFolder = accountFolder;
+    this.#turns = new Map(providers.map((provider) => [provider, new Semaphore(PLUGINS_AT_ONCE)]));
+  }
+
+  isNeededFor({ provider, inCluster }: Connection): boolean {
+    return Boolean(provider ?? inCluster);
+  }
+
+  /** The connection with a secret in it. A stored secret passes as it is. */
+  async sign(stored: Connection): Promise<Signed> {
+    if (!this.isNeededFor(stored)) return { ...HEALTHY, connection: stored };
+    return this.#cache.forceFetch(JSON.stringify(stored), { context: stored });
+  }
+
+  /** Call it when a cluster answers 401. */
+  forget(stored: Connection): void {
+    const key = JSON.stringify(stored);
+    if (this.#cache.peek(key)) this.#cache.delete(key);
+  }
+
+  async #issue(stored: Connection): Promise<Issued> {
+    if (stored.inCluster) return readProjectedToken(this.#accountFolder);
+    const provider = providerFor(this.providers, stored);
+    const run = () => runProvider(provider, stored);
+    return this.#turns.get(provider)?.runExclusive(run) ?? run();
+  }
+}

@@ -1,0 +1,6 @@
+export * from './destination.ts';
+export * from './kubeconfig.ts';
+export * from './namespaces.ts';
+export * from './record-access.ts';
+export * from './rules.ts';
+export * from './serving-certificate.ts';
