@@ -2,6 +2,8 @@ import { expect, test } from 'vitest';
 import { roundSchedules, shardsOf } from './schedules.ts';
 
 const all = shardsOf(0, 1);
+const fleetOf = (size, intervalMs) =>
+  Array.from({ length: size }, (_, index) => ({ shard: index % all.length, intervalMs }));
 
 test.each([1, 2, 5, 24])('%i partitions hold every shard once', (count) => {
   const shards = Array.from({ length: count }, (_, partition) => shardsOf(partition, count));
@@ -13,7 +15,7 @@ test.each([100, 1000, 5000, 3_600_000])(
   (intervalMs) => {
     const schedules = roundSchedules(
       all,
-      all.map((shard) => ({ shard, intervalMs })),
+      fleetOf(10_000, intervalMs),
     );
     expect(schedules.flatMap(({ data }) => data.shards).sort((one, other) => one - other)).toEqual(
       all,
@@ -27,4 +29,13 @@ test.each([100, 1000, 5000, 3_600_000])(
 test('an empty shard has no job', () => {
   const targets = [5000, 60_000].map((intervalMs) => ({ shard: 3, intervalMs }));
   expect(roundSchedules(all, targets).map(({ every }) => every)).toEqual([5000, 60_000]);
+});
+
+test.each([
+  [5, 1],
+  [1000, 2],
+  [1001, 4],
+  [10_000, 24],
+])('%i clusters take %i jobs an interval', (size, jobs) => {
+  expect(roundSchedules(all, fleetOf(size, 5000))).toHaveLength(jobs);
 });

@@ -7,9 +7,9 @@ export interface ServerEndpoint {
 
 /** The length of a range's prefix if it holds the address, else -1. */
 function closeness(cidr: string, ip: string): number {
+  if (!ipaddr.isValid(ip)) return -1;
   // Kubernetes' own samples write "anyone" like this.
   if (cidr === '0.0.0.0') return 0;
-  if (!ipaddr.isValid(ip)) return -1;
   const client = ipaddr.process(ip);
   const range = cidr.includes('/') ? cidr : `${cidr}/${cidr.includes(':') ? 128 : 32}`;
   if (!ipaddr.isValidCIDR(range)) return -1;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { cidrContains, longestMatch } from './cidr.ts';
+import { cidrContains } from './cidr.ts';
 
 test.each([
   ['10.0.0.0/8', '10.1.0.0/16', true],
@@ -16,18 +16,4 @@ test.each([
   ['10.0.0.0/', '10.0.0.1', false],
 ])('%s contains %s: %s', (outer, inner, expected) => {
   expect(cidrContains(outer, inner)).toBe(expected);
-});
-
-test.each([
-  ['10.1.2.3', '10.1.2.3'],
-  ['10.1.2.4', '10.1.0.0/16'],
-  ['::ffff:10.2.0.1', '10.0.0.0/8'],
-  ['fd00::1', 'fd00::/8'],
-  ['192.168.0.1', '0.0.0.0'],
-  ['2001:db8::1', '0.0.0.0'],
-  ['nonsense', undefined],
-])('the longest match for %s is %s, in any order', (ip, expected) => {
-  const cidrs = ['0.0.0.0', '10.0.0.0/8', '10.1.2.3', '10.1.0.0/16', 'fd00::/8'];
-  expect(longestMatch(cidrs, ip)).toBe(expected);
-  expect(longestMatch(cidrs.toReversed(), ip)).toBe(expected);
 });

@@ -2,3 +2,4 @@ export { migrations } from './migrations.ts';
 export { openRegistry, type Registry } from './registry.ts';
 export type { Tables } from './tables.ts';
 export { startHousekeeping } from './housekeeping.ts';
+export { groupBy } from './group-by.ts';

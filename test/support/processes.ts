@@ -106,9 +106,17 @@ export async function startDaemon(command: string, args: string[], options: Daem
   return daemon;
 }
 
-/** Below the ephemeral range, so no outgoing connection takes it while its server is down. */
+const given = new Set<number>();
+const WORKERS = 4;
+
+/**
+ * A port that stays free while its server is down: it lies below those of outgoing connections, is
+ * given once, and is none that another of vitest's workers would give.
+ */
 export async function freePort(): Promise<number> {
-  const port = randomInt(15_000, 32_000);
+  const port = randomInt(4000, 8000) * WORKERS + (Number(process.env.VITEST_POOL_ID ?? 0) % WORKERS);
+  if (given.has(port)) return freePort();
+  given.add(port);
   const server = createServer().listen(port, '127.0.0.1');
   try {
     await once(server, 'listening');
