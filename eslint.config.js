@@ -3,7 +3,7 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
-const foundations = ['events', 'seal', 'runtime', 'outbound', 'kube', 'contract'];
+const foundations = ['events', 'seal', 'runtime', 'outbound', 'kube', 'contract', 'syncer'];
 const packages = [...foundations, 'registry', 'client'];
 
 /** The entry points that each folder may import. */
@@ -16,7 +16,10 @@ const layers = {
   'packages/kube': ['outbound'],
   'packages/registry': [...foundations, 'registry'],
   'packages/client': ['contract'],
+  'packages/syncer': ['contract'],
   'apps/api': packages,
+  'apps/bridge': packages,
+  'apps/console': [],
   'apps/prober': packages,
   'apps/notifier': packages,
   'apps/cli': [...packages, 'apps'],

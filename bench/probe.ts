@@ -15,7 +15,7 @@ export async function* measure({ short }) {
   const rollcall = await withCleanup(async () => {
     const { api, start, postgres, redis } = await deploy(fleet);
     await api.stop();
-    const server = await start('api,prober,notifier');
+    const server = await start('api,prober,notifier,bridge');
     await untilWarm(fleet);
     await sleep(warmUpMs);
     const rounds = await followRounds(server);

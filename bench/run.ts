@@ -4,7 +4,18 @@ import { build } from '../test/support/build.ts';
 import { withCleanup } from '../test/support/cleanup.ts';
 import type { Figure } from './support/figures.ts';
 
-const benchmarks = ['probe', 'scale', 'partitions', 'alerts', 'api', 'watches', 'audit'];
+const benchmarks = [
+  'probe',
+  'scale',
+  'partitions',
+  'alerts',
+  'api',
+  'watches',
+  'audit',
+  'gateway',
+  'sync',
+  'console',
+];
 
 program
   .name('npm run bench --')

@@ -2,13 +2,15 @@ import type { Express } from 'express';
 import { openApiDocument } from '#contract';
 import { accessHandlers } from './access-handlers.ts';
 import { alertHandlers } from './alert-handlers.ts';
+import { bridgeHandlers } from './bridge-handlers.ts';
 import { clusterHandlers } from './cluster-handlers.ts';
 import type { Door } from './door.ts';
 import { gatewayHandlers } from './gateway-handlers.ts';
+import { mountKubernetesApi } from './kubernetes/mount.ts';
 import { logHandlers } from './log-handlers.ts';
 import { mountRoutes, sendJson } from './mount-routes.ts';
 
-/** Adds the REST API. */
+/** Adds the REST API and the Kubernetes API. */
 export function mountApi(app: Express, door: Door): void {
   const { registry } = door;
   let document: string | undefined;
@@ -21,5 +23,7 @@ export function mountApi(app: Express, door: Door): void {
     ...accessHandlers(registry),
     ...alertHandlers(registry),
     ...gatewayHandlers(door),
+    ...bridgeHandlers(registry),
   });
+  mountKubernetesApi(app, door);
 }

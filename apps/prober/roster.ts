@@ -3,7 +3,8 @@ import { readPositions } from '#events';
 import type { ClusterLink } from '#kube';
 import type { AddressPolicy } from '#outbound';
 import { policyFor } from '#registry/access';
-import { type Chore, loadTargets, namesTouched } from '#registry/health';
+import { namesTouched } from '#registry/clusters';
+import { type Chore, loadTargets } from '#registry/health';
 import { Caller, type CallerParts } from './caller.ts';
 
 interface OrgRoll {
@@ -62,7 +63,7 @@ export class Roster {
       known &&
       known.position < position &&
       String(known.policy.allowedCidrs) === String(policy.allowedCidrs);
-    const names = continues ? await namesTouched(registry, org, known.position) : undefined;
+    const names = continues ? await namesTouched(registry.db, org, known.position) : undefined;
     const targets = await loadTargets(registry, org, [...this.#shards.keys()], names);
 
     const uids = new Set(targets.map((target) => target.uid));

@@ -13,10 +13,7 @@ test.each([1, 2, 5, 24])('%i partitions hold every shard once', (count) => {
 test.each([100, 1000, 5000, 3_600_000])(
   'at %i ms each shard has one job, inside the interval',
   (intervalMs) => {
-    const schedules = roundSchedules(
-      all,
-      fleetOf(10_000, intervalMs),
-    );
+    const schedules = roundSchedules(all, fleetOf(10_000, intervalMs));
     expect(schedules.flatMap(({ data }) => data.shards).sort((one, other) => one - other)).toEqual(
       all,
     );

@@ -1,3 +1,5 @@
+import pMap from 'p-map';
+
 /** One line of the report. `met` is absent where there is no target. */
 export interface Figure {
   work: string;
@@ -54,10 +56,5 @@ export async function ratePerSecond(work: () => Promise<unknown>, hands = 16, se
 }
 
 /** Does work for each item, this many at once. */
-export async function forEach<Item>(items: Item[], hands: number, work: (item: Item) => unknown) {
-  const pending = items.values();
-  const hand = async () => {
-    for (const item of pending) await work(item);
-  };
-  await Promise.all(Array.from({ length: hands }, hand));
-}
+export const forEach = <Item>(items: Item[], hands: number, work: (item: Item) => unknown) =>
+  pMap(items, async (item) => void (await work(item)), { concurrency: hands });

@@ -1,5 +1,12 @@
 import type { z } from 'zod';
-import { routes, type RollcallEvent, type RouteName, type Routes } from '#contract';
+import {
+  routes,
+  type ClusterNamespaces,
+  type NamespaceQuery,
+  type RollcallEvent,
+  type RouteName,
+  type Routes,
+} from '#contract';
 import {
   checkOptions,
   noAnswer,
@@ -37,6 +44,10 @@ export class RollcallClient {
     this.#options = options;
   }
 
+  get token(): string {
+    return this.#options.token;
+  }
+
   /** Calls a route by its name in the contract's table. */
   async call<Name extends JsonRouteName>(
     name: Name,
@@ -67,8 +78,22 @@ export class RollcallClient {
     return events[0]?.position ?? 0;
   }
 
+  /** A kubeconfig for the fleet, in YAML. It holds this client's token. */
+  async kubeconfig(query: { selector?: string } = {}): Promise<string> {
+    const signal = AbortSignal.timeout(CALL_TIMEOUT_MS);
+    return (await send(this.#options, routes.getKubeconfig, { query, signal })).text();
+  }
+
   /** The log as JSON Lines, byte for byte as it was hashed. */
   exportAudit(): AsyncGenerator<Uint8Array> {
     return receive(this.#options, routes.exportAudit, {});
   }
+}
+
+/** Asks clusters for their namespaces now. One that fails has an `error` in its own row. */
+export async function listClustersNamespaces(
+  client: RollcallClient,
+  query: NamespaceQuery = {},
+): Promise<ClusterNamespaces[]> {
+  return (await client.call('listNamespaces', { query })).clusters;
 }

@@ -1,3 +1,6 @@
-export * from './client.ts';
-export { NoAnswerError, type ClientOptions } from './transport.ts';
-export type { WatchOptions } from './watch.ts';
+export * from './browser.ts';
+export * from './config-from-cluster.ts';
+export { getClient, getConfig, getDynamic } from './get-config.ts';
+export * from './host-env.ts';
+export * from './rollcall-provider.ts';
+export * from './watch-clusters.ts';

@@ -14,6 +14,8 @@ export interface WatchOptions extends z.input<typeof watchQuerySchema> {
   signal?: AbortSignal;
   /** Told when the server is lost, before each new attempt. */
   onRetry?: (error: RollcallError) => void;
+  /** Told whenever the server is heard from, even if it has no event. */
+  onAlive?: () => void;
 }
 
 const FIRST_RETRY_MS = 100;
@@ -23,7 +25,7 @@ const passingFaults: ErrorCode[] = ['unavailable', 'rate_limited', 'internal'];
 /** Yields each event after a position once and in order, across any number of connections. */
 export async function* followLog(
   client: ClientOptions,
-  { signal, onRetry, ...query }: WatchOptions & { after: number },
+  { signal, onRetry, onAlive, ...query }: WatchOptions & { after: number },
 ): AsyncGenerator<RollcallEvent> {
   let delay = FIRST_RETRY_MS;
   while (!signal?.aborted) {
@@ -33,6 +35,7 @@ export async function* followLog(
     try {
       for await (const bytes of receive(client, routes.watchEvents, { query, signal })) {
         delay = FIRST_RETRY_MS;
+        onAlive?.();
         parser.feed(decoder.decode(bytes, { stream: true }));
         for (const message of messages.splice(0)) {
           const event = trusted<RollcallEvent>(JSON.parse(message));

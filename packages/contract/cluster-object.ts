@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { chooseEndpoint } from './endpoints.ts';
+import { chooseEndpoint, type ServerEndpoint } from './endpoints.ts';
 import { RollcallError } from './errors.ts';
 
 const referenceSchema = z.object({
@@ -26,15 +26,16 @@ export const clusterObjectSchema = z.object({
 });
 export type ClusterObject = z.output<typeof clusterObjectSchema>;
 
+export const isForAnyone = ({ clientCIDR }: ServerEndpoint): boolean =>
+  /^0\.0\.0\.0$|\/0$/.test(clientCIDR);
+
 /** The URL for a client with one of these addresses, or else the one that is meant for anyone. */
 export function serverOf({ metadata, spec }: ClusterObject, clientIps: string[]): string {
   const { serverEndpoints } = spec.kubernetesApiEndpoints;
-  const specific = serverEndpoints.filter(
-    ({ clientCIDR }) => !/^0\.0\.0\.0$|\/0$/.test(clientCIDR),
-  );
+  const specific = serverEndpoints.filter((endpoint) => !isForAnyone(endpoint));
   const address =
     clientIps.map((ip) => chooseEndpoint(specific, ip)).find(Boolean) ??
-    serverEndpoints.find((endpoint) => !specific.includes(endpoint))?.serverAddress;
+    serverEndpoints.find(isForAnyone)?.serverAddress;
   if (address === undefined) {
     throw new RollcallError(
       'invalid_request',
@@ -55,5 +56,18 @@ export function controllerSecretOf({ metadata, spec }: ClusterObject): {
   throw new RollcallError(
     'invalid_request',
     `${metadata.name} names no Secret in spec.authInfo.controller. Name one that has a token.`,
+  );
+}
+
+export function tokenInSecret(
+  cluster: ClusterObject,
+  secret: { data?: Record<string, string> } | undefined,
+): string {
+  const token = atob(secret?.data?.token ?? '').trim();
+  if (token) return token;
+  const { namespace, name } = controllerSecretOf(cluster);
+  throw new RollcallError(
+    'invalid_request',
+    `There is no Secret ${namespace}/${name} with the key token. Create it, or name another.`,
   );
 }

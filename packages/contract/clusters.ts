@@ -140,7 +140,12 @@ export type ClusterPatch = z.output<typeof clusterPatchSchema>;
 const credentialTextSchema = textSchema(MAX_BODY_BYTES);
 const overrides = ['context', 'server', 'tlsServerName', 'proxyUrl'] as const;
 
-const credentialSources = ['kubeconfig', 'static', 'credentialProvider', 'inCluster'] as const;
+export const credentialSources = [
+  'kubeconfig',
+  'static',
+  'credentialProvider',
+  'inCluster',
+] as const;
 
 export const providerRequestSchema = z
   .strictObject({
@@ -227,6 +232,7 @@ export const clusterSchema = z
     uid: z.string(),
     revision: z.int().describe('The position of the last change to settings or credential'),
     registered: timeSchema,
+    source: z.string().nullable().describe('The import source that registered it'),
     deregisterAt: timeSchema.nullable().describe('When its ttl passes'),
     ...connectionFactsSchema.shape,
     ...shownSettingsSchema.shape,

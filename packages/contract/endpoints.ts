@@ -22,3 +22,12 @@ export function chooseEndpoint(endpoints: ServerEndpoint[], clientIp: string): s
   const scores = endpoints.map(({ clientCIDR }) => closeness(clientCIDR, clientIp));
   return endpoints[scores.indexOf(Math.max(0, ...scores))]?.serverAddress;
 }
+
+/** A machine's addresses, given its network interfaces, with loopback last. */
+export const addressesOf = (
+  interfaces: Record<string, { address: string; internal: boolean }[] | undefined>,
+): string[] =>
+  Object.values(interfaces)
+    .flatMap((entries) => entries ?? [])
+    .sort((one, other) => Number(one.internal) - Number(other.internal))
+    .map(({ address }) => address);

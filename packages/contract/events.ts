@@ -1,7 +1,13 @@
 import { z } from 'zod';
 import { tokenSchema } from './access.ts';
 import { silenceStateSchema, subscriptionStateSchema } from './alerts.ts';
-import { connectionFactsSchema, inventorySchema, shownSettingsSchema } from './clusters.ts';
+import { sourceStateSchema, syncStateSchema } from './bridge.ts';
+import {
+  clusterSchema,
+  connectionFactsSchema,
+  inventorySchema,
+  shownSettingsSchema,
+} from './clusters.ts';
 import { conditionStateSchema } from './conditions.ts';
 import { accessSchema } from './gateway.ts';
 import {
@@ -29,13 +35,16 @@ const clusterEvent = <Type extends string, Data extends z.ZodType>(type: Type, d
   orgEvent(type, data).extend({ cluster: z.string(), uid: z.string() });
 
 const someSettingsSchema = shownSettingsSchema.partial();
+const namedSchema = z.object({ name: z.string(), uid: z.string() });
 const rangesSchema = z.object({ allowedCidrs: z.array(z.string()) });
 
 export const eventSchema = z
   .discriminatedUnion('type', [
     clusterEvent(
       'ClusterRegistered',
-      connectionFactsSchema.extend(shownSettingsSchema.shape).extend(inventorySchema.shape),
+      connectionFactsSchema
+        .extend(shownSettingsSchema.shape)
+        .extend({ ...inventorySchema.shape, source: clusterSchema.shape.source }),
     ),
     clusterEvent(
       'ClusterRotated',
@@ -61,9 +70,14 @@ export const eventSchema = z
       subscriptionStateSchema.extend({ previous: subscriptionStateSchema.partial() }),
     ),
     orgEvent('SubscriptionSecretRotated', subscriptionStateSchema),
-    orgEvent('SubscriptionDeleted', subscriptionStateSchema.pick({ name: true, uid: true })),
+    orgEvent('SubscriptionDeleted', namedSchema),
     orgEvent('SilenceCreated', silenceStateSchema),
     orgEvent('SilenceDeleted', silenceStateSchema.pick({ id: true })),
+    orgEvent('SourceCreated', sourceStateSchema),
+    orgEvent('SourceDeleted', namedSchema),
+    orgEvent('SyncCreated', syncStateSchema),
+    orgEvent('SyncPruneRequested', namedSchema),
+    orgEvent('SyncDeleted', namedSchema),
     orgEvent('BackupRestored', z.object({ lastPosition: z.int(), lastTime: timeSchema })),
   ])
   .meta({ id: 'Event' });

@@ -1,5 +1,7 @@
 export * from './access.ts';
+export * from './age.ts';
 export * from './alerts.ts';
+export * from './bridge.ts';
 export * from './cluster-object.ts';
 export * from './clusters.ts';
 export * from './conditions.ts';

@@ -16,6 +16,7 @@ export interface EntryFilter {
   after?: number;
   before?: number;
   subject?: string;
+  subjects?: readonly string[];
   topic?: string;
   types?: readonly string[];
   actor?: string;
@@ -35,11 +36,12 @@ export function readEntries(
   org: string,
   filter: EntryFilter & { limit?: number; order?: 'asc' | 'desc' },
 ): Promise<Entry[]> {
-  const { after = 0, before, subject, topic, types, actor, limit = PAGE } = filter;
+  const { after = 0, before, subject, subjects, topic, types, actor, limit = PAGE } = filter;
   const conditions = [
     sql`org = ${org} and position > ${after}`,
     before !== undefined && sql`position < ${before}`,
     subject !== undefined && sql`subject = ${subject}`,
+    subjects !== undefined && sql`subject = any(${subjects}::text[])`,
     topic !== undefined && sql`topic = ${topic}`,
     types !== undefined && sql`type in (${sql.join(types)})`,
     actor !== undefined && sql`actor = ${actor}`,

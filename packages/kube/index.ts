@@ -1,5 +1,5 @@
 export { ClusterLink } from './cluster-link.ts';
-export { cleanText } from './clean-text.ts';
+export { cleanText, printable } from './clean-text.ts';
 export { ClusterPools } from './cluster-pools.ts';
 export { basePathOf, connectionSchema, type Connection } from './connection.ts';
 export { connectionFromKubeconfig, type KubeconfigOptions } from './connection-from-kubeconfig.ts';
@@ -16,6 +16,7 @@ export { listNamespaces, takeInventory, type Inventory } from './inventory.ts';
 export { parseKubeconfig, type Kubeconfig } from './kubeconfig.ts';
 export { KubeconfigRefused } from './kubeconfig-refused.ts';
 export { failureOfError, type Failure, type FailureReason, type Outcome } from './outcome.ts';
+export { parseJson } from './parse-json.ts';
 export { connectionFromProvider, providerFileSchema, type Provider } from './providers.ts';
 export { parseRequestPath, type RequestPath } from './request-path.ts';
 export { requestToken } from './request-token.ts';

@@ -165,4 +165,24 @@ export const migrations: Record<string, Migration> = {
     create index deliveries_due on deliveries (subscription, next_attempt, seq) where status = 'pending';
     create index deliveries_finished on deliveries (finished) where finished is not null;
   `),
+
+  '0004-bridges': script(`
+    create table bridges (
+      org text collate "C" not null,
+      kind text not null,
+      name text collate "C" not null,
+      uid uuid not null unique,
+      created timestamptz not null,
+      pruning boolean not null default false,
+      state json not null,
+      primary key (org, kind, name)
+    );
+
+    create table bridge_leases (
+      uid uuid primary key,
+      holder text not null,
+      until timestamptz not null,
+      status json
+    );
+  `),
 };

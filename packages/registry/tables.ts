@@ -1,5 +1,15 @@
 import type { ColumnType, Generated, Kysely, Transaction } from 'kysely';
-import type { Delivery, Reach, Role, Silence, SubscriptionState } from '#contract';
+import type {
+  Delivery,
+  Reach,
+  Role,
+  Silence,
+  SourceState,
+  SourceStatus,
+  SubscriptionState,
+  SyncState,
+  SyncStatus,
+} from '#contract';
 import type { Notice } from './alerts/notice.ts';
 import type { Desk, Watched } from './alerts/router.ts';
 import type { ClusterState } from './clusters/cluster-state.ts';
@@ -32,6 +42,16 @@ interface ReadModels {
     state: Json<SubscriptionState>;
   };
   silences: { org: string; id: string; until: Date; state: Json<Silence> };
+  /** Import sources and syncs. */
+  bridges: {
+    org: string;
+    kind: 'source' | 'sync';
+    name: string;
+    uid: string;
+    created: Date;
+    pruning: Generated<boolean>;
+    state: Json<SourceState | SyncState>;
+  };
 }
 
 /** What the log cannot give back. None of it has a foreign key into a read model. */
@@ -123,6 +143,13 @@ interface State {
     next_attempt: Date;
     leased: Generated<boolean>;
   };
+  /** Which process runs a source or a sync, and what it last said of it. */
+  bridge_leases: {
+    uid: string;
+    holder: string;
+    until: Date;
+    status: Json<SourceStatus | SyncStatus | null>;
+  };
 }
 
 export interface Tables extends ReadModels, State {
@@ -139,4 +166,5 @@ export const readModels = [
   'org_ranges',
   'subscriptions',
   'silences',
+  'bridges',
 ] as const satisfies (keyof ReadModels)[];

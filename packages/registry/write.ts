@@ -2,6 +2,7 @@ import type { RollcallEvent } from '#contract';
 import { LogWriter } from '#events';
 import { projectAccess } from './access/projection.ts';
 import { projectAlerting } from './alerts/projection.ts';
+import { projectBridges } from './bridge/projection.ts';
 import { projectClusters } from './clusters/projection.ts';
 import { describe, type Draft } from './events.ts';
 import type { Registry } from './registry.ts';
@@ -20,6 +21,7 @@ export async function project(tx: Tx, events: RollcallEvent[]): Promise<void> {
   await projectClusters(tx, events);
   await projectAccess(tx, events);
   await projectAlerting(tx, events);
+  await projectBridges(tx, events);
 }
 
 export const lockLog = (tx: Tx, author: Author): Promise<Writer> =>

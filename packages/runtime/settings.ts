@@ -5,7 +5,7 @@ import { decodeBuffer } from 'encoding-sniffer';
 import { z } from 'zod';
 import * as value from './setting-values.ts';
 
-export const serverRoles = ['api', 'prober', 'notifier'] as const;
+export const serverRoles = ['api', 'prober', 'notifier', 'bridge'] as const;
 export type ServerRole = (typeof serverRoles)[number];
 
 /** Clusters fall into shards by uid. Stored rows name their shard, so this never changes. */

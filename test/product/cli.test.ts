@@ -39,7 +39,7 @@ async function standIn(answer) {
 describe('finding the server', () => {
   test('the data folder alone is enough', async () => {
     const { stdout } = await runCli(['whoami'], { env: { ROLLCALL_DATA_DIR: rollcall.dataDir } });
-    expect(stdout).toBe('ORG       ACTOR   ROLE\ndefault   root    admin\n');
+    expect(stdout).toBe('ORG       ACTOR   ROLE    GATEWAY   SELECTOR\ndefault   root    admin   write     <none>\n');
   });
 
   test('the local root token is never sent to another server', async () => {
@@ -246,7 +246,7 @@ test('orgs and tokens are made, used and revoked, with only the secret on standa
   const first = as(await rollcall.cli(words('org create shop --allowed-cidrs 127.0.0.0/8')));
   const ci = as(await first.cli(words('token create ci --role editor --expires 30d')));
   expect((await ci.cli(['whoami'])).stdout).toMatch(/shop +token:ci +editor/);
-  expect((await first.cli(words('token list'))).stdout).toMatch(/ci +editor +in 29d/);
+  expect((await first.cli(words('token list'))).stdout).toMatch(/ci +editor +none +<none> +in 29d/);
   await first.cli(words('token revoke ci'));
   expect((await ci.cli(['whoami'])).code).toBe(1);
 

@@ -53,7 +53,30 @@ async function expectTheStoryOnceInstalled(source) {
   await writeFile(join(folder, 'package.json'), '{}');
   await npm(folder, 'install', source);
   const command = [join(folder, 'node_modules/.bin/rollcall')];
-  await expectTheStory(await startRollcall({ command, env: quickRounds }), kubernetes);
+  const rollcall = await startRollcall({ command, env: quickRounds });
+  await expectTheStory(rollcall, kubernetes);
+  return { folder, rollcall };
+}
+
+async function expectExamplesToRun({ folder, rollcall }) {
+  const pages = ['client', 'syncer'].map((page) =>
+    readFile(join(projectRoot, `docs/${page}.md`), 'utf8'),
+  );
+  const examples = [...(await Promise.all(pages)).join('').matchAll(/^```ts\n(.*?)^```/gms)];
+  const files = examples.map((_, index) => `example-${index}.mts`);
+  await Promise.all(examples.map(([, code], index) => writeFile(join(folder, files[index]), code)));
+  const options = ['--strict', '--skipLibCheck', '--module', 'nodenext', '--target', 'es2023'];
+  await succeed(join(projectRoot, 'node_modules/.bin/tsc'), [...options, ...files], {
+    cwd: folder,
+  });
+
+  const env = cleanEnv({ ROLLCALL_URL: rollcall.url, ROLLCALL_TOKEN: rollcall.token });
+  expect(files.length).toBeGreaterThan(4);
+  for (const file of files) {
+    expect(await succeed('node', [file.replace('.mts', '.mjs')], { cwd: folder, env })).not.toBe(
+      '',
+    );
+  }
 }
 
 test('on a fresh clone, npm start alone serves, and the command it prints adds a cluster', async () => {
@@ -85,10 +108,10 @@ test('on a fresh clone, npm start alone serves, and the command it prints adds a
   expect(await server.stop()).toBe(0);
 });
 
-test('installed from a tarball, rollcall serve does the main job', async () => {
+test('installed from a tarball, rollcall serve does the main job and the examples run', async () => {
   const folder = await temporaryFolder('tarball');
   const packed = await npm(projectRoot, 'pack', '--silent', '--pack-destination', folder);
-  await expectTheStoryOnceInstalled(join(folder, packed.trim()));
+  await expectExamplesToRun(await expectTheStoryOnceInstalled(join(folder, packed.trim())));
 });
 
 test('installed from a git URL, rollcall serve does the main job', async () => {

@@ -10,10 +10,33 @@ export async function installProfileCrd(kubernetes) {
   await installCrd(kubernetes, file);
 }
 
-export async function installCrd({ kubectl }, file: string, input?: string) {
+async function installCrd({ kubectl }, file: string, input?: string) {
   await kubectl(['apply', '-f', file], { input });
   await kubectl(['wait', '--for=condition=Established', '-f', file], { input });
 }
 
 export const profilesPath = (namespace: string) =>
   `/apis/multicluster.x-k8s.io/v1alpha1/namespaces/${namespace}/clusterprofiles`;
+
+/** Installs a namespaced v1alpha1 CRD that takes any fields. */
+export function installOpenCrd(kubernetes, group: string, kind: string, subresources = {}) {
+  const plural = `${kind.toLowerCase()}s`;
+  const schema = {
+    openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
+  };
+  const crd = {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: {
+      name: `${plural}.${group}`,
+      annotations: { 'api-approved.kubernetes.io': 'unapproved, for tests' },
+    },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind, plural },
+      versions: [{ name: 'v1alpha1', served: true, storage: true, schema, subresources }],
+    },
+  };
+  return installCrd(kubernetes, '-', JSON.stringify(crd));
+}

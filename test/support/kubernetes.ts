@@ -11,6 +11,26 @@ import { findProgram } from './programs.ts';
 const flags = (values: object) =>
   Object.entries(values).map(([name, value]) => `--${name}=${value}`);
 
+/** kubectl and helm on a kubeconfig. Each resolves to what was printed, and rejects on failure. */
+export async function kubectlWith(kubeconfig: string) {
+  const HOME = await temporaryFolder('kubectl');
+  const file = join(HOME, 'kubeconfig');
+  await writeFile(file, kubeconfig, { mode: 0o600 });
+  const env = { PATH: process.env.PATH, HOME, KUBECONFIG: file };
+  const runner =
+    (name: string) =>
+    (args: string[], options: RunOptions = {}) =>
+      succeed(findProgram(name), args, { env, ...options });
+  return {
+    file,
+    kubectl: runner('kubectl'),
+    helm: runner('helm'),
+    /** Starts a kubectl that goes on running, once it has printed `ready`. */
+    follow: (args: string[], ready: string) =>
+      startDaemon(findProgram('kubectl'), args, { env, ready: (output) => output.includes(ready) }),
+  };
+}
+
 async function startEtcd(folder: string) {
   const url = `http://127.0.0.1:${await freePort()}`;
   const peer = `http://127.0.0.1:${await freePort()}`;
@@ -33,7 +53,7 @@ async function startEtcd(folder: string) {
  * filled in only with `controllerManager`.
  */
 export async function startKubernetes({ controllerManager = false } = {}) {
-  const [apiserverProgram, kubectlProgram] = ['kube-apiserver', 'kubectl'].map(findProgram);
+  const apiserverProgram = findProgram('kube-apiserver');
   const folder = await temporaryFolder('kubernetes');
   const save = async (name: string, text: string) => {
     await writeFile(join(folder, name), text, { mode: 0o600 });
@@ -61,7 +81,7 @@ export async function startKubernetes({ controllerManager = false } = {}) {
       clusters: [{ name: 'real', cluster: { server, 'certificate-authority-data': caData } }],
       users: [{ name: 'real', user }],
     });
-  const kubeconfigFile = await save('kubeconfig', kubeconfig());
+  const { file: kubeconfigFile, kubectl, helm, follow } = await kubectlWith(kubeconfig());
   const caFile = await save('ca.crt', ca.cert);
   const signingKeyFile = await save('signing.key', signing.key);
 
@@ -72,7 +92,10 @@ export async function startKubernetes({ controllerManager = false } = {}) {
     const response = await request(server + path, {
       dispatcher,
       method,
-      headers: { authorization: `Bearer ${tokens.admin}`, 'content-type': 'application/json' },
+      headers: {
+        authorization: `Bearer ${tokens.admin}`,
+        'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+      },
       body: JSON.stringify(body),
     });
     const text = await response.body.text();
@@ -120,13 +143,6 @@ export async function startKubernetes({ controllerManager = false } = {}) {
     );
   }
 
-  const kubectl = (args: string[], options: RunOptions = {}) =>
-    succeed(
-      kubectlProgram,
-      [...flags({ kubeconfig: kubeconfigFile, 'cache-dir': join(folder, 'cache') }), ...args],
-      options,
-    );
-
   return {
     server,
     caData,
@@ -135,8 +151,9 @@ export async function startKubernetes({ controllerManager = false } = {}) {
     kubeconfig,
     kubeconfigFile,
     api,
-    /** Resolves to what kubectl printed, and rejects if it fails. */
     kubectl,
+    helm,
+    follow,
     kill: apiserver.kill,
     start: () => apiserver.start(),
     freezeEtcd: () => etcd.signal('SIGSTOP'),

@@ -83,6 +83,8 @@ export async function startDaemon(command: string, args: string[], options: Daem
     output: (stream: 'stdout' | 'stderr' | 'both' = 'both') =>
       lives.map(({ text }) => text[stream]).join(''),
     signal: (signal: NodeJS.Signals) => void current().child.kill(signal),
+    /** Resolves to the exit code, once it ends by itself. */
+    ended: () => current().exited,
     stop: () => current().end('SIGTERM'),
     kill: () => current().end(killSignal),
 
@@ -114,7 +116,8 @@ const WORKERS = 4;
  * given once, and is none that another of vitest's workers would give.
  */
 export async function freePort(): Promise<number> {
-  const port = randomInt(4000, 8000) * WORKERS + (Number(process.env.VITEST_POOL_ID ?? 0) % WORKERS);
+  const port =
+    randomInt(4000, 8000) * WORKERS + (Number(process.env.VITEST_POOL_ID ?? 0) % WORKERS);
   if (given.has(port)) return freePort();
   given.add(port);
   const server = createServer().listen(port, '127.0.0.1');

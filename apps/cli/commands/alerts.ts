@@ -1,7 +1,14 @@
 import type { Command } from 'commander';
-import type { Alert, Silence, SilenceRequest, Uptime } from '#contract';
+import {
+  age,
+  formatSpan,
+  timeLeft,
+  type Alert,
+  type Silence,
+  type SilenceRequest,
+  type Uptime,
+} from '#contract';
 import { connect } from '../connect.ts';
-import { age, formatSpan, timeLeft } from '../terminal/age.ts';
 import { print } from '../terminal/print.ts';
 import { printTable, type Columns } from '../terminal/table.ts';
 import { examples, futureTime, outputOption, pastTime, show, type Output } from './options.ts';

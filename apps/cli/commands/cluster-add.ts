@@ -6,7 +6,7 @@ import { nameFromContext } from '../onboarding/cluster-name.ts';
 import { counted, messageOf, print, printJson, printNote } from '../terminal/print.ts';
 import { rowPrinter } from '../terminal/table.ts';
 import { readyOf } from './cluster-view.ts';
-import { commaSeparated, examples, outputOption, show, type Output } from './options.ts';
+import { commaSeparated, examples, outputOption, repeated, show, type Output } from './options.ts';
 import { settingsFrom, withSettingFlags, type SettingFlags } from './setting-flags.ts';
 
 interface AddFlags extends SettingFlags, Output {
@@ -20,6 +20,9 @@ interface AddFlags extends SettingFlags, Output {
   serviceAccount?: boolean;
   clusterRole?: string[];
   rotate?: boolean;
+  credentialProvider?: string;
+  credentialProviderArg?: string[];
+  inCluster?: boolean;
 }
 
 type AddOne = (context: string | undefined, name?: string, step?: string) => Promise<Added>;
@@ -41,6 +44,13 @@ function summary(cluster: Cluster): string {
   const ready = readyOf(cluster);
   const health = ready?.status === 'True' ? 'Ready' : `not Ready (${ready?.reason})`;
   return `${endpoint}, Kubernetes ${kubernetesVersion}, ${size}, ${health}`;
+}
+
+function report(flags: Output, { result, cluster }: Added): void {
+  show(flags, cluster, () => print(`${headlines[result]} ${cluster.name}: ${summary(cluster)}`));
+  for (const { type, status, reason, message } of cluster.conditions) {
+    if (status === 'False') printNote(`Warning: ${type} is False (${reason}). ${message}`);
+  }
 }
 
 async function addAll(contexts: string[], flags: Output, addOne: AddOne): Promise<void> {
@@ -86,6 +96,9 @@ async function add(givenName: string | undefined, flags: AddFlags): Promise<void
         'To rotate any other credential, add the cluster again with the new kubeconfig.',
     );
   }
+  if (flags.credentialProviderArg && !flags.credentialProvider) {
+    throw new Error('--credential-provider-arg goes with --credential-provider.');
+  }
   if (givenName !== undefined) {
     if (flags.allContexts) throw new Error('--all-contexts names each cluster after its context.');
     parseInput(nameSchema, givenName, 'name');
@@ -93,7 +106,16 @@ async function add(givenName: string | undefined, flags: AddFlags): Promise<void
   const settings = parseInput(clusterSettingsSchema.partial(), settingsFrom(flags), 'options');
   const client = await connect();
   const { loadKubeconfig } = await import('../onboarding/local-kubeconfig.ts');
-  const { addCluster } = await import('../onboarding/add-cluster.ts');
+  const { addCluster, addInCluster } = await import('../onboarding/add-cluster.ts');
+  if (flags.inCluster) {
+    return report(
+      flags,
+      await addInCluster(client, { name: givenName ?? 'in-cluster', ...settings, force }),
+    );
+  }
+  const provider = flags.credentialProvider
+    ? { name: flags.credentialProvider, args: flags.credentialProviderArg }
+    : undefined;
   const kubeconfig = await loadKubeconfig(flags.kubeconfig);
 
   const addOne: AddOne = async (contextName, chosenName, step = '') => {
@@ -101,7 +123,7 @@ async function add(givenName: string | undefined, flags: AddFlags): Promise<void
     const name = chosenName ?? nameFromContext(context.name);
     if (!name) throw new Error(`The context "${context.name}" gives no name. Name the cluster.`);
     const registration = { name, ...settings, server, tlsServerName, proxyUrl, force };
-    const request = { context, registration, serviceAccount, clusterRoles, rotate };
+    const request = { context, registration, serviceAccount, clusterRoles, rotate, provider };
     return addCluster(client, request, `${step}Contacting ${name}`);
   };
 
@@ -110,11 +132,7 @@ async function add(givenName: string | undefined, flags: AddFlags): Promise<void
     await client.call('whoami', {});
     return addAll(kubeconfig.contextNames, flags, addOne);
   }
-  const { result, cluster } = await addOne(flags.context, givenName);
-  show(flags, cluster, () => print(`${headlines[result]} ${cluster.name}: ${summary(cluster)}`));
-  for (const { type, status, reason, message } of cluster.conditions) {
-    if (status === 'False') printNote(`Warning: ${type} is False (${reason}). ${message}`);
-  }
+  report(flags, await addOne(flags.context, givenName));
 }
 
 export function addClusterAddCommand(cluster: Command): void {
@@ -140,7 +158,30 @@ export function addClusterAddCommand(cluster: Command): void {
     .optionsGroup('Service account:')
     .option('--service-account', 'use your credential once, to make Rollcall one of its own')
     .option('--cluster-role <names>', 'grant it these ClusterRoles too', commaSeparated)
-    .option('--rotate', 'issue a new token, register it, then revoke the old one');
+    .option('--rotate', 'issue a new token, register it, then revoke the old one')
+    .optionsGroup('No stored secret:')
+    .addOption(
+      new Option(
+        '--credential-provider <name>',
+        "have the server run this plugin of its operator's for the context's server",
+      ).conflicts('serviceAccount'),
+    )
+    .option('--credential-provider-arg <text>', 'an argument for that plugin; repeatable', repeated)
+    .addOption(
+      new Option(
+        '--in-cluster',
+        'the cluster that the server runs in (needs the root token)',
+      ).conflicts([
+        'kubeconfig',
+        'context',
+        'allContexts',
+        'server',
+        'tlsServerName',
+        'proxyUrl',
+        'serviceAccount',
+        'credentialProvider',
+      ]),
+    );
 
   withSettingFlags(command)
     .addHelpText(

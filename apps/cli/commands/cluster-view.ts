@@ -1,5 +1,4 @@
-import type { Cluster, Condition } from '#contract';
-import { age, timeLeft } from '../terminal/age.ts';
+import { age, conditionOf, timeLeft, type Cluster, type Condition } from '#contract';
 import { print } from '../terminal/print.ts';
 import { printRows, printTable, type Cell, type Columns } from '../terminal/table.ts';
 import { statusColours } from './event-view.ts';
@@ -7,8 +6,7 @@ import { statusColours } from './event-view.ts';
 const statusCell = (condition?: Condition): Cell =>
   condition && { text: condition.status, colour: statusColours[condition.status] };
 
-export const readyOf = ({ conditions }: Cluster): Condition | undefined =>
-  conditions.find(({ type }) => type === 'Ready');
+export const readyOf = (cluster: Cluster): Condition | undefined => conditionOf(cluster, 'Ready');
 
 const gpusOf = ({ nvidiaGpu, amdGpu }: Cluster): Cell =>
   nvidiaGpu === null || amdGpu === null ? '<unknown>' : nvidiaGpu + amdGpu;
@@ -54,6 +52,7 @@ export function printCluster(cluster: Cluster, now: number): void {
     Registered: [when(cluster.registered)],
     Endpoint: [cluster.endpoint],
     Provider: [cluster.provider],
+    Source: [cluster.source],
     Default: [String(cluster.default)],
     Version: [cluster.kubernetesVersion],
     Identity: [cluster.identity ?? '<unknown>'],
@@ -71,6 +70,16 @@ export function printCluster(cluster: Cluster, now: number): void {
       ([role, { kind, namespace, name }]) =>
         `${role}=${[kind, namespace, name].filter(Boolean).join('/')}`,
     ),
+    'Node selectors': [
+      { deployable: '<default>', nodeSelector: cluster.planning.defaultNodeSelector },
+      ...(cluster.planning.overrideNodeSelector ?? []),
+    ].flatMap(({ deployable, nodeSelector }) =>
+      nodeSelector ? `${deployable}: ${keyValues(nodeSelector).join()}` : [],
+    ),
+    Ephemeral: [String(cluster.ephemeral)],
+    'Deregistered at': [
+      cluster.deregisterAt && `${cluster.deregisterAt} (${timeLeft(cluster.deregisterAt, now)})`,
+    ],
     Credential: [
       `${credential.kind}, generation ${credential.generation}${cluster.renew ? ', renewed by Rollcall' : ''}`,
     ],

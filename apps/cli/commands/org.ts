@@ -1,7 +1,6 @@
 import { Option, type Command } from 'commander';
-import type { Org } from '#contract';
+import { age, type Org } from '#contract';
 import { connect } from '../connect.ts';
-import { age } from '../terminal/age.ts';
 import { printTable, type Columns } from '../terminal/table.ts';
 import { commaSeparated, examples, outputOption, show, type Output } from './options.ts';
 import { printSecret } from './resource.ts';

@@ -40,18 +40,19 @@ export function addListCommand<Plural extends string, Item>(
 
 export function addRemoveCommand(
   group: Command,
-  route: 'removeSubscription' | 'removeSilence',
+  route: 'removeSubscription' | 'removeSilence' | 'removeSource' | 'removeSync',
   description: string,
-): void {
+): Command {
   const noun = group.name();
-  group
+  return group
     .command('remove')
     .alias('rm')
     .description(description)
     .argument(noun === 'silence' ? '<id>' : '<name>')
     .addOption(outputOption())
-    .action(async (name: string, flags: Output) => {
-      const reply = await (await connect()).call(route, { name });
+    .action(async (name: string, flags: Output & { prune?: true }) => {
+      const query = flags.prune && ({ prune: 'true' } as const);
+      const reply = await (await connect()).call(route, { name, query });
       if (!reply.removed)
         throw new Error(`There is no ${noun} ${name}. See "rollcall ${noun} list".`);
       show(flags, reply, () => print(`Removed the ${noun} ${name}.`));

@@ -26,12 +26,26 @@ export interface SettingFlags {
   authController?: Reference;
   credentialExpires?: string;
   renew?: boolean;
+  ephemeral?: boolean;
+  ttl?: string;
+  nodeSelector?: string[];
+  overrideNodeSelector?: string[];
 }
 
 function reference(text: string): Reference {
   const [, kind, namespace, name] = /^([^/]+)\/(?:([^/]+)\/)?([^/]+)$/.exec(text) ?? [];
   if (kind && name) return { kind, name, ...(namespace && { namespace }) };
   throw new InvalidArgumentError('Write KIND/NAME or KIND/NAMESPACE/NAME.');
+}
+
+function override(text: string): object {
+  const [, deployable, labels = ''] = /^(.+):([^:]*)$/.exec(text) ?? [];
+  if (!deployable)
+    throw new Error('Write --override-node-selector as DEPLOYABLE:KEY=VALUE,KEY=VALUE.');
+  return {
+    deployable,
+    nodeSelector: pairs('--override-node-selector', commaSeparated(labels).filter(Boolean)),
+  };
 }
 
 export const withSettingFlags = (command: Command): Command =>
@@ -55,7 +69,16 @@ export const withSettingFlags = (command: Command): Command =>
     .option('--auth-controller <kind/[namespace/]name>', 'where controllers find one', reference)
     .option('--credential-expires <when>', 'when an opaque token expires', futureTime)
     .option('--renew', "have Rollcall renew a service account's token at half its life")
-    .option('--no-renew', 'do not renew the token');
+    .option('--no-renew', 'do not renew the token')
+    .option('--ephemeral', 'never alert on it')
+    .option('--no-ephemeral', 'alert on it')
+    .option('--ttl <duration>', 'deregister it after this long')
+    .option('--node-selector <key=value>', 'where deployables run by default', commaSeparated)
+    .option(
+      '--override-node-selector <deployable:key=value>',
+      'where one of them runs; repeatable',
+      repeated,
+    );
 
 /** The settings that the flags name, and no others, yet to be checked against the contract. */
 export function settingsFrom(flags: SettingFlags): Record<string, unknown> {
@@ -76,6 +99,12 @@ export function settingsFrom(flags: SettingFlags): Record<string, unknown> {
     authInfo: given({ user: flags.authUser, controller: flags.authController }),
     credentialExpires: flags.credentialExpires,
     renew: flags.renew,
+    ephemeral: flags.ephemeral,
+    ttl: flags.ttl,
+    planning: given({
+      defaultNodeSelector: pairs('--node-selector', flags.nodeSelector),
+      overrideNodeSelector: flags.overrideNodeSelector?.map(override),
+    }),
   });
   return settings ?? {};
 }

@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
 import {
+  age,
   parseInput,
   subscriptionKindSchema,
   subscriptionPatchSchema,
@@ -10,7 +11,6 @@ import {
 } from '#contract';
 import { connect } from '../connect.ts';
 import { readText } from '../read-text.ts';
-import { age } from '../terminal/age.ts';
 import { print } from '../terminal/print.ts';
 import { withSpinner } from '../terminal/spinner.ts';
 import type { Columns } from '../terminal/table.ts';

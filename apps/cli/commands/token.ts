@@ -1,7 +1,6 @@
 import { Option, type Command } from 'commander';
-import { roles, type Role, type Token } from '#contract';
+import { age, gatewayLevels, roles, timeLeft, type Token, type TokenRequest } from '#contract';
 import { connect } from '../connect.ts';
-import { age, timeLeft } from '../terminal/age.ts';
 import { print } from '../terminal/print.ts';
 import { printRows, type Columns } from '../terminal/table.ts';
 import { examples, futureTime, outputOption, show, type Output } from './options.ts';
@@ -10,6 +9,8 @@ import { addListCommand, printSecret } from './resource.ts';
 const columns: Columns<Token> = {
   NAME: ({ name }) => name,
   ROLE: ({ role }) => role,
+  GATEWAY: ({ gateway }) => gateway,
+  SELECTOR: ({ selector }) => selector || null,
   EXPIRES: ({ expires }) => (expires ? timeLeft(expires) : 'never'),
   AGE: ({ created }) => age(created),
 };
@@ -23,15 +24,25 @@ export function addTokenCommands(program: Command): void {
     .description('create a token and print it, this once')
     .argument('<name>')
     .addOption(new Option('--role <role>', 'what it may do').choices(roles).default('viewer'))
+    .addOption(
+      new Option('--gateway <level>', 'what it may do in clusters')
+        .choices(gatewayLevels)
+        .default('none'),
+    )
+    .option('-l, --selector <selector>', 'the clusters that it reaches there (default: all)')
     .option('--expires <when>', 'a time, or a duration from now', futureTime)
     .addOption(outputOption())
-    .addHelpText('after', examples('token create ci --role editor --expires 90d'))
-    .action(async (name: string, options: Output & { role: Role; expires?: string }) => {
-      const { role, expires } = options;
-      const client = await connect();
-      const created = await client.call('createToken', { body: { name, role, expires } });
-      show(options, created, () =>
-        printSecret(`Created the ${role} token ${name}.`, created.token),
+    .addHelpText(
+      'after',
+      examples(
+        'token create ci --role editor --expires 90d',
+        'token create dev --gateway read -l env=dev',
+      ),
+    )
+    .action(async (name: string, { output, ...fields }: Output & Omit<TokenRequest, 'name'>) => {
+      const created = await (await connect()).call('createToken', { body: { name, ...fields } });
+      show({ output }, created, () =>
+        printSecret(`Created the ${created.role} token ${name}.`, created.token),
       );
     });
 
@@ -51,14 +62,14 @@ export function addTokenCommands(program: Command): void {
 
   program
     .command('whoami')
-    .description("show your token's org and role")
+    .description("show your token's org, role and reach")
     .addOption(outputOption())
     .action(async (options: Output) => {
       const caller = await (await connect()).call('whoami', {});
       show(options, caller, () =>
         printRows([
-          ['ORG', 'ACTOR', 'ROLE'],
-          [caller.org, caller.actor, caller.role],
+          ['ORG', 'ACTOR', 'ROLE', 'GATEWAY', 'SELECTOR'],
+          [caller.org, caller.actor, caller.role, caller.gateway, caller.selector || null],
         ]),
       );
     });

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { NoAnswerError, type RollcallClient } from '#client';
 import type { Difference } from '../terminal/differences.ts';
 import { messageOf } from '../terminal/print.ts';
@@ -24,18 +25,10 @@ export type Planner = (client: RollcallClient, options: PlanOptions) => Promise<
 const AT_ONCE = 8;
 
 /** Maps a few items at a time, in order: each may wait for a cluster to time out. */
-export async function mapConcurrently<Item, Result>(
+export const mapConcurrently = <Item, Result>(
   items: Item[],
   work: (item: Item) => Promise<Result>,
-): Promise<Result[]> {
-  const results: Result[] = [];
-  const queue = items.entries();
-  const worker = async (): Promise<void> => {
-    for (const [index, item] of queue) results[index] = await work(item);
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, worker));
-  return results;
-}
+): Promise<Result[]> => pMap(items, work, { concurrency: AT_ONCE });
 
 /** Plans each entry. A refusal goes to the document, under the entry's line. */
 export async function planEach<Wanted extends { name: string; path: Path }, Plan>(

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import {
   clusterSettingsSchema,
+  credentialSources,
   nameSchema,
+  providerRequestSchema,
   type ClusterSettings,
   type Registration,
 } from '#contract';
@@ -24,6 +26,7 @@ const settingsSchema = clusterSettingsSchema
   .extend({
     default: flagSchema,
     renew: flagSchema,
+    ephemeral: flagSchema,
     probe: probe.extend({
       failureThreshold: countSchema.pipe(probe.shape.failureThreshold.unwrap()).optional(),
     }),
@@ -51,17 +54,21 @@ const entrySchema = settingsSchema
         token: referenceSchema.optional(),
       })
       .optional(),
+    credentialProvider: providerRequestSchema
+      .extend({ caData: textOrReferenceSchema.optional() })
+      .optional(),
+    inCluster: flagSchema.optional(),
     force: flagSchema.optional(),
   })
   .superRefine((entry, context) => {
     const refuse = (key: string, message: string): void =>
       context.addIssue({ code: 'custom', path: [key], message });
-    const hasCredential = Boolean(entry.kubeconfig ?? entry.static);
-    if (entry.kubeconfig && entry.static) refuse('static', 'give either this or kubeconfig');
+    const [source, another] = credentialSources.filter((key) => entry[key]);
+    if (another) refuse(another, `give either this or ${source}`);
     for (const key of Object.keys(overridesShape)) {
       if (key in entry && !entry.kubeconfig) refuse(key, 'goes only with kubeconfig');
     }
-    if (entry.force && !hasCredential) refuse('force', 'goes only with kubeconfig or static');
+    if (entry.force && !source) refuse('force', 'goes only with a credential');
   });
 type Entry = z.output<typeof entrySchema>;
 
@@ -124,6 +131,13 @@ export async function resolveClusters(
       const text = await reporting(['kubeconfig'], contextText(entry.kubeconfig, entry.context));
       const proxyUrl = await read(entry.proxyUrl, 'proxyUrl');
       return { kubeconfig: text ?? undefined, server, tlsServerName, proxyUrl, force };
+    }
+    if (entry.inCluster) return { inCluster: true, force };
+    if (entry.credentialProvider) {
+      const caData = asBase64(
+        await read(entry.credentialProvider.caData, 'credentialProvider', 'caData'),
+      );
+      return { credentialProvider: { ...entry.credentialProvider, caData }, force };
     }
     return (
       entry.static && {

@@ -128,7 +128,9 @@ export function clusterPlanner(document: FleetDocument, entries: WantedCluster[]
     const { clusters } = await client.call('listClusters', {});
     const registered = new Map(clusters.map((cluster) => [cluster.name, cluster]));
     const listed = new Set(entries.map(({ name }) => name));
-    const leaving = prune ? clusters.filter(({ name }) => !listed.has(name)) : [];
+    const leaving = prune
+      ? clusters.filter(({ name, source }) => !listed.has(name) && !source)
+      : [];
 
     let checked = 0;
     const plans = await planEach(document, entries, (wanted) =>

@@ -1,11 +1,13 @@
 import type { RollcallClient } from '#client';
-import { RollcallError, type Cluster } from '#contract';
+import { RollcallError, type Cluster, type Registration } from '#contract';
 import { withSpinner } from '../terminal/spinner.ts';
 import { kubeconfigText } from './local-kubeconfig.ts';
 import type { AccountRequest } from './service-account.ts';
 
 export interface AddRequest extends Omit<AccountRequest, 'existing'> {
   serviceAccount: boolean;
+  /** With it, only the context's server and CA are sent. */
+  provider?: { name: string; args?: string[] };
 }
 
 export interface Added {
@@ -28,18 +30,41 @@ async function findCluster(client: RollcallClient, name: string): Promise<Cluste
   }
 }
 
+function bodyOf({ context, registration, provider }: AddRequest): Registration {
+  if (!provider) return { ...registration, kubeconfig: kubeconfigText(context) };
+  const field = (key: string): string | undefined => {
+    const value = context.cluster[key];
+    return typeof value === 'string' ? value : undefined;
+  };
+  const {
+    server = field('server') ?? '',
+    tlsServerName = field('tls-server-name'),
+    proxyUrl = field('proxy-url'),
+    ...rest
+  } = registration;
+  const caData = field('certificate-authority-data');
+  return { ...rest, credentialProvider: { ...provider, server, caData, tlsServerName, proxyUrl } };
+}
+
+export async function addInCluster(
+  client: RollcallClient,
+  registration: Registration,
+): Promise<Added> {
+  const existing = await findCluster(client, registration.name);
+  const cluster = await client.call('registerCluster', {
+    body: { ...registration, inCluster: true },
+  });
+  return { result: resultOf(existing, cluster), cluster };
+}
+
 /** Registers or rotates one context, showing `progress` on a terminal meanwhile. */
 export async function addCluster(
   client: RollcallClient,
   request: AddRequest,
   progress: string,
 ): Promise<Added> {
-  const { context, registration } = request;
-  const existing = await findCluster(client, registration.name);
-  let register = (): Promise<Cluster> =>
-    client.call('registerCluster', {
-      body: { ...registration, kubeconfig: kubeconfigText(context) },
-    });
+  const existing = await findCluster(client, request.registration.name);
+  let register = (): Promise<Cluster> => client.call('registerCluster', { body: bodyOf(request) });
   if (request.serviceAccount) {
     const { prepareServiceAccount } = await import('./service-account.ts');
     register = await prepareServiceAccount(client, { ...request, existing });

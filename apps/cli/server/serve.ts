@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { collectDefaultMetrics, Gauge } from 'prom-client';
+import { startBridge } from '#apps/bridge';
 import { startNotifier } from '#apps/notifier';
 import { startProber } from '#apps/prober';
 import { RollcallError } from '#contract';
@@ -70,6 +71,7 @@ async function run(
     roles.push(startHousekeeping(runtime, registry));
     if (settings.roles.includes('prober')) roles.push(await startProber(runtime, registry));
     if (settings.roles.includes('notifier')) roles.push(await startNotifier(runtime, registry));
+    if (settings.roles.includes('bridge')) roles.push(startBridge(registry));
 
     if (!settings.databaseUrl) {
       writePrivateFile(join(settings.dataDir, 'url'), url);

@@ -1,11 +1,12 @@
 import { accessRoutes } from './access.ts';
 import { alertRoutes } from './alerts.ts';
+import { bridgeRoutes } from './bridge.ts';
 import { clusterRoutes } from './clusters.ts';
 import { gatewayRoutes } from './gateway.ts';
 import { logRoutes } from './log.ts';
 
 export * from './route.ts';
-export type { accessRoutes, alertRoutes, clusterRoutes, gatewayRoutes, logRoutes };
+export type { accessRoutes, alertRoutes, bridgeRoutes, clusterRoutes, gatewayRoutes, logRoutes };
 
 /** The REST API. The server's handlers, the client and the OpenAPI file all follow this table. */
 export const routes = {
@@ -14,6 +15,7 @@ export const routes = {
   ...accessRoutes,
   ...alertRoutes,
   ...gatewayRoutes,
+  ...bridgeRoutes,
 };
 
 export type Routes = typeof routes;

@@ -64,6 +64,7 @@ async function send(
     ...recipient,
     destination,
     now: registry.clock.now(),
+    publicUrl: registry.entrance.url,
     resendMs: registry.settings.alertResendInterval,
     firing: () => stillFiring(registry, recipient),
   });

@@ -10,7 +10,7 @@ import {
 } from '#contract';
 import type { Registry } from '../registry.ts';
 import {
-  destroySecret,
+  destroySecrets,
   openSecret,
   type SealedSecret,
   sealSecret,
@@ -195,7 +195,7 @@ export function removeSubscription(
     const { uid } = (await findSubscription(writer.tx, writer.org, name)) ?? {};
     if (uid === undefined) return false;
     await writer.append([{ type: 'SubscriptionDeleted', data: { name, uid } }]);
-    await destroySecret(writer.tx, uid);
+    await destroySecrets(writer.tx, [uid]);
     await writer.tx.deleteFrom('subscription_health').where('uid', '=', uid).execute();
     return true;
   });

@@ -8,6 +8,8 @@ import type { Registry } from '../registry.ts';
 export interface Watch {
   /** The position after which the watch begins. */
   start: number;
+  /** Where the log ended when it began. */
+  head: number;
   /** The matching events, in pages. It ends when the caller's token is revoked. */
   pages: AsyncIterable<Entry[]>;
 }
@@ -46,5 +48,5 @@ export async function openWatch(
       if (end >= 0) return;
     }
   }
-  return { start, pages: pages() };
+  return { start, head, pages: pages() };
 }

@@ -1,5 +1,6 @@
 import type { ClusterSettings } from '#contract';
 import type { Principal } from '../access/principal.ts';
+import { checkEnlisting } from '../bridge/check-enlisting.ts';
 import { setProbeTiming } from '../health/health-rows.ts';
 import type { Writer } from '../write.ts';
 import type { ClusterState } from './cluster-state.ts';
@@ -25,6 +26,7 @@ export async function applySettings(
   wanted: ClusterSettings,
 ): Promise<void> {
   checkBound(principal, cluster, wanted);
+  await checkEnlisting(writer, principal, cluster.name, cluster.labels, wanted.labels);
   if (wanted.default && !cluster.default) await clearDefault(writer);
   await writer.append(decideUpdate(cluster, wanted));
   const { interval, timeout } = cluster.probe;

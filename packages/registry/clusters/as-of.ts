@@ -22,20 +22,20 @@ export async function resolveAsOf(db: Db, org: string, asOf: AsOf): Promise<numb
 }
 
 /**
- * The fleet, or one name of it, at a position. Registrations, updates and removals are replayed.
+ * The fleet, or some names of it, at a position. Registrations, updates and removals are replayed.
  * Of conditions, inventories and rotations, which are most of a log, only the last of each is read.
  */
 export async function fleetAt(
   db: Db,
   org: string,
   position: number,
-  name?: string,
+  only?: string[],
 ): Promise<Fleet> {
   const fleet: Fleet = new Map();
   for await (const page of scanEntries(db, org, {
     before: position + 1,
     topic: '',
-    subject: name,
+    subjects: only,
   })) {
     applyEvents(fleet, page.map(parseEntry));
   }

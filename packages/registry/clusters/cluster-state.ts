@@ -54,3 +54,6 @@ export const about = (cluster: {
   cluster: cluster.name,
   uid: cluster.uid,
 });
+
+export const byName = (one: { name: string }, other: { name: string }): number =>
+  one.name < other.name ? -1 : 1;

@@ -12,13 +12,13 @@ import { batched } from '../batched.ts';
 import type { Registry } from '../registry.ts';
 import type { Db } from '../tables.ts';
 import { fleetAt, resolveAsOf } from './as-of.ts';
-import type { ClusterState } from './cluster-state.ts';
+import { byName, type ClusterState } from './cluster-state.ts';
 import { loadCluster } from './projection.ts';
 
 /** The least number of rows read at a time while a filter fills a page. */
 const SCAN_BATCH = 1000;
 
-interface Row {
+export interface Row {
   state: ClusterState;
   last_heartbeat?: Date | null;
   inventory_at?: Date | null;
@@ -85,7 +85,7 @@ export async function getCluster(
 ): Promise<Cluster> {
   if (asOf === undefined) return withCa(name, await findCluster(registry, { org, name }));
   const { db } = registry;
-  const state = (await fleetAt(db, org, await resolveAsOf(db, org, asOf), name)).get(name);
+  const state = (await fleetAt(db, org, await resolveAsOf(db, org, asOf), [name])).get(name);
   if (!state) throw unknownCluster(name);
   return toCluster({ state });
 }
@@ -122,8 +122,45 @@ async function listPast(
   const rows = [...(await fleetAt(db, org, position)).values()]
     .map(({ caData, ...state }) => ({ state }))
     .filter(filterOf(query))
-    .sort((one, other) => (one.state.name < other.state.name ? -1 : 1));
+    .sort((one, other) => byName(one.state, other.state));
   return toPage(rows, position, query.limit);
+}
+
+/** Runs reads on one snapshot, at the position that it is given. A watch after that misses nothing. */
+export const inSnapshot = <Result>(
+  db: Db,
+  org: string,
+  read: (tx: Db, position: number) => Promise<Result>,
+): Promise<Result> =>
+  db
+    .transaction()
+    .setIsolationLevel('repeatable read')
+    .execute(async (tx) => read(tx, (await readHead(tx, org)).position));
+
+/** The rows after a name that match, in order, until there is one more than `limit`. */
+export async function scanClusters(
+  db: Db,
+  org: string,
+  wanted: { cursor?: string; limit?: number; matches: (row: Row) => boolean; withCa?: boolean },
+): Promise<Row[]> {
+  const { limit = Infinity, matches, withCa = false } = wanted;
+  let found: Row[] = [];
+  let after: string | undefined = wanted.cursor ?? '';
+  for (
+    let size = limit + 1;
+    after !== undefined && found.length <= limit;
+    size = Math.max(size, SCAN_BATCH)
+  ) {
+    const rows: Row[] = await selectClusters(db, org)
+      .$if(withCa, (query) => query.select('ca_data'))
+      .where('name', '>', after)
+      .orderBy('name')
+      .limit(size === Infinity ? sql<number>`all` : size)
+      .execute();
+    found = found.concat(rows.filter(matches));
+    after = rows.length === size ? rows.at(-1)?.state.name : undefined;
+  }
+  return found;
 }
 
 export function listClusters(
@@ -132,29 +169,8 @@ export function listClusters(
   query: ClusterListQuery,
 ): Promise<ClusterList> {
   if (query.asOf !== undefined) return listPast(db, org, query, query.asOf);
-  const { limit = Infinity } = query;
   const matches = filterOf(query);
-  // One snapshot holds both the rows and the position, so a watch after it misses nothing.
-  return db
-    .transaction()
-    .setIsolationLevel('repeatable read')
-    .execute(async (tx) => {
-      const { position } = await readHead(tx, org);
-      let found: Row[] = [];
-      let after: string | undefined = query.cursor ?? '';
-      for (
-        let size = limit + 1;
-        after !== undefined && found.length <= limit;
-        size = Math.max(size, SCAN_BATCH)
-      ) {
-        const rows: Row[] = await selectClusters(tx, org)
-          .where('name', '>', after)
-          .orderBy('name')
-          .limit(size === Infinity ? sql<number>`all` : size)
-          .execute();
-        found = found.concat(rows.filter(matches));
-        after = rows.length === size ? rows.at(-1)?.state.name : undefined;
-      }
-      return toPage(found, position, limit);
-    });
+  return inSnapshot(db, org, async (tx, position) =>
+    toPage(await scanClusters(tx, org, { ...query, matches }), position, query.limit),
+  );
 }

@@ -1,5 +1,7 @@
-import { type Cluster, type Registration, RollcallError } from '#contract';
+import { type Cluster, type Registration, RollcallError, type SourceState } from '#contract';
 import type { Principal } from '../access/principal.ts';
+import { checkEnlisting } from '../bridge/check-enlisting.ts';
+import { readBridges } from '../bridge/queries.ts';
 import { startHealth } from '../health/health-rows.ts';
 import { recordSurvey } from '../health/inventory.ts';
 import { probeTiming } from '../health/probe-timing.ts';
@@ -29,6 +31,8 @@ interface Attempt {
   plan: Plan;
   /** Undefined when the cluster is away and the request brings no new credential. */
   found: Examination | undefined;
+  /** The import source that asks, if one does. */
+  source: SourceState | undefined;
 }
 
 async function findTwins({ tx, org }: Writer, identity: string | null): Promise<ClusterState[]> {
@@ -43,23 +47,40 @@ async function findTwins({ tx, org }: Writer, identity: string | null): Promise<
 
 async function enrol(
   writer: Writer,
-  { body, plan }: Attempt,
+  { principal, body, plan, source }: Attempt,
   secret: SealedSecret,
   found: Examination,
 ): Promise<void> {
   const settings = wantedSettings(undefined, body, plan);
   const cluster = { name: body.name, uid: secret.uid, probe: settings.probe };
   const facts = publicFacts(plan.connection, secret.generation, writer.time);
+  await checkEnlisting(writer, principal, body.name, undefined, settings.labels);
   if (settings.default) await clearDefault(writer);
   await writer.append([
     {
       type: 'ClusterRegistered',
       ...about(cluster),
-      data: { ...facts, ...settings, ...found.inventory },
+      data: { ...facts, ...settings, ...found.inventory, source: source?.name ?? null },
     },
   ]);
   await storeSecret(writer.tx, secret);
   await startHealth(writer, cluster, plan.connection, found.round);
+}
+
+/** A source changes only what it registered, and nothing once it is removed. */
+async function checkSource(
+  { tx, org }: Writer,
+  source: SourceState,
+  current?: ClusterState,
+): Promise<void> {
+  const [standing] = await readBridges(tx, { org, kind: 'source', name: source.name });
+  if (standing?.state.uid !== source.uid)
+    throw new RollcallError('conflict', 'The source was removed.');
+  if (!current || current.source === source.name) return;
+  throw new RollcallError(
+    'conflict',
+    `A cluster named ${current.name} exists, and this source did not register it. Remove or rename one.`,
+  );
 }
 
 /** Undefined if the name's credential changed since the plan was made. */
@@ -78,6 +99,7 @@ async function commit(
     return undefined;
   }
 
+  if (attempt.source) await checkSource(writer, attempt.source, current);
   const settings = wantedSettings(current, body, plan);
   if (found && !body.force) {
     const { identity } = found.inventory;
@@ -115,7 +137,7 @@ export async function registerCluster(
   registry: Registry,
   principal: Principal,
   body: Registration,
-  { dryRun = false } = {},
+  { dryRun = false, source }: { dryRun?: boolean; source?: SourceState } = {},
 ): Promise<Cluster> {
   const connection = await readConnection(registry, principal, body);
   let found: Examination | undefined;
@@ -123,7 +145,7 @@ export async function registerCluster(
   for (;;) {
     const plan = await planRegistration(registry, principal, body, connection);
     found ??= await examinePlan(registry, principal.org, body, plan);
-    const attempt = { principal, body, plan, found };
+    const attempt = { principal, body, plan, found, source };
     const cluster = await (dryRun ? rehearse : write)(registry, principal, (writer) =>
       commit(registry, writer, attempt),
     );

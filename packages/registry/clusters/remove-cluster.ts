@@ -1,14 +1,21 @@
 import type { Registry } from '../registry.ts';
-import { destroySecret } from '../secrets/vault.ts';
+import { destroySecrets } from '../secrets/vault.ts';
 import { type Author, system, write, type Writer } from '../write.ts';
-import { about, type ClusterState } from './cluster-state.ts';
+import { about } from './cluster-state.ts';
 import { checkRevision } from './decide.ts';
 import { loadCluster } from './projection.ts';
 
-export async function deregister(writer: Writer, cluster: ClusterState): Promise<void> {
-  await writer.append([{ type: 'ClusterDeregistered', ...about(cluster), data: {} }]);
-  await destroySecret(writer.tx, cluster.uid);
-  await writer.tx.deleteFrom('cluster_health').where('uid', '=', cluster.uid).execute();
+export async function deregister(
+  writer: Writer,
+  clusters: { name: string; uid: string }[],
+): Promise<void> {
+  if (clusters.length === 0) return;
+  const uids = clusters.map(({ uid }) => uid);
+  await writer.append(
+    clusters.map((one) => ({ type: 'ClusterDeregistered', ...about(one), data: {} })),
+  );
+  await destroySecrets(writer.tx, uids);
+  await writer.tx.deleteFrom('cluster_health').where('uid', 'in', uids).execute();
 }
 
 /** False for an unknown name. It never contacts the cluster, so a dead one can be removed. */
@@ -22,7 +29,7 @@ export function removeCluster(
     const cluster = await loadCluster(writer.tx, writer.org, name);
     if (!cluster) return false;
     checkRevision(cluster, ifMatch);
-    await deregister(writer, cluster);
+    await deregister(writer, [cluster]);
     return true;
   });
 }
@@ -38,7 +45,7 @@ export async function removeExpired(registry: Registry): Promise<void> {
     await write(registry, system(org, 'ttl'), async (writer) => {
       const cluster = await loadCluster(writer.tx, org, name);
       if (cluster?.deregisterAt && cluster.deregisterAt <= writer.time.toISOString())
-        await deregister(writer, cluster);
+        await deregister(writer, [cluster]);
     });
   }
 }

@@ -1,6 +1,5 @@
 import { sql } from 'kysely';
 import type { ClusterSettings } from '#contract';
-import { scanEntries } from '#events';
 import type { Registry } from '../registry.ts';
 import { type ProbeTiming, probeTiming } from './probe-timing.ts';
 
@@ -37,17 +36,4 @@ export async function loadTargets(
     )
     .execute();
   return rows.map(({ probe, ...row }) => ({ ...row, ...probeTiming(settings, probe) }));
-}
-
-/** The names of the clusters that the events after a position are about. */
-export async function namesTouched(
-  { db }: Registry,
-  org: string,
-  after: number,
-): Promise<string[]> {
-  const names = new Set<string>();
-  for await (const page of scanEntries(db, org, { after })) {
-    for (const { subject } of page) if (subject !== null) names.add(subject);
-  }
-  return [...names];
 }

@@ -33,8 +33,8 @@ export async function storeSecret(tx: Db, secret: SealedSecret): Promise<void> {
     .execute();
 }
 
-export async function destroySecret(tx: Db, uid: string): Promise<void> {
-  await tx.deleteFrom('secrets').where('uid', '=', uid).execute();
+export async function destroySecrets(tx: Db, uids: string[]): Promise<void> {
+  await tx.deleteFrom('secrets').where('uid', 'in', uids).execute();
 }
 
 export type Opened<T> = { value: T; generation: number } | { problem: string };

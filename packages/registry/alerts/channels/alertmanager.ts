@@ -1,5 +1,5 @@
 import { type AlertNotice, type Notice, severityOf, summaryOf } from '../notice.ts';
-import { type Addressee, below, type Channel, jsonMessage, testText } from './channel.ts';
+import { type Addressee, below, type Channel, jsonMessage, linkTo, testText } from './channel.ts';
 
 const PER_REQUEST = 1000;
 /** An alert that is not sent again resolves itself after this many intervals. */
@@ -24,6 +24,7 @@ function toAlert(notice: AlertNotice, to: Addressee): object {
       ...Object.fromEntries(own),
     },
     annotations: { summary: summaryOf(notice), reason, description: message },
+    generatorURL: linkTo(cluster, to),
     startsAt: since,
     endsAt: kind === 'trigger' ? ahead(to) : event.time,
   };

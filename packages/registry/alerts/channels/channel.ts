@@ -15,6 +15,8 @@ export interface Addressee {
   destination: Destination;
   now: number;
   resendMs: number;
+  /** Where people reach the console. */
+  publicUrl: string;
   firing(): Promise<AlertNotice[]>;
 }
 
@@ -50,3 +52,7 @@ export const isAlert = (notice: Notice): notice is AlertNotice =>
 
 export const testText = ({ org, subscription }: Addressee): string =>
   `A test of the subscription ${subscription.name} in the Rollcall org ${org}.`;
+
+/** The console's page for a cluster, or for all alerts. */
+export const linkTo = (cluster: string | null, { publicUrl }: Addressee): string =>
+  `${publicUrl}/#/${cluster === null ? 'alerts' : `clusters/${cluster}`}`;

@@ -18,6 +18,7 @@ const to = {
   destination: { url: 'https://example.com', secret: 'whsec_c2VjcmV0' },
   now: 0,
   resendMs: 1000,
+  publicUrl: 'https://rollcall.example.com',
 };
 const render = async (kind) => (await channels[kind].render([{ id: 'id', notice }], to))[0];
 
@@ -41,4 +42,12 @@ test("a cluster's labels get legal names in Alertmanager, and replace none of Ro
 
 test.each(Object.keys(channels))("a cluster's text reaches no header of %s", async (kind) => {
   expect(JSON.stringify((await render(kind)).headers)).not.toMatch(/Forged|prod|gold/);
+});
+
+test.each([
+  ['alertmanager', 'clusters/prod'],
+  ['pagerduty', 'clusters/prod'],
+  ['slack', 'alerts'],
+])('an alert for %s links to the console', async (kind, page) => {
+  expect((await render(kind)).body).toContain(`https://rollcall.example.com/#/${page}"`);
 });

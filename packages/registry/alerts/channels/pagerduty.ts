@@ -1,5 +1,13 @@
 import { type Notice, severityOf, summaryOf } from '../notice.ts';
-import { type Addressee, below, type Channel, isAlert, jsonMessage, testText } from './channel.ts';
+import {
+  type Addressee,
+  below,
+  type Channel,
+  isAlert,
+  jsonMessage,
+  linkTo,
+  testText,
+} from './channel.ts';
 
 const LONGEST_SUMMARY = 1024;
 
@@ -25,7 +33,8 @@ function eventsOf(id: string, notice: Notice, to: Addressee): object[] {
     group,
     custom_details: { org: to.org, reason, message, labels },
   };
-  return [{ event_action: 'trigger', dedup_key: incident, payload }];
+  const links = [{ href: linkTo(group === undefined ? cluster : null, to), text: 'Rollcall' }];
+  return [{ event_action: 'trigger', dedup_key: incident, payload, links }];
 }
 
 /** The Events API v2. */

@@ -1,5 +1,5 @@
 import { type AlertNotice, summaryOf } from '../notice.ts';
-import { type Channel, isAlert, jsonMessage, testText } from './channel.ts';
+import { type Addressee, type Channel, isAlert, jsonMessage, linkTo, testText } from './channel.ts';
 
 const LINES_SHOWN = 30;
 
@@ -9,13 +9,14 @@ const escape = (text: string): string =>
 const line = (notice: AlertNotice): string =>
   `${notice.kind === 'trigger' ? '🔴' : '🟢'} ${summaryOf(notice)}${notice.message && `: ${notice.message}`}`;
 
-function digest(org: string, notices: AlertNotice[]): string {
+function digest(to: Addressee, notices: AlertNotice[]): string {
   const triggers = notices.filter(({ kind }) => kind === 'trigger').length;
   const hidden = notices.length - LINES_SHOWN;
   return [
-    `Rollcall, org ${org}: ${triggers} firing, ${notices.length - triggers} resolved`,
+    `Rollcall, org ${to.org}: ${triggers} firing, ${notices.length - triggers} resolved`,
     ...notices.slice(0, LINES_SHOWN).map(line),
     ...(hidden > 0 ? [`…and ${hidden} more. Run rollcall alerts for what fires now.`] : []),
+    linkTo(null, to),
   ].join('\n');
 }
 
@@ -26,7 +27,7 @@ export const slack: Channel = {
   restMs: 1000,
   render(items, to) {
     const notices = items.map(({ notice }) => notice).filter(isAlert);
-    const text = escape(notices.length > 0 ? digest(to.org, notices) : testText(to));
+    const text = escape(notices.length > 0 ? digest(to, notices) : testText(to));
     return [jsonMessage(new URL(to.destination.url), { text, mrkdwn: false, unfurl_links: false })];
   },
 };

@@ -1,0 +1,100 @@
+import type { Express, Request, Response } from 'express';
+import { nameSchema, parseInput, RollcallError } from '#contract';
+import { parseRequestPath, type RequestPath } from '#kube';
+import { checkRecent, listStates, requireCluster, unknownCluster } from '#registry/clusters';
+import { gatewayOf } from '#registry/gateway';
+import type { Door } from '../door.ts';
+import { sendJson } from '../mount-routes.ts';
+import { discovery } from './discovery.ts';
+import { kinds, VERSION } from './kinds.ts';
+import { continueToken, matcherOf, querySchema } from './query.ts';
+import { answerWithStatus, sendStatus } from './status.ts';
+import { objectView, tableView } from './view.ts';
+import { type Asked, serveWatch } from './watch.ts';
+
+const restRoutes: Record<string, string> = {
+  POST: 'POST /v1/clusters',
+  DELETE: 'DELETE /v1/clusters/{name}',
+};
+
+const readOnly = (method: string): string =>
+  `Rollcall's Kubernetes API is read-only. Use ${restRoutes[method] ?? 'PATCH /v1/clusters/{name}'}, or "rollcall cluster".`;
+
+async function list(
+  { registry }: Door,
+  { principal, kind, query, matches, view }: Asked,
+): Promise<object> {
+  const { resourceVersion = 0, resourceVersionMatch, limit } = query;
+  const { states, position, more } = await listStates(registry, principal.org, {
+    position: resourceVersionMatch === 'Exact' ? resourceVersion : undefined,
+    ...query.continue,
+    limit: limit || undefined,
+    matches,
+    withCa: kind.withCa,
+  });
+  if (resourceVersion > position) checkRecent(resourceVersion, position);
+  const next = more ? continueToken(position, states.at(-1)?.name ?? '') : undefined;
+  return view.list(states, { resourceVersion: String(position), continue: next });
+}
+
+async function get(
+  { registry }: Door,
+  { principal, view }: Asked,
+  { namespace, name = '' }: RequestPath,
+): Promise<object> {
+  if (namespace !== principal.org || !nameSchema.safeParse(name).success)
+    throw unknownCluster(name);
+  return view.one(await requireCluster(registry.db, principal.org, name));
+}
+
+async function serve(door: Door, request: Request, response: Response): Promise<object | void> {
+  const principal = await door.admit(request);
+  const { org } = principal;
+  if (request.method !== 'GET' && request.method !== 'HEAD') {
+    return sendStatus(response.setHeader('Allow', 'GET, HEAD'), 405, readOnly(request.method));
+  }
+  const path = parseRequestPath(request.path) ?? { path: '' };
+  // kubectl asks for the namespace when it finds nothing in it.
+  if (path.path === `/api/v1/namespaces/${org}`) {
+    return {
+      apiVersion: 'v1',
+      kind: 'Namespace',
+      metadata: { name: org },
+      status: { phase: 'Active' },
+    };
+  }
+  const kind = kinds.find(
+    ({ group, plural }) =>
+      path.path.startsWith(`/apis/${group}/${VERSION}/`) && path.resource === plural,
+  );
+  if (!kind || path.subresource) {
+    const found = discovery.get(path.path);
+    if (found) return found;
+    throw new RollcallError(
+      'not_found',
+      `Rollcall serves clusterprofiles and clusters, in the namespace ${org}.`,
+    );
+  }
+
+  const query = parseInput(querySchema, request.query, 'query');
+  const objects = objectView(kind, gatewayOf(door.registry, org));
+  const view = request.headers.accept?.includes('as=Table')
+    ? tableView(kind, objects, query.includeObject)
+    : objects;
+  const asked = { principal, kind, query, view, matches: matcherOf(kind, query, path) };
+  if (query.watch || path.path.includes(`/${VERSION}/watch/`))
+    return serveWatch(door, asked, request, response);
+  return path.name === undefined ? list(door, asked) : get(door, asked, path);
+}
+
+/** Serves the registry as a read-only Kubernetes API, in which the org is the namespace. */
+export function mountKubernetesApi(app: Express, door: Door): void {
+  app.all(/^\/(version|apis?)(\/|$)/, async (request, response) => {
+    try {
+      const reply = await serve(door, request, response);
+      if (reply) sendJson(response, JSON.stringify(reply));
+    } catch (error) {
+      answerWithStatus(response, error, door.registry.log);
+    }
+  });
+}

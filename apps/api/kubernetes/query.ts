@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import {
+  parseSelector,
+  positionSchema,
+  queryIntegerSchema,
+  RollcallError,
+  selectorSchema,
+} from '#contract';
+import type { ClusterState } from '#registry/clusters';
+import type { Kind } from './kinds.ts';
+
+const continueSchema = z
+  .string()
+  .transform((token) => Buffer.from(token, 'base64url').toString())
+  .pipe(z.string().regex(/^\d{1,15} [a-z\d-]{1,63}$/, 'is not a token that a list gave'))
+  .transform((text) => ({ position: Number.parseInt(text), cursor: text.replace(/^\d+ /, '') }));
+
+export const continueToken = (position: number, name: string): string =>
+  Buffer.from(`${position} ${name}`).toString('base64url');
+
+/** As in Kubernetes, an empty parameter is an absent one, and an unknown one is passed by. */
+export const querySchema = z.preprocess(
+  (query: object) => Object.fromEntries(Object.entries(query).filter(([, value]) => value !== '')),
+  z.object({
+    labelSelector: selectorSchema.default(''),
+    fieldSelector: z.string().max(2048).default(''),
+    limit: queryIntegerSchema(0, Number.MAX_SAFE_INTEGER).optional(),
+    continue: continueSchema.optional(),
+    resourceVersion: positionSchema.optional(),
+    resourceVersionMatch: z.enum(['Exact', 'NotOlderThan']).optional(),
+    watch: z.stringbool().default(false),
+    allowWatchBookmarks: z.stringbool().default(false),
+    sendInitialEvents: z.stringbool().optional(),
+    timeoutSeconds: queryIntegerSchema(0, Number.MAX_SAFE_INTEGER).optional(),
+    includeObject: z.enum(['None', 'Metadata', 'Object']).default('Metadata'),
+  }),
+);
+export type Query = z.output<typeof querySchema>;
+
+export type Matches = (cluster: ClusterState) => boolean;
+
+function parseField(text: string): Matches {
+  const [, field, operator, value] = /^\s*metadata\.(name|namespace)(==?|!=)(.*)$/.exec(text) ?? [];
+  if (field)
+    return ({ name, org }) => ((field === 'name' ? name : org) === value) === (operator !== '!=');
+  throw new RollcallError(
+    'invalid_request',
+    'A field selector can compare only metadata.name and metadata.namespace.',
+  );
+}
+
+/** What a request's selectors, and the namespace and name in its path, let through. */
+export function matcherOf(
+  kind: Kind,
+  query: Query,
+  path: { namespace?: string; name?: string },
+): Matches {
+  const selects = parseSelector(query.labelSelector);
+  const fields = query.fieldSelector.split(',').filter(Boolean).map(parseField);
+  return (cluster) =>
+    cluster.org === (path.namespace ?? cluster.org) &&
+    cluster.name === (path.name ?? cluster.name) &&
+    fields.every((holds) => holds(cluster)) &&
+    selects(kind.labelsOf(cluster));
+}

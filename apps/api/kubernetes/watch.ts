@@ -1,0 +1,101 @@
+import type { Request, Response } from 'express';
+import { RollcallError } from '#contract';
+import type { Principal } from '#registry/access';
+import { openWatch } from '#registry/audit';
+import {
+  changesIn,
+  checkRecent,
+  type ClusterState,
+  listStates,
+  type StateChange,
+} from '#registry/clusters';
+import type { Door } from '../door.ts';
+import { lifetime, send } from '../stream.ts';
+import { type Kind, typeOf } from './kinds.ts';
+import type { Matches, Query } from './query.ts';
+import { statusOf } from './status.ts';
+import type { View } from './view.ts';
+
+const BOOKMARK_MS = 30_000;
+const INITIAL_EVENTS_END = { 'k8s.io/initial-events-end': 'true' };
+
+export interface Asked {
+  principal: Principal;
+  kind: Kind;
+  query: Query;
+  matches: Matches;
+  view: View;
+}
+
+const line = (type: string, object: object): string => `${JSON.stringify({ type, object })}\n`;
+
+/** An object that enters the selection is added, and one that leaves it is deleted. */
+function lineOf({ position, before, after }: StateChange, { matches, view }: Asked): string {
+  const seen = (state?: ClusterState): state is ClusterState =>
+    state !== undefined && matches(state);
+  if (seen(after)) return line(seen(before) ? 'MODIFIED' : 'ADDED', view.one(after));
+  return seen(before) ? line('DELETED', view.one({ ...before, position })) : '';
+}
+
+export async function serveWatch(
+  { registry, recheck, stopping }: Door,
+  asked: Asked,
+  request: Request,
+  response: Response,
+): Promise<void> {
+  const { principal, kind, query, matches, view } = asked;
+  const { org } = principal;
+  const expiresInMs = (principal.expires?.getTime() ?? Infinity) - registry.clock.now();
+  const signal = lifetime(
+    response,
+    stopping,
+    Math.min(expiresInMs, (query.timeoutSeconds || Infinity) * 1000),
+  );
+  const initial =
+    (query.sendInitialEvents ?? !query.resourceVersion)
+      ? await listStates(registry, org, { matches, withCa: kind.withCa })
+      : undefined;
+
+  let position = 0;
+  const bookmark = (annotations?: object): string =>
+    query.allowWatchBookmarks
+      ? line('BOOKMARK', {
+          ...typeOf(kind),
+          metadata: { resourceVersion: String(position), annotations },
+        })
+      : '';
+  let timer: NodeJS.Timeout | undefined;
+  response.setHeader('Content-Type', 'application/json').setHeader('X-Accel-Buffering', 'no');
+  try {
+    const after = initial?.position ?? (query.resourceVersion || undefined);
+    const watch = await openWatch(registry, org, () => recheck(request), { after }, signal);
+    checkRecent((position = watch.start), watch.head);
+    response.flushHeaders();
+    for (const state of initial?.states.splice(0) ?? [])
+      await send(response, line('ADDED', view.one(state)));
+    if (query.sendInitialEvents) await send(response, bookmark(INITIAL_EVENTS_END));
+
+    timer = setInterval(
+      () => response.writableNeedDrain || response.write(bookmark()),
+      BOOKMARK_MS,
+    );
+    for await (const page of watch.pages) {
+      if (page.some(({ type }) => type === 'BackupRestored')) {
+        throw new RollcallError('position_gone', 'A backup was restored. List again.');
+      }
+      const lines = (await changesIn(registry, org, page))
+        .map((change) => lineOf(change, asked))
+        .join('');
+      position = page.at(-1)?.position ?? position;
+      await send(response, lines || bookmark());
+    }
+  } catch (error) {
+    // Clients look for an expired watch in the stream, not in its status.
+    if (error instanceof RollcallError && error.code === 'position_gone') {
+      response.write(line('ERROR', statusOf(410, error.message)));
+    } else if (!signal.aborted) throw error;
+  } finally {
+    clearInterval(timer);
+  }
+  response.end();
+}

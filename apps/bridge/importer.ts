@@ -1,0 +1,151 @@
+import { createHash } from 'node:crypto';
+import { parseInput, registrationSchema, type SourceStatus } from '#contract';
+import type { Registry } from '#registry';
+import {
+  type BridgeOf,
+  dropImported,
+  importCluster,
+  senderTo,
+  type Strategy,
+  strategyFor,
+} from '#registry/bridge';
+import { type ClusterState, type Fleet, followClusters } from '#registry/clusters';
+import { Informer, keyOf, type KubeObject, WorkQueue } from '#syncer';
+import { blindness, describe, requireOrigin, type Task } from './task.ts';
+
+const CLUSTERS_AT_ONCE = 8;
+
+function at<Value>(index: Map<string, Set<Value>>, key: string): Set<Value> {
+  const values = index.get(key) ?? new Set();
+  index.set(key, values);
+  return values;
+}
+
+/** Keeps the registry in step with the objects in one namespace of a hub. */
+export class Importer implements Task {
+  readonly #registry: Registry;
+  readonly #source: BridgeOf<'source'>;
+  readonly #strategy: Strategy;
+  #fleet: Fleet = new Map();
+  /** That of the objects, then any of Secrets. */
+  #informers: Informer[] = [];
+  #queue: WorkQueue | undefined;
+  /** By the strategy's key: the Secrets, and the names of the objects that asked for them. */
+  readonly #secrets = new Map<string, Set<KubeObject>>();
+  readonly #askers = new Map<string, Set<string>>();
+  /** A digest of what was last registered under each name. A change elsewhere dials nothing. */
+  readonly #registered = new Map<string, string>();
+  readonly #problems = new Map<string, { message: string; failed: boolean }>();
+
+  constructor(registry: Registry, source: BridgeOf<'source'>) {
+    this.#registry = registry;
+    this.#source = source;
+    const providers = registry.signer.providers.filter(({ orgs }) => orgs.includes(source.org));
+    this.#strategy = strategyFor(source.state, providers);
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    let hub: ClusterState | undefined;
+    for await (const { fleet, names } of followClusters(this.#registry, this.#source.org, signal)) {
+      this.#fleet = fleet;
+      const current = requireOrigin(fleet, this.#source.state.cluster, hub);
+      if (!hub) void this.#follow((hub = current), signal);
+      // A cluster that someone removed comes back, and a name that was taken may be free now.
+      for (const name of names.filter((one) => !fleet.has(one))) {
+        this.#registered.delete(name);
+        this.#queue?.add(name);
+      }
+    }
+  }
+
+  status(): SourceStatus {
+    const problems = [...this.#problems].sort(([one], [other]) => (one < other ? -1 : 1));
+    const failed = problems.some(([, problem]) => problem.failed);
+    return {
+      state: failed ? 'failing' : this.#queue?.idle ? 'ok' : 'waiting',
+      message: failed ? 'Some objects cannot be imported.' : '',
+      ...blindness(this.#informers),
+      imported: this.#imported().length,
+      problems: problems.map(([name, { message }]) => ({ object: describe(name), message })),
+    };
+  }
+
+  #imported(): string[] {
+    return [...this.#fleet.keys()].filter((name) => this.#owns(name));
+  }
+
+  #owns(name: string): boolean {
+    return this.#fleet.get(name)?.source === this.#source.state.name;
+  }
+
+  /** Nothing is decided before every informer has a complete list. */
+  async #follow(hub: ClusterState, signal: AbortSignal): Promise<void> {
+    const { resource, secrets } = this.#strategy;
+    const where = {
+      client: senderTo(this.#registry, hub),
+      namespace: this.#source.state.namespace,
+    };
+    const objects = new Informer({ ...where, resource });
+    const secretInformer =
+      secrets &&
+      new Informer({
+        ...where,
+        resource: { apiVersion: 'v1', kind: 'Secret' },
+        labelSelector: secrets.labelSelector,
+      });
+    this.#informers = secretInformer ? [objects, secretInformer] : [objects];
+    for (const informer of this.#informers) void informer.run(signal);
+    secretInformer?.subscribe((before, after) => this.#onSecret(before, after), signal);
+    await Promise.all(this.#informers.map(({ settled }) => settled));
+
+    const work = (name: string): Promise<boolean> =>
+      this.#work(name, objects.objects.get(keyOf({ name, namespace: where.namespace })));
+    const queue = (this.#queue = new WorkQueue(work, CLUSTERS_AT_ONCE, signal));
+    objects.subscribe((before, after) => queue.add((after ?? before)?.metadata.name ?? ''), signal);
+    for (const name of this.#imported()) queue.add(name);
+  }
+
+  #onSecret(before?: KubeObject, after?: KubeObject): void {
+    for (const secret of [before, after]) {
+      const key = secret && this.#strategy.secrets?.keyOf(secret);
+      if (!secret || key === undefined) continue;
+      at(this.#secrets, key)[secret === after ? 'add' : 'delete'](secret);
+      for (const name of this.#askers.get(key) ?? []) this.#queue?.add(name);
+    }
+  }
+
+  /** Resolves to whether to try again. */
+  async #work(name: string, object: KubeObject | undefined): Promise<boolean> {
+    try {
+      const taken = this.#owns(name) || this.#registered.has(name);
+      const message = object && !taken ? this.#strategy.holdBack?.(object) : undefined;
+      if (message) this.#problems.set(name, { message, failed: false });
+      else {
+        await (object ? this.#import(object) : this.#drop(name, taken));
+        this.#problems.delete(name);
+      }
+      return false;
+    } catch (error) {
+      this.#problems.set(name, { message: describe(error), failed: true });
+      return true;
+    }
+  }
+
+  async #drop(name: string, taken: boolean): Promise<void> {
+    if (taken) await dropImported(this.#registry, this.#source, name);
+    this.#registered.delete(name);
+  }
+
+  async #import(object: KubeObject): Promise<void> {
+    const { name, labels = {} } = object.metadata;
+    const fields = this.#strategy.fieldsOf(object, (key) => {
+      at(this.#askers, key).add(name);
+      return [...(this.#secrets.get(key) ?? [])];
+    });
+    const body = parseInput(registrationSchema, { name, labels, ...fields }, 'object');
+    const digest = createHash('sha256').update(JSON.stringify(body)).digest('hex');
+    if (this.#registered.get(name) === digest) return;
+    await importCluster(this.#registry, this.#source, body);
+    this.#registered.set(name, digest);
+  }
+}

@@ -1,0 +1,1 @@
+export { startBridge } from './bridge.ts';

@@ -1,0 +1,136 @@
+import type { SyncStatus, SyncTarget } from '#contract';
+import type { Registry } from '#registry';
+import { type BridgeOf, senderTo } from '#registry/bridge';
+import { type ClusterState, followClusters } from '#registry/clusters';
+import { Informer, type KubeObject, OWNER_LABEL, ResourceSyncer, untilDone } from '#syncer';
+import { outageOf, Targets, targetState } from './targets.ts';
+import { blindness, describe, reachOf, requireOrigin, type Task } from './task.ts';
+
+/** A copy that someone changed or deleted in a target is put right this often. */
+const RESYNC_MS = 10 * 60_000;
+const PROBLEMS_SHOWN = 20;
+
+/** A copy would travel in circles, and the other two hold a cluster's own credentials and CA. */
+const staysHome = ({ kind, type, metadata }: KubeObject): boolean =>
+  metadata.labels?.[OWNER_LABEL] !== undefined ||
+  (kind === 'Secret' && type === 'kubernetes.io/service-account-token') ||
+  (kind === 'ConfigMap' && metadata.name === 'kube-root-ca.crt');
+
+interface Target {
+  status: () => SyncTarget;
+  /** Present while a syncer runs. */
+  running?: { reach: string; stop: AbortController };
+}
+
+/** Runs a sync: one watch on the source, and a syncer for each target that is up. */
+export class Spreader implements Task {
+  readonly #registry: Registry;
+  readonly #sync: BridgeOf<'sync'>;
+  readonly #targets: Targets;
+  readonly #byName = new Map<string, Target>();
+  #informer: Informer | undefined;
+
+  constructor(registry: Registry, sync: BridgeOf<'sync'>) {
+    this.#registry = registry;
+    this.#sync = sync;
+    this.#targets = new Targets(registry, sync);
+    // Former targets still hold copies, which a prune must find.
+    for (const { cluster } of sync.status?.targets ?? []) {
+      this.#byName.set(cluster, { status: () => targetState(cluster, 'syncing') });
+    }
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const { resource, source } = this.#sync.state;
+    const { cluster, ...selection } = source;
+    let origin: ClusterState | undefined;
+    signal.addEventListener('abort', () =>
+      this.#byName.forEach(({ running }) => running?.stop.abort()),
+    );
+    for await (const { fleet, names } of followClusters(this.#registry, this.#sync.org, signal)) {
+      signal.throwIfAborted();
+      const touched = origin ? names : [...names, ...this.#byName.keys()];
+      origin = requireOrigin(fleet, cluster, origin);
+      if (!this.#informer) {
+        this.#informer = new Informer({
+          ...selection,
+          resource,
+          client: senderTo(this.#registry, origin),
+        });
+        void this.#informer.run(signal);
+      }
+      for (const name of touched) this.#review(name, fleet.get(name), this.#informer);
+    }
+  }
+
+  status(): SyncStatus {
+    const targets = [...this.#byName.keys()]
+      .sort()
+      .flatMap((name) => this.#byName.get(name)?.status() ?? []);
+    const behind = targets.filter(
+      ({ state }) => state === 'failing' || state === 'unreachable',
+    ).length;
+    const syncing = targets.some(({ state }) => state === 'syncing');
+    return {
+      state: behind > 0 ? 'failing' : syncing ? 'waiting' : 'ok',
+      message:
+        behind > 0 ? `${behind} of ${targets.length} targets cannot be brought in step.` : '',
+      ...blindness(this.#informer ? [this.#informer] : []),
+      targets,
+    };
+  }
+
+  #review(name: string, cluster: ClusterState | undefined, informer: Informer): void {
+    const known = this.#byName.get(name);
+    const wanted = cluster && this.#targets.includes(cluster);
+    const outage = wanted ? outageOf(cluster) : undefined;
+    if (wanted && !outage && known?.running?.reach === reachOf(cluster)) return;
+    known?.running?.stop.abort();
+    if (!cluster) this.#byName.delete(name);
+    else if (wanted && !outage) this.#byName.set(name, this.#start(cluster, informer));
+    else if (wanted || known)
+      this.#byName.set(name, { status: () => outage ?? targetState(name, 'left') });
+  }
+
+  #start(cluster: ClusterState, informer: Informer): Target {
+    const { name, source, target } = this.#sync.state;
+    // With one namespace for all copies, a bound that excludes it is an error, and is shown.
+    const bound = (target.namespace ?? source.namespace) ? [] : cluster.namespaces;
+    const isWithin = ({ metadata }: KubeObject): boolean =>
+      bound.length === 0 || metadata.namespace === undefined || bound.includes(metadata.namespace);
+    const syncer = new ResourceSyncer({
+      name,
+      informer,
+      federator: this.#targets.federatorFor(cluster),
+      shouldProcess: (object, operation) =>
+        isWithin(object) && (operation === 'delete' || !staysHome(object)),
+      waitForCacheSync: false,
+      resyncPeriod: RESYNC_MS,
+      onError: () => {},
+    });
+
+    const stop = new AbortController();
+    let [reconciled, message] = [false, ''];
+    async function begin(): Promise<void> {
+      await syncer.start(stop.signal);
+      await untilDone(
+        () => syncer.reconcile(),
+        (error) => (message = describe(error)),
+        stop.signal,
+      );
+      [reconciled, message] = [true, ''];
+    }
+    void begin();
+
+    function status(): SyncTarget {
+      const { pending, errors } = syncer;
+      const problems = [...errors]
+        .slice(0, PROBLEMS_SHOWN)
+        .map(([key, error]) => ({ object: describe(key), message: describe(error) }));
+      const state =
+        message || errors.size > 0 ? 'failing' : reconciled && pending === 0 ? 'synced' : 'syncing';
+      return { cluster: cluster.name, state, message, pending, problems };
+    }
+    return { status, running: { reach: reachOf(cluster), stop } };
+  }
+}

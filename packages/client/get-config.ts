@@ -1,0 +1,72 @@
+import type {
+  ApiConstructor,
+  ApiType,
+  KubeConfig,
+  KubernetesObjectApi,
+} from '@kubernetes/client-node';
+import { gatewayUrl, type Gateway, type LoggedCluster } from '#contract';
+import type { RollcallClient } from './client.ts';
+
+/** It takes a second to load, which a program that only calls the REST API should not pay. */
+export const loadClientNode = (): Promise<typeof import('@kubernetes/client-node')> =>
+  import('@kubernetes/client-node');
+
+/** A server and its credential, with certificates and key in base64. */
+export interface StaticAccess {
+  server: string;
+  caData?: string;
+  token?: string;
+  certData?: string;
+  keyData?: string;
+}
+
+export async function configOf(
+  name: string,
+  { server, caData, ...credential }: StaticAccess,
+  namespace?: string,
+): Promise<KubeConfig> {
+  const config = new (await loadClientNode()).KubeConfig();
+  config.loadFromOptions({
+    clusters: [{ name, server, caData, skipTLSVerify: false }],
+    users: [{ name, ...credential }],
+    contexts: [{ name, cluster: name, user: name, namespace }],
+    currentContext: name,
+  });
+  return config;
+}
+
+export function configThrough(
+  client: RollcallClient,
+  gateway: Gateway,
+  { name, namespaces }: LoggedCluster,
+): Promise<KubeConfig> {
+  const access = { server: gatewayUrl(gateway, name), caData: gateway.caData, token: client.token };
+  return configOf(name, access, namespaces[0]);
+}
+
+/** A configuration that reaches a cluster through the gateway, with the client's own token. */
+export async function getConfig(client: RollcallClient, name: string): Promise<KubeConfig> {
+  const [gateway, cluster] = await Promise.all([
+    client.call('getGateway', {}),
+    client.call('getCluster', { name }),
+  ]);
+  return configThrough(client, gateway, cluster);
+}
+
+/** One of client-node's typed APIs, such as `CoreV1Api`, for a cluster. */
+export async function getClient<Api extends ApiType>(
+  client: RollcallClient,
+  name: string,
+  api: ApiConstructor<Api>,
+): Promise<Api> {
+  return (await getConfig(client, name)).makeApiClient(api);
+}
+
+/** client-node's API for objects of any kind, for a cluster. */
+export async function getDynamic(
+  client: RollcallClient,
+  name: string,
+): Promise<KubernetesObjectApi> {
+  const config = await getConfig(client, name);
+  return (await loadClientNode()).KubernetesObjectApi.makeApiClient(config);
+}

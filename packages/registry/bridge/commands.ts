@@ -1,0 +1,116 @@
+import { randomUUID } from 'node:crypto';
+import { sql } from 'kysely';
+import {
+  RollcallError,
+  type Source,
+  type SourceRequest,
+  type Sync,
+  type SyncRequest,
+} from '#contract';
+import { requireCluster } from '../clusters/queries.ts';
+import { deregister } from '../clusters/remove-cluster.ts';
+import type { Registry } from '../registry.ts';
+import { type Author, write, type Writer } from '../write.ts';
+import { type Bridge, getSource, getSync, readBridges } from './queries.ts';
+
+const MOST_OF_A_KIND = 100;
+
+async function checkNew(
+  { tx, org }: Writer,
+  kind: Bridge['kind'],
+  name: string,
+  reads: { cluster: string; namespace?: string },
+): Promise<void> {
+  const others = await readBridges(tx, { org, kind });
+  if (others.some(({ state }) => state.name === name)) {
+    throw new RollcallError(
+      'conflict',
+      `A ${kind} named ${name} exists. Remove it, or pick another name.`,
+    );
+  }
+  if (others.length >= MOST_OF_A_KIND) {
+    throw new RollcallError(
+      'conflict',
+      `An org may have ${MOST_OF_A_KIND} ${kind}s. Remove one first.`,
+    );
+  }
+  const { namespaces } = await requireCluster(tx, org, reads.cluster);
+  if (namespaces.length > 0 && !namespaces.includes(reads.namespace ?? '')) {
+    throw new RollcallError(
+      'forbidden',
+      `${reads.cluster} is bounded to the namespaces ${namespaces.join(', ')}. Name one of them.`,
+    );
+  }
+}
+
+export async function createSource(
+  registry: Registry,
+  author: Author,
+  request: SourceRequest,
+): Promise<Source> {
+  const needsProvider = request.kind === 'ClusterProfile' && request.consumer === undefined;
+  if (needsProvider && !registry.signer.providers.some(({ orgs }) => orgs.includes(author.org))) {
+    throw new RollcallError(
+      'invalid_request',
+      'This org has no credential provider. Give a consumer to use Secrets, or ask the operator to list one in ROLLCALL_PROVIDER_FILE.',
+    );
+  }
+  await write(registry, author, async (writer) => {
+    await checkNew(writer, 'source', request.name, request);
+    await writer.append([{ type: 'SourceCreated', data: { ...request, uid: randomUUID() } }]);
+  });
+  return getSource(registry, author.org, request.name);
+}
+
+export async function createSync(
+  registry: Registry,
+  author: Author,
+  request: SyncRequest,
+): Promise<Sync> {
+  await write(registry, author, async (writer) => {
+    await checkNew(writer, 'sync', request.name, request.source);
+    await writer.append([{ type: 'SyncCreated', data: { ...request, uid: randomUUID() } }]);
+  });
+  return getSync(registry, author.org, request.name);
+}
+
+/** Without `prune` its clusters stay, and a later source of the same name takes them over. */
+export function removeSource(
+  registry: Registry,
+  author: Author,
+  name: string,
+  prune: boolean,
+): Promise<boolean> {
+  return write(registry, author, async (writer) => {
+    const { tx, org } = writer;
+    const [source] = await readBridges(tx, { org, kind: 'source', name });
+    if (!source) return false;
+    await writer.append([{ type: 'SourceDeleted', data: { name, uid: source.state.uid } }]);
+    if (!prune) return true;
+    const imported = await tx
+      .selectFrom('clusters')
+      .select(['name', 'uid'])
+      .where('org', '=', org)
+      .where(sql`state ->> 'source'`, '=', name)
+      .execute();
+    await deregister(writer, imported);
+    return true;
+  });
+}
+
+/** With `prune`, a bridge removes it once the copies are gone. `uid` guards against a namesake. */
+export function removeSync(
+  registry: Registry,
+  author: Author,
+  name: string,
+  { prune = false, uid }: { prune?: boolean; uid?: string },
+): Promise<boolean> {
+  return write(registry, author, async (writer) => {
+    const [sync] = await readBridges(writer.tx, { org: writer.org, kind: 'sync', name });
+    if (!sync || sync.state.uid !== (uid ?? sync.state.uid)) return false;
+    const data = { name, uid: sync.state.uid };
+    if (!prune) await writer.append([{ type: 'SyncDeleted', data }]);
+    else if (!sync.pruning) await writer.append([{ type: 'SyncPruneRequested', data }]);
+    return true;
+  });
+}

@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { cleanText, failureOfError, parseJson, parseRequestPath } from '#kube';
+import type { Reply, Send } from '#syncer';
+import { unknownCluster } from '../clusters/queries.ts';
+import { findDestination, type Line, openLine } from '../gateway/destination.ts';
+import { checkNamespaceBound } from '../gateway/rules.ts';
+import type { Registry } from '../registry.ts';
+
+const MAX_REFUSAL_BYTES = 65_536;
+const LONGEST_MESSAGE = 500;
+
+function unreachable(error: unknown, { connection }: Line): Error {
+  const { reason, message } = failureOfError(error, connection);
+  return new Error(`${reason}: ${message}`);
+}
+
+async function* chunksOf(body: AsyncIterable<Uint8Array>, line: Line): AsyncGenerator<Uint8Array> {
+  try {
+    yield* body;
+  } catch (error) {
+    throw unreachable(error, line);
+  }
+}
+
+/** A refusal's message ends up in a status, so the credential is taken out of it. */
+async function cleanRefusal({ status, body }: Reply, line: Line): Promise<Reply> {
+  if (status === 401) line.refused();
+  let text = '';
+  for await (const chunk of body) {
+    if ((text += Buffer.from(chunk).toString()).length > MAX_REFUSAL_BYTES) break;
+  }
+  const said = parseJson(z.object({ message: z.string() }), text)?.message;
+  const message = said && cleanText(said, line.connection, LONGEST_MESSAGE);
+  return { status, body: [Buffer.from(JSON.stringify({ message }))] };
+}
+
+/** Sends requests to a cluster as the gateway does: within its bound, under its present credential. */
+export function senderTo(
+  registry: Registry,
+  cluster: { org: string; name: string; uid: string },
+): Send {
+  return async ({ method, path, body, signal }) => {
+    const destination = await findDestination(registry, cluster.org, cluster.name);
+    if (destination.state.uid !== cluster.uid) throw unknownCluster(cluster.name);
+    const asked = parseRequestPath(path.replace(/\?.*/, ''));
+    if (!asked) throw new Error('The name cannot stand in a path. Rename the object.');
+    checkNamespaceBound(destination.state, { ...asked, method, upgrade: false });
+
+    const line = await openLine(registry, destination);
+    const headers = {
+      ...line.headers,
+      'user-agent': 'rollcall-bridge',
+      'content-type': 'application/json',
+    };
+    const { statusCode: status, body: stream } = await line.dispatcher
+      .request({ method, path: line.basePath + path, headers, body, signal })
+      .catch((error: unknown) => Promise.reject(unreachable(error, line)));
+    const reply = { status, body: chunksOf(stream, line) };
+    return status < 300 ? reply : cleanRefusal(reply, line);
+  };
+}
