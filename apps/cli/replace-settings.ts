@@ -1,6 +1,5 @@
-import type { RollcallClient } from '#client';
+import { isRecord, type RollcallClient } from '#client';
 import { clusterPatchSchema, type Cluster, type ClusterSettings } from '#contract';
-import { isRecord } from './terminal/differences.ts';
 
 /** The merge patch that turns one value into exactly another. */
 function patchBetween(from: unknown, to: unknown): unknown {

@@ -1,5 +1,18 @@
-export * from '#contract';
+export type * from '#contract';
+export {
+  age,
+  conditionOf,
+  eventTypes,
+  formatSpan,
+  parseDuration,
+  parseSelector,
+  RollcallError,
+  timeLeft,
+} from '#contract';
 export * from './client.ts';
+export * from './cluster-name.ts';
+export * from './describe-event.ts';
+export * from './differences.ts';
 export * from './follow-fleet.ts';
 export { NoAnswerError, type ClientOptions } from './transport.ts';
 export type { WatchOptions } from './watch.ts';

@@ -46,7 +46,10 @@ export class Broker {
     const arrivals = ownerFor(localClusterId, brokerNamespace);
     this.syncers = options.resources.map(({ resource, toBroker, fromBroker }) => {
       const common = { resource, localClusterId, onError };
-      const labels = { [CLUSTER_ID_LABEL]: localClusterId };
+      const labels = {
+        [CLUSTER_ID_LABEL]: localClusterId,
+        ...(localNamespace && { [ORIGINATING_NAMESPACE_LABEL]: localNamespace }),
+      };
       return {
         toBroker: new ResourceSyncer({
           ...common,

@@ -44,7 +44,11 @@ export function senderOf(client: ClusterClient): Send {
   return async ({ method, path, body, signal }) => {
     const cluster = client.getCurrentCluster();
     if (!cluster) throw new Error('The configuration has no current cluster. Set its context.');
-    const headers = { accept: 'application/json', 'content-type': 'application/json' };
+    const headers = {
+      accept: 'application/json',
+      'content-type': 'application/json',
+      'content-length': Buffer.byteLength(body ?? ''),
+    };
     const options: https.RequestOptions = { method, headers, signal };
     await client.applyToHTTPSOptions(options);
     if (!cluster.proxyUrl) delete options.agent;

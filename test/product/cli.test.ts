@@ -39,7 +39,9 @@ async function standIn(answer) {
 describe('finding the server', () => {
   test('the data folder alone is enough', async () => {
     const { stdout } = await runCli(['whoami'], { env: { ROLLCALL_DATA_DIR: rollcall.dataDir } });
-    expect(stdout).toBe('ORG       ACTOR   ROLE    GATEWAY   SELECTOR\ndefault   root    admin   write     <none>\n');
+    expect(stdout).toBe(
+      'ORG       ACTOR   ROLE    GATEWAY   SELECTOR\ndefault   root    admin   write     <none>\n',
+    );
   });
 
   test('the local root token is never sent to another server', async () => {

@@ -127,7 +127,7 @@ function fold(events) {
     });
 }
 
-const comparable = ({ org, revision, conditions, ...cluster }) => ({
+const comparable = ({ org, revision, deregisterAt, conditions, ...cluster }) => ({
   ...cluster,
   conditions: Object.fromEntries(
     conditions.map(({ lastHeartbeatTime, ...rest }) => [rest.type, rest]),

@@ -22,7 +22,6 @@ beforeAll(async () => {
     { nodes: [{ nvidiaGpu: 8 }] },
   );
   await (await enrol(rollcall, 'dev', { labels: { env: 'dev' } })).stop();
-  await untilReason(rollcall, 'dev', 'ConnectionRefused');
   tools = await kubectlWith((await rollcall.cli(['kubeconfig'])).stdout);
 });
 
@@ -30,6 +29,7 @@ const relabel = (name, env) => rollcall.api('PATCH', `/v1/clusters/${name}`, { l
 
 test('kubectl prints tables and YAML, selects, pages, and is told where to write', async () => {
   const { kubectl } = tools;
+  await untilReason(rollcall, 'dev', 'ConnectionRefused');
   expect(await kubectl(['get', 'clusterprofiles', '--chunk-size=1'])).toMatch(
     /^NAME +READY +REASON +VERSION +NODES +AGE\ndev +False +ConnectionRefused .*\nprod +True +Healthy +v1.34.3 +1 +\w+\n$/,
   );

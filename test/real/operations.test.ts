@@ -93,10 +93,10 @@ test('a key is rotated while the service runs, and the old one is then not neede
   await rollcall.restart({ ROLLCALL_SEAL_KEYS: `${next},${old}` });
   expect(await keys()).toMatchObject([
     { state: 'sealing', secrets: 0 },
-    { state: 'opening', secrets: 2 },
+    { state: 'opening', secrets: 3 },
   ]);
-  expect((await admin(['reseal'])).stdout).toContain('Resealed 2 secrets');
-  expect(await keys()).toMatchObject([{ secrets: 2 }, { secrets: 0 }]);
+  expect((await admin(['reseal'])).stdout).toContain('Resealed 3 secrets');
+  expect(await keys()).toMatchObject([{ secrets: 3 }, { secrets: 0 }]);
 
   await rollcall.restart({ ROLLCALL_SEAL_KEYS: next });
   await moreRounds(rollcall, 'prod', 3);

@@ -191,13 +191,11 @@ test('an unreachable hub removes nothing, and a deletion that was missed shows i
   await hub.api('DELETE', `${source.profiles}/goes`);
   await hub.kill();
   await rollcall.restart();
-  await expect
-    .poll(source.status)
-    .toMatchObject({
-      state: 'failing',
-      message: expect.stringMatching(/ConnectionRefused/),
-      imported: 2,
-    });
+  await expect.poll(source.status).toMatchObject({
+    state: 'failing',
+    message: expect.stringMatching(/ConnectionRefused/),
+    imported: 2,
+  });
 
   await hub.start();
   await gone('goes');

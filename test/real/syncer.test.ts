@@ -45,7 +45,9 @@ async function route(options = {}) {
       owner: 'test',
     });
     const source = { sourceClient: east.config, sourceNamespace: from.namespace, resource: type };
-    return run(new ResourceSyncer({ name: 'test', federator, ...source, ...more }));
+    const onError = vi.fn();
+    defer(() => expect(onError).not.toHaveBeenCalled());
+    return run(new ResourceSyncer({ name: 'test', federator, onError, ...source, ...more }));
   };
   return { from, to, start };
 }

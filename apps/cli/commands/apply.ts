@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { describeDifference, describeValue } from '#client';
 import { connect } from '../connect.ts';
 import { mapConcurrently, type Change } from '../fleet/change.ts';
-import { describeDifference, describeValue } from '../terminal/differences.ts';
 import { counted, messageOf, print } from '../terminal/print.ts';
 import { withSpinner } from '../terminal/spinner.ts';
 import { printRows, type Colour } from '../terminal/table.ts';

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
+import { nameFromContext } from '#client';
 import { clusterSettingsSchema, nameSchema, parseInput, type Cluster } from '#contract';
 import { connect } from '../connect.ts';
 import type { Added } from '../onboarding/add-cluster.ts';
-import { nameFromContext } from '../onboarding/cluster-name.ts';
 import { counted, messageOf, print, printJson, printNote } from '../terminal/print.ts';
 import { rowPrinter } from '../terminal/table.ts';
 import { readyOf } from './cluster-view.ts';

@@ -1,6 +1,5 @@
 import pMap from 'p-map';
-import { NoAnswerError, type RollcallClient } from '#client';
-import type { Difference } from '../terminal/differences.ts';
+import { NoAnswerError, type Difference, type RollcallClient } from '#client';
 import { messageOf } from '../terminal/print.ts';
 import type { FleetDocument, Path } from './fleet-document.ts';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isRecord } from '../terminal/differences.ts';
+import { isRecord } from '#client';
 
 /** A fleet file's scalars are all text. */
 export const flagSchema = z.stringbool('must be true or false');

@@ -1,4 +1,4 @@
-import type { RollcallClient } from '#client';
+import { differences, type RollcallClient } from '#client';
 import {
   defaultClusterSettings,
   RollcallError,
@@ -7,7 +7,6 @@ import {
   type Registration,
 } from '#contract';
 import { replaceSettings } from '../replace-settings.ts';
-import { differences } from '../terminal/differences.ts';
 import { planEach, removalOf, type Change, type Planner } from './change.ts';
 import type { WantedCluster } from './cluster-entries.ts';
 import type { FleetDocument } from './fleet-document.ts';

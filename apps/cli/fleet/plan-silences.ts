@@ -1,5 +1,5 @@
+import { differences } from '#client';
 import { silenceRequestSchema, type Silence, type SilenceRequest } from '#contract';
-import { differences } from '../terminal/differences.ts';
 import { removalOf, type Change, type Planner } from './change.ts';
 import { entriesOf } from './entry-values.ts';
 

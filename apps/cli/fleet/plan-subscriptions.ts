@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { RollcallClient } from '#client';
+import { differences, type RollcallClient } from '#client';
 import {
   defaultSubscriptionRules,
   describeIssue,
@@ -8,7 +8,6 @@ import {
   type Subscription,
   type SubscriptionRequest,
 } from '#contract';
-import { differences } from '../terminal/differences.ts';
 import { messageOf } from '../terminal/print.ts';
 import { planEach, removalOf, type Change, type Planner } from './change.ts';
 import { entriesOf, flagSchema } from './entry-values.ts';

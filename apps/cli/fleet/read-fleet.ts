@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { isRecord } from '#client';
 import { describeIssue } from '#contract';
-import { isRecord } from '../terminal/differences.ts';
 import type { Planner } from './change.ts';
 import { clusterEntriesSchema, resolveClusters } from './cluster-entries.ts';
 import { FleetDocument } from './fleet-document.ts';

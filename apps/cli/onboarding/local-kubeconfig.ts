@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
+import { isRecord } from '#client';
 import { parseKubeconfig } from '#kube';
 import { fileLabel, readText, STDIN } from '../read-text.ts';
-import { isRecord } from '../terminal/differences.ts';
 import { messageOf } from '../terminal/print.ts';
 
 type Fields = Record<string, unknown>;

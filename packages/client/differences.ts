@@ -1,5 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
-
 /** One value that differs. A side on which it is absent is left out. */
 export interface Difference {
   field: string;
@@ -12,7 +10,7 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
 
 /** Compares objects key by key, and anything else whole. */
 export function differences(from: unknown, to: unknown, path: string[] = []): Difference[] {
-  if (isDeepStrictEqual(from, to)) return [];
+  if (JSON.stringify(from) === JSON.stringify(to)) return [];
   const [before, after] = [from ?? {}, to ?? {}];
   if (!isRecord(before) || !isRecord(after)) return [{ field: path.join('.'), from, to }];
 

@@ -1,0 +1,39 @@
+import type { RollcallEvent } from '#contract';
+import { describeDifference, differences } from './differences.ts';
+
+/** What an event changed, in one line for a person. */
+export function describeEvent(event: RollcallEvent): string {
+  switch (event.type) {
+    case 'ClusterRegistered':
+      return `${event.data.endpoint}, Kubernetes ${event.data.kubernetesVersion}`;
+    case 'ClusterRotated': {
+      const { endpoint, credential, previous } = event.data;
+      const moved = endpoint === previous.endpoint ? '' : `, now at ${endpoint}`;
+      return `${credential.kind}, generation ${credential.generation}${moved}`;
+    }
+    case 'ClusterConditionChanged': {
+      const { type, status, reason, message } = event.data;
+      return `${type}=${status} (${reason})${message && `: ${message}`}`;
+    }
+    case 'ClusterUpdated':
+    case 'ClusterInventoryChanged':
+    case 'OrgUpdated': {
+      const { previous, ...current } = event.data;
+      return differences(previous, current).map(describeDifference).join(', ');
+    }
+    case 'SubscriptionUpdated': {
+      const { previous, ...current } = event.data;
+      const changes = differences({ ...current, ...previous }, current).map(describeDifference);
+      return `${current.name}: ${changes.join(', ')}`;
+    }
+    case 'ClusterAccessed':
+      return `${event.data.method} ${event.data.path}`;
+    default:
+      return Object.entries(event.data)
+        .filter(([key, value]) => value !== null && value !== '' && key !== 'uid')
+        .map(
+          ([key, value]) => `${key}=${typeof value === 'string' ? value : JSON.stringify(value)}`,
+        )
+        .join(' ');
+  }
+}
