@@ -15,6 +15,6 @@ RUN chmod +x dist/apps/cli/main.js \
   && install -d -o node -g node -m 700 /data
 ENV NODE_ENV=production ROLLCALL_HOST=0.0.0.0 ROLLCALL_DATA_DIR=/data
 USER node
-EXPOSE 7480
+EXPOSE 7480 7443
 ENTRYPOINT ["rollcall"]
 CMD ["serve"]

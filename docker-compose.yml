@@ -13,6 +13,7 @@ x-rollcall: &rollcall
     ROLLCALL_ROOT_TOKEN: ${ROLLCALL_ROOT_TOKEN:?see .env.example}
     ROLLCALL_SEAL_KEYS: ${ROLLCALL_SEAL_KEYS:?see .env.example}
     ROLLCALL_ALLOWED_CIDRS: ${ROLLCALL_ALLOWED_CIDRS:-}
+    ROLLCALL_PUBLIC_URL: ${ROLLCALL_PUBLIC_URL:-https://127.0.0.1:7443}
     ROLLCALL_PORT: '7480'
   depends_on:
     postgres: { condition: service_healthy }
@@ -34,7 +35,7 @@ services:
     <<: *rollcall
     command: [serve, --roles, api]
     # Plain HTTP carries tokens and kubeconfigs, so it is published on loopback only.
-    ports: ['127.0.0.1:7480:7480']
+    ports: ['127.0.0.1:7480:7480', '${TLS_ADDRESS:-127.0.0.1}:7443:7443']
 
   prober:
     <<: *rollcall
@@ -45,6 +46,10 @@ services:
   notifier:
     <<: *rollcall
     command: [serve, --roles, notifier]
+
+  bridge:
+    <<: *rollcall
+    command: [serve, --roles, bridge]
 
   postgres:
     image: postgres:17

@@ -9,26 +9,8 @@ import { callerOf } from './support/caller.ts';
 import { deploy, unprobed } from './support/deployment.ts';
 import { atMost, medianMs, millisecondsOf, round } from './support/figures.ts';
 import { startFleet } from './support/fleet.ts';
-import { append } from './support/seed.ts';
+import { append, flips } from './support/seed.ts';
 import { memoryMb } from './support/usage.ts';
-
-function flips(clusters, status: string) {
-  const lastTransitionTime = new Date().toISOString();
-  const data = {
-    type: 'Ready',
-    status,
-    reason: status === 'True' ? 'Healthy' : 'Timeout',
-    message: '',
-    lastTransitionTime,
-  };
-  const previous = { status: 'Unknown', reason: 'HeartbeatStale', lastTransitionTime };
-  return clusters.map(({ name, uid }) => ({
-    type: 'ClusterConditionChanged',
-    cluster: name,
-    uid,
-    data: { ...data, previous },
-  }));
-}
 
 export async function* measure({ short }) {
   const { api, registry } = await deploy(await startFleet(1000), unprobed);

@@ -86,12 +86,16 @@ export async function* measure({ short }) {
   const { env } = await startBackend('PostgreSQL', { durable: true });
   const rollcall = await startRollcall({ env });
   await rollcall.api('POST', '/v1/clusters', { name: 'source', kubeconfig: source.kubeconfig() });
-  await rollcall.api('POST', '/v1/clusters', { name: 'target', kubeconfig: target.kubeconfig() });
+  await rollcall.api('POST', '/v1/clusters', {
+    name: 'target',
+    labels: { target: '' },
+    kubeconfig: target.kubeconfig(),
+  });
   const sync = {
     name: 'bench',
     resource,
     source: { cluster: 'source', namespace: 'maps' },
-    target: { selector: '', namespace: 'served' },
+    target: { selector: 'target', namespace: 'served' },
   };
   const last = `/api/v1/namespaces/served/configmaps/map-${'9'.repeat(String(size).length - 1)}`;
   const servedMs = await millisecondsOf(async () => {

@@ -4,13 +4,14 @@ import { accessHandlers } from './access-handlers.ts';
 import { alertHandlers } from './alert-handlers.ts';
 import { bridgeHandlers } from './bridge-handlers.ts';
 import { clusterHandlers } from './cluster-handlers.ts';
+import { mountConsole } from './console.ts';
 import type { Door } from './door.ts';
 import { gatewayHandlers } from './gateway-handlers.ts';
 import { mountKubernetesApi } from './kubernetes/mount.ts';
 import { logHandlers } from './log-handlers.ts';
 import { mountRoutes, sendJson } from './mount-routes.ts';
 
-/** Adds the REST API and the Kubernetes API. */
+/** Adds the REST API, the Kubernetes API and the console. */
 export function mountApi(app: Express, door: Door): void {
   const { registry } = door;
   let document: string | undefined;
@@ -26,4 +27,5 @@ export function mountApi(app: Express, door: Door): void {
     ...bridgeHandlers(registry),
   });
   mountKubernetesApi(app, door);
+  mountConsole(app);
 }

@@ -5,6 +5,7 @@ import { RollcallError } from '#contract';
 import type { Registry } from '#registry';
 import type { Metrics } from '#runtime';
 import { mountApi } from './api.ts';
+import { contentSecurityPolicy } from './console.ts';
 import { type Door, openDoor } from './door.ts';
 import { createGateway, isForGateway, responseTo, UpgradableRequest } from './gateway/gateway.ts';
 import { answerWithProblem } from './problems.ts';
@@ -20,10 +21,13 @@ export interface AppParts {
 /** What a process serves over HTTP: health and metrics in every role, and the API in that role. */
 function createApp({ registry, metrics, checkReady, stopping }: AppParts, door?: Door): Express {
   const app = express().disable('etag');
-  app.use(helmet({ strictTransportSecurity: false }), (_request, response, next) => {
-    response.setHeader('Cache-Control', 'no-store');
-    next();
-  });
+  app.use(
+    helmet({ strictTransportSecurity: false, contentSecurityPolicy }),
+    (_request, response, next) => {
+      response.setHeader('Cache-Control', 'no-store');
+      next();
+    },
+  );
 
   app.get('/livez', (_request, response) => response.type('text').send('ok'));
   app.get('/readyz', async (_request, response) => {

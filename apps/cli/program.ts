@@ -6,6 +6,7 @@ import { addApplyCommand } from './commands/apply.ts';
 import { addAuditCommands } from './commands/audit.ts';
 import { addBridgeCommands } from './commands/bridge.ts';
 import { addClusterCommands } from './commands/cluster.ts';
+import { addCompletionCommands } from './commands/completion.ts';
 import { addEventCommands } from './commands/events.ts';
 import { addKubeconfigCommand } from './commands/kubeconfig.ts';
 import { examples } from './commands/options.ts';
@@ -30,7 +31,10 @@ export function createProgram(): Command {
     .configureOutput({ outputError: (text, write) => write(inertLines(text)) })
     .showHelpAfterError('Add --help to see the options and examples.')
     .addHelpText('after', environment)
-    .addHelpText('after', examples('serve', 'cluster add prod-eu', 'cluster list', 'watch'));
+    .addHelpText(
+      'after',
+      examples('demo', 'serve', 'cluster add prod-eu', 'cluster list', 'watch'),
+    );
 
   addClusterCommands(program);
   addApplyCommand(program);
@@ -42,5 +46,6 @@ export function createProgram(): Command {
   addAuditCommands(program);
   addTokenCommands(program);
   addOrgCommands(program);
+  addCompletionCommands(program);
   return program;
 }

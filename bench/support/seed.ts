@@ -73,3 +73,22 @@ export async function seedFleet(rollcall: Rollcall, { clusters, caCert, token }:
   await sql`analyze`.execute(registry.db);
   return registry;
 }
+
+/** Events that give each of these clusters a status of Ready. */
+export function flips(clusters, status: string) {
+  const lastTransitionTime = new Date().toISOString();
+  const data = {
+    type: 'Ready',
+    status,
+    reason: status === 'True' ? 'Healthy' : 'Timeout',
+    message: '',
+    lastTransitionTime,
+  };
+  const previous = { status: 'Unknown', reason: 'HeartbeatStale', lastTransitionTime };
+  return clusters.map(({ name, uid }) => ({
+    type: 'ClusterConditionChanged',
+    cluster: name,
+    uid,
+    data: { ...data, previous },
+  }));
+}

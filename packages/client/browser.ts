@@ -11,6 +11,7 @@ export {
 } from '#contract';
 export * from './client.ts';
 export * from './cluster-name.ts';
+export * from './describe-cluster.ts';
 export * from './describe-event.ts';
 export * from './differences.ts';
 export * from './follow-fleet.ts';

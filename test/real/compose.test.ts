@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { serverRoles } from '#runtime/settings';
 import { projectRoot } from '../support/build.ts';
 import { temporaryFolder } from '../support/cleanup.ts';
 import { simulate } from '../support/fleet.ts';
@@ -58,10 +59,18 @@ test.each(Object.keys(secrets))('Compose has no default for %s', async (name) =>
 test('every service has a health check, and only the API is published, on loopback', async () => {
   const services = await composeServices(secrets);
   const having = (key) => Object.keys(services).filter((name) => services[name][key]);
-  expect(having('healthcheck')).toEqual(['api', 'notifier', 'postgres', 'prober', 'redis']);
+  expect(having('healthcheck')).toEqual([
+    'api',
+    'bridge',
+    'notifier',
+    'postgres',
+    'prober',
+    'redis',
+  ]);
   expect(having('ports')).toEqual(['api']);
   expect(services.api.ports).toMatchObject([
     { host_ip: '127.0.0.1', target: Number(services.api.environment.ROLLCALL_PORT) },
+    { host_ip: '127.0.0.1', target: 7443 },
   ]);
 });
 
@@ -76,16 +85,14 @@ test('with no ranges filled in, the API starts and dials no private address', as
 test("Compose's services, run as plain processes, do the main job", async () => {
   const services = await composeServices({ ...secrets, ROLLCALL_ALLOWED_CIDRS: '127.0.0.0/8' });
   const { env, postgres } = await startBackend('PostgreSQL with Redis');
-  const roles = await Promise.all(
-    ['api', 'prober', 'notifier'].map((role) => startService(services[role], env)),
-  );
+  const roles = await Promise.all(serverRoles.map((role) => startService(services[role], env)));
   const health = () => Promise.all(roles.map((role) => role.isHealthy()));
-  await expect.poll(health).toEqual([true, true, true]);
+  await expect.poll(health).toEqual([true, true, true, true]);
 
   const hook = await subscribe(roles[0], 'hook');
   await expectTheStory(roles[0], await startKubernetes());
   await expect.poll(hook.alerts).toEqual(['trigger prod', 'resolve prod']);
 
   await postgres.kill();
-  await expect.poll(health).toEqual([false, false, false]);
+  await expect.poll(health).toEqual([false, false, false, false]);
 });

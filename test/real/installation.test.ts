@@ -1,13 +1,15 @@
 import { existsSync } from 'node:fs';
 import { cp, readFile, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, expect, test, vi } from 'vitest';
+import { linkIn } from '../support/browser.ts';
 import { projectRoot } from '../support/build.ts';
 import { temporaryFolder } from '../support/cleanup.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { quickRounds } from '../support/modes.ts';
 import { freePort, startDaemon, succeed } from '../support/processes.ts';
+import { findProgram } from '../support/programs.ts';
 import { cleanEnv, clientOf, listeningUrl, startRollcall } from '../support/rollcall.ts';
 import { expectTheStory } from './steps.ts';
 
@@ -79,7 +81,7 @@ async function expectExamplesToRun({ folder, rollcall }) {
   }
 }
 
-test('on a fresh clone, npm start alone serves, and the command it prints adds a cluster', async () => {
+test('on a fresh clone, npm start alone serves, and the commands that it prints and that the manual starts with work', async () => {
   const clone = await temporaryFolder('clone');
   await git(clone, 'clone', repository, '.');
   const dataDir = join(await temporaryFolder(), 'not-there-yet');
@@ -103,6 +105,24 @@ test('on a fresh clone, npm start alone serves, and the command it prints adds a
   expect(clusters).toMatchObject([{ endpoint: kubernetes.server }]);
 
   await rollcall.api('DELETE', `/v1/clusters/${clusters[0].name}`);
+  const page = await readFile(join(clone, 'docs/getting-started.md'), 'utf8');
+  const blocks = [...page.matchAll(/^```sh\n(.*?)\n```/gms)].map(([, commands]) => commands);
+  expect(blocks.splice(0, 2)).toEqual(['npm run demo', 'npm start']);
+  const PATH = `${dirname(findProgram('kubectl'))}:${process.env.PATH}`;
+  const printed = await succeed('bash', ['-euo', 'pipefail', '-c', blocks.join('\n')], {
+    cwd: clone,
+    env: { ...env, ...settings, PATH, HOME: await temporaryFolder('home') },
+  });
+  expect(printed).toMatch(/Registered first.*kube-system.*is intact/s);
+  const demo = await startDaemon('npm', ['run', 'demo'], {
+    cwd: clone,
+    env: npmEnv,
+    ready: linkIn,
+    killSignal: 'SIGTERM',
+  });
+  expect(await (await fetch(linkIn(demo.output()))).text()).toContain('<title>Rollcall');
+  await demo.stop();
+
   await expectTheStory(rollcall, kubernetes);
   expect(await git(clone, 'status', '--porcelain')).toBe('');
   expect(await server.stop()).toBe(0);

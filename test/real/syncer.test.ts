@@ -241,7 +241,9 @@ test('a missing namespace is retried when it appears', async () => {
 
 test('a status goes through its subresource', async () => {
   await Promise.all(
-    [east, west].map((cluster) => installOpenCrd(cluster, 'example.com', 'Widget', { status: {} })),
+    [east, west].map((cluster) =>
+      installOpenCrd(cluster, 'example.com', 'Widget', { subresources: { status: {} } }),
+    ),
   );
   const { from, to, start } = await route();
   const type = { apiVersion: 'example.com/v1alpha1', kind: 'Widget' };

@@ -18,8 +18,8 @@ async function installCrd({ kubectl }, file: string, input?: string) {
 export const profilesPath = (namespace: string) =>
   `/apis/multicluster.x-k8s.io/v1alpha1/namespaces/${namespace}/clusterprofiles`;
 
-/** Installs a namespaced v1alpha1 CRD that takes any fields. */
-export function installOpenCrd(kubernetes, group: string, kind: string, subresources = {}) {
+/** Installs a namespaced CRD that takes any fields, in v1alpha1 unless `version` says otherwise. */
+export function installOpenCrd(kubernetes, group: string, kind: string, version = {}) {
   const plural = `${kind.toLowerCase()}s`;
   const schema = {
     openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
@@ -35,7 +35,7 @@ export function installOpenCrd(kubernetes, group: string, kind: string, subresou
       group,
       scope: 'Namespaced',
       names: { kind, plural },
-      versions: [{ name: 'v1alpha1', served: true, storage: true, schema, subresources }],
+      versions: [{ name: 'v1alpha1', served: true, storage: true, schema, ...version }],
     },
   };
   return installCrd(kubernetes, '-', JSON.stringify(crd));

@@ -1,3 +1,4 @@
+import { describeCredential, gpusOf, warningsOf } from '#client';
 import { age, conditionOf, timeLeft, type Cluster, type Condition } from '#contract';
 import { print } from '../terminal/print.ts';
 import { printRows, printTable, type Cell, type Columns } from '../terminal/table.ts';
@@ -8,16 +9,11 @@ const statusCell = (condition?: Condition): Cell =>
 
 export const readyOf = (cluster: Cluster): Condition | undefined => conditionOf(cluster, 'Ready');
 
-const gpusOf = ({ nvidiaGpu, amdGpu }: Cluster): Cell =>
-  nvidiaGpu === null || amdGpu === null ? '<unknown>' : nvidiaGpu + amdGpu;
-
 const keyValues = (record: object): string[] =>
   Object.entries(record).map(([key, value]) => `${key}=${value}`);
 
-/** The conditions beside Ready that are False. */
-function warningsOf({ conditions }: Cluster): Cell {
-  const failing = conditions.filter(({ type, status }) => type !== 'Ready' && status === 'False');
-  const text = failing.map(({ reason }) => reason).join(',');
+function warningsCell(cluster: Cluster): Cell {
+  const text = warningsOf(cluster).join();
   return text ? { text, colour: 'yellow' } : null;
 }
 
@@ -28,8 +24,8 @@ export function printClusters(clusters: Cluster[], wide: boolean, now: number): 
     REASON: (cluster) => readyOf(cluster)?.reason,
     VERSION: ({ kubernetesVersion }) => kubernetesVersion,
     NODES: ({ nodes }) => nodes ?? '<unknown>',
-    GPUS: gpusOf,
-    WARNINGS: warningsOf,
+    GPUS: (cluster) => gpusOf(cluster) ?? '<unknown>',
+    WARNINGS: warningsCell,
     AGE: ({ registered }) => age(registered, now),
   };
   const wideColumns: Columns<Cluster> = {
@@ -57,7 +53,7 @@ export function printCluster(cluster: Cluster, now: number): void {
     Version: [cluster.kubernetesVersion],
     Identity: [cluster.identity ?? '<unknown>'],
     Nodes: [cluster.nodes ?? '<unknown>'],
-    GPUs: [gpusOf(cluster)],
+    GPUs: [gpusOf(cluster) ?? '<unknown>'],
     'Ingress classes': cluster.ingressClasses ?? ['<unknown>'],
     Namespaces: [cluster.namespaces.join(', ') || '<all>'],
     Labels: keyValues(cluster.labels),
@@ -80,9 +76,7 @@ export function printCluster(cluster: Cluster, now: number): void {
     'Deregistered at': [
       cluster.deregisterAt && `${cluster.deregisterAt} (${timeLeft(cluster.deregisterAt, now)})`,
     ],
-    Credential: [
-      `${credential.kind}, generation ${credential.generation}${cluster.renew ? ', renewed by Rollcall' : ''}`,
-    ],
+    Credential: [describeCredential(cluster)],
     Rotated: [when(credential.rotated)],
     Expires: [credential.expires && `${credential.expires} (${timeLeft(credential.expires, now)})`],
   };

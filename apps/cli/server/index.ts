@@ -43,6 +43,12 @@ export function addServerCommands(program: Command): void {
       await (await import('./serve.ts')).serve(settings);
     });
 
+  program
+    .command('demo')
+    .description('run a throwaway registry with simulated clusters that fail and recover')
+    .option('--port <port>', 'the HTTP port; 0 picks a free one', '0')
+    .action(async ({ port }: { port: string }) => (await import('../demo/demo.ts')).demo(port));
+
   const admin = program
     .command('admin')
     .description("work on the database directly, with the server's settings")

@@ -44,8 +44,11 @@ async function checkReady({ db, settings }: Registry, roles: Role[]): Promise<vo
   );
 }
 
+/** Tells a person what to do next with an embedded registry that has begun to serve. */
+type Greet = (registry: Registry, url: string, stopping: AbortSignal) => Promise<void> | void;
+
 async function run(
-  given: Settings,
+  greet: Greet,
   runtime: Runtime<Tables>,
   roles: Role[],
   stopping: AbortSignal,
@@ -75,7 +78,7 @@ async function run(
 
     if (!settings.databaseUrl) {
       writePrivateFile(join(settings.dataDir, 'url'), url);
-      printNote(banner(given, registry, url));
+      await greet(registry, url, stopping);
     }
     log.info({ url, publicUrl: registry.entrance.url, roles: settings.roles }, 'listening');
     if (!stopping.aborted)
@@ -87,7 +90,10 @@ async function run(
 }
 
 /** Runs the roles until SIGTERM or SIGINT. */
-export async function serve(settings: Settings): Promise<void> {
+export async function serve(
+  settings: Settings,
+  greet: Greet = (registry, url) => printNote(banner(settings, registry, url)),
+): Promise<void> {
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stop.abort());
@@ -97,7 +103,7 @@ export async function serve(settings: Settings): Promise<void> {
   const runtime = await openRuntime<Tables>(settings, { migrations, timeouts: true });
   const roles: Role[] = [];
   try {
-    await run(settings, runtime, roles, stop.signal);
+    await run(greet, runtime, roles, stop.signal);
   } finally {
     const closed = Promise.allSettled([
       ...roles.map((role) => role.stop()),

@@ -6,6 +6,7 @@ import { DEFAULT_ORG, type Registry } from '../registry.ts';
 import type { Tables } from '../tables.ts';
 import { oidcSignIn } from './oidc.ts';
 import type { Principal } from './principal.ts';
+import { linkExpiry } from './sign-in-link.ts';
 import { hashToken } from './tokens.ts';
 
 export type Authenticate = (token: string) => Promise<Principal>;
@@ -70,6 +71,14 @@ export function createAuthenticator(registry: Registry): Authenticate {
   return async (token) => {
     const hash = hashToken(token);
     if (timingSafeEqual(Buffer.from(hash), rootHash)) return ROOT;
+    const expires = linkExpiry(registry, token);
+    if (expires && expires.getTime() > registry.clock.now()) return { ...ROOT, expires };
+    if (expires) {
+      throw new RollcallError(
+        'unauthenticated',
+        'The sign-in link has expired. Use the root token, or restart for a new link.',
+      );
+    }
     // An API token has no dot, and a JWT has two.
     return signIn && token.includes('.') ? signIn(token) : apiTokenHolder(registry, hash);
   };

@@ -1,0 +1,129 @@
+import { Fragment, use, type ReactNode } from 'react';
+import { conditionOf, describeCredential, gpusOf, type LoggedCluster } from 'rollcall/client';
+import { FleetContext } from '../live-fleet.ts';
+import { Dialog } from '../parts/dialog.tsx';
+import { Events } from '../parts/events.tsx';
+import { Page, Section } from '../parts/page.tsx';
+import { Table } from '../parts/table.tsx';
+import { Age, count, LabelList, Ready, Status, tones } from '../parts/values.tsx';
+import { href } from '../route.ts';
+import { useMay, useSession } from '../session.ts';
+import { LabelsDialog } from './labels-dialog.tsx';
+import { Latency } from './latency.tsx';
+import { RegisterDialog } from './register-dialog.tsx';
+import { Uptime } from './uptime.tsx';
+
+/** A fact with no value is left out. */
+const Facts = ({ facts }: { facts: Record<string, ReactNode> }): ReactNode => (
+  <dl>
+    {Object.entries(facts).map(
+      ([name, value]) =>
+        value && (
+          <Fragment key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </Fragment>
+        ),
+    )}
+  </dl>
+);
+
+function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
+  const { credential, labels, annotations, deregisterAt } = cluster;
+  const [expires] = [credential.expires ?? [], cluster.credentialExpires ?? []].flat().sort();
+  const inventory = {
+    Kubernetes: cluster.kubernetesVersion,
+    Nodes: count(cluster.nodes),
+    GPUs: count(gpusOf(cluster)),
+    'Ingress classes': cluster.ingressClasses?.join(', '),
+    Provider: cluster.provider,
+    Labels: Object.keys(labels).length > 0 && <LabelList labels={labels} />,
+    Annotations: Object.keys(annotations).length > 0 && <LabelList labels={annotations} />,
+  };
+  const access = {
+    Endpoint: cluster.endpoint,
+    Namespaces: cluster.namespaces.join(', ') || 'All',
+    Credential: describeCredential(cluster),
+    Expires: expires ? <Age time={expires} ahead /> : 'No date is known',
+    Rotated: <Age time={credential.rotated} />,
+    Registered: <Age time={cluster.registered} />,
+    'Imported by': cluster.source,
+    Deregistered: deregisterAt && <Age time={deregisterAt} ahead />,
+  };
+  return (
+    <>
+      <Section title="Conditions">
+        <Table
+          items={cluster.conditions}
+          keyOf={({ type }) => type}
+          columns={{
+            Condition: ({ type }) => <strong>{type}</strong>,
+            Status: ({ status }) => <Status tone={tones[status]}>{status}</Status>,
+            Reason: ({ reason }) => reason,
+            Since: ({ lastTransitionTime }) => <Age time={lastTransitionTime} />,
+            Message: ({ message }) => message,
+          }}
+        />
+      </Section>
+      <div className="pair">
+        <Uptime cluster={cluster} />
+        <Latency name={cluster.name} />
+        <Section title="Inventory">
+          <Facts facts={inventory} />
+        </Section>
+        <Section title="Access">
+          <Facts facts={access} />
+        </Section>
+      </div>
+    </>
+  );
+}
+
+function Controls({ cluster }: { cluster: LoggedCluster }): ReactNode {
+  const { client } = useSession();
+  const { name } = cluster;
+  async function remove(): Promise<void> {
+    await client.call('removeCluster', { name });
+    location.hash = href('/');
+  }
+  return (
+    <>
+      <LabelsDialog cluster={cluster} />
+      <RegisterDialog rotates={name} />
+      <Dialog
+        opener="Remove"
+        look="danger"
+        title={`Remove ${name}?`}
+        verb="Remove cluster"
+        submit={remove}
+      >
+        <p>
+          Rollcall stops probing it and destroys its stored credential. Its history stays, and the
+          cluster itself is not touched.
+        </p>
+      </Dialog>
+    </>
+  );
+}
+
+export function ClusterPage({ name }: { name: string }): ReactNode {
+  const { clusters } = use(FleetContext);
+  const cluster = clusters?.find((one) => one.name === name);
+  const mayEdit = useMay('editor');
+  return (
+    <Page
+      title={name}
+      beside={cluster && <Ready status={conditionOf(cluster, 'Ready')?.status} />}
+      actions={cluster && mayEdit && <Controls cluster={cluster} />}
+    >
+      {cluster ? (
+        <Details cluster={cluster} />
+      ) : (
+        clusters && <p className="notice">No cluster has this name now.</p>
+      )}
+      <Section title="History">
+        <Events filter={{ cluster: name }} ofOneCluster />
+      </Section>
+    </Page>
+  );
+}

@@ -1,0 +1,156 @@
+import { useQuery } from '@tanstack/react-query';
+import { use, useMemo, type ReactNode } from 'react';
+import {
+  conditionOf,
+  gpusOf,
+  parseSelector,
+  warningsOf,
+  type ConditionStatus,
+  type LoggedCluster,
+} from 'rollcall/client';
+import { FleetContext } from '../live-fleet.ts';
+import { Field } from '../parts/fields.tsx';
+import { Empty, Loaded, Page, Problem } from '../parts/page.tsx';
+import { count, fullTime, Ready } from '../parts/values.tsx';
+import { href, useParam } from '../route.ts';
+import { useMay, useSession } from '../session.ts';
+import { FleetTable } from './fleet-table.tsx';
+import { RegisterDialog } from './register-dialog.tsx';
+
+const worstFirst: ConditionStatus[] = ['False', 'Unknown', 'True'];
+
+const statusOf = (cluster: LoggedCluster): ConditionStatus =>
+  conditionOf(cluster, 'Ready')?.status ?? 'Unknown';
+
+function unhealthyFirst(clusters: LoggedCluster[]): LoggedCluster[] {
+  return clusters
+    .map((cluster) => ({
+      cluster,
+      rank: 2 * worstFirst.indexOf(statusOf(cluster)) - Math.sign(warningsOf(cluster).length),
+    }))
+    .sort((one, other) => one.rank - other.rank || (one.cluster.name < other.cluster.name ? -1 : 1))
+    .map(({ cluster }) => cluster);
+}
+
+function narrow(
+  clusters: LoggedCluster[],
+  search: string,
+  selector: string,
+): { found: LoggedCluster[]; error?: Error } {
+  const text = search.trim().toLowerCase();
+  const found = clusters.filter(
+    ({ name, provider, endpoint, kubernetesVersion }) =>
+      !text ||
+      [name, provider, endpoint, kubernetesVersion].some((field) =>
+        field.toLowerCase().includes(text),
+      ),
+  );
+  try {
+    const selects = parseSelector(selector);
+    return { found: found.filter(({ labels }) => selects(labels)) };
+  } catch (error) {
+    return { found, error: error instanceof Error ? error : undefined };
+  }
+}
+
+function Overview({ clusters }: { clusters: LoggedCluster[] }): ReactNode {
+  const [search, setSearch] = useParam('search');
+  const [selector, setSelector] = useParam('selector');
+  const [ready, setReady] = useParam('ready');
+  const sorted = useMemo(() => unhealthyFirst(clusters), [clusters]);
+  const { found, error } = useMemo(
+    () => narrow(sorted, search, selector),
+    [sorted, search, selector],
+  );
+  const having = (status: string): LoggedCluster[] =>
+    found.filter((cluster) => statusOf(cluster) === status);
+  const total = (of: (cluster: LoggedCluster) => number | null): string =>
+    count(found.reduce((sum, one) => sum + (of(one) ?? 0), 0));
+  const rows = ready ? having(ready) : found;
+  return (
+    <>
+      <div className="tiles">
+        {worstFirst.map((status) => (
+          <button
+            key={status}
+            className="card"
+            aria-pressed={ready === status}
+            onClick={() => setReady(ready === status ? '' : status)}
+          >
+            <strong>{count(having(status).length)}</strong> <Ready status={status} />
+          </button>
+        ))}
+        <div className="card">
+          <strong>{total(({ nodes }) => nodes)}</strong> Nodes
+        </div>
+        <div className="card">
+          <strong>{total(gpusOf)}</strong> GPUs
+        </div>
+      </div>
+      <div className="card">
+        <div className="filters" role="search">
+          <Field
+            label="Search"
+            type="search"
+            placeholder="Name, provider, address or version"
+            value={search}
+            onChange={({ target }) => setSearch(target.value)}
+          />
+          <Field
+            label="Label selector"
+            type="search"
+            placeholder="env=prod,tier in (a,b)"
+            value={selector}
+            onChange={({ target }) => setSelector(target.value)}
+          />
+          <p className="note" role="status">
+            {count(rows.length)} of {count(clusters.length)}
+          </p>
+        </div>
+        <Problem error={error} />
+        {rows.length > 0 ? <FleetTable clusters={rows} /> : <Empty>No clusters match.</Empty>}
+      </div>
+    </>
+  );
+}
+
+export function FleetPage(): ReactNode {
+  const { client } = useSession();
+  const { clusters } = use(FleetContext);
+  const mayEdit = useMay('editor');
+  const [asOf] = useParam('asOf');
+  const past = useQuery({
+    queryKey: ['past', asOf],
+    queryFn: async (): Promise<LoggedCluster[]> =>
+      (await client.call('listClusters', { query: { asOf } })).clusters,
+    enabled: asOf !== '',
+    staleTime: 'static',
+  });
+  const simulated = clusters?.some(({ provider }) => provider === 'simulated');
+  const empty = asOf ? (
+    <Empty>No cluster was registered then.</Empty>
+  ) : (
+    <Empty command="npx rollcall cluster add">
+      No clusters yet. This adds your kubeconfig’s current context:
+    </Empty>
+  );
+  return (
+    <Page
+      title="Fleet"
+      beside={simulated && <span className="label">Simulated clusters</span>}
+      actions={mayEdit && !asOf && <RegisterDialog />}
+    >
+      {asOf && (
+        <p className="notice">
+          The fleet as it stood at {/^\d+$/.test(asOf) ? `position ${asOf}` : fullTime(asOf)}.{' '}
+          <a href={href('/')}>Back to now</a>
+        </p>
+      )}
+      <Loaded query={asOf ? past : { data: clusters }}>
+        {(shown) =>
+          shown.length > 0 ? <Overview clusters={shown} /> : <div className="card">{empty}</div>
+        }
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+
+const entrySchema = z.looseObject({ name: z.string() });
+
+const kubeconfigSchema = z.object({
+  'current-context': z.string().nullish(),
+  contexts: z.array(entrySchema.extend({ context: z.looseObject({}) })).min(1),
+  clusters: z.array(entrySchema),
+  users: z.array(entrySchema),
+});
+export type Kubeconfig = z.infer<typeof kubeconfigSchema>;
+
+/** Undefined for any other text, which goes to the server as it is, to be judged there. */
+export async function readKubeconfig(text: string): Promise<Kubeconfig | undefined> {
+  const { parse } = await import('yaml');
+  try {
+    return kubeconfigSchema.parse(
+      parse(text, {
+        schema: 'failsafe',
+        customTags: ['null', 'bool'],
+        merge: true,
+        logLevel: 'error',
+      }),
+    );
+  } catch {
+    return undefined;
+  }
+}
+
+/** The other contexts' credentials stay in the browser. */
+export function onlyContext({ contexts, clusters, users }: Kubeconfig, chosen: string): string {
+  const kept = contexts.filter(({ name }) => name === chosen);
+  return JSON.stringify({
+    contexts: kept,
+    clusters: clusters.filter(({ name }) => name === kept[0]?.context.cluster),
+    users: users.filter(({ name }) => name === kept[0]?.context.user),
+  });
+}
+
+/** Unlike `file.text()`, a FileReader honours a byte order mark. */
+export function readFile(file: File): Promise<string> {
+  return new Promise((resolve) => {
+    const reader = new FileReader();
+    reader.onloadend = () => resolve(typeof reader.result === 'string' ? reader.result : '');
+    reader.readAsText(file);
+  });
+}

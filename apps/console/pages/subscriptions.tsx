@@ -1,0 +1,161 @@
+import { useMutation, useQuery } from '@tanstack/react-query';
+import { useState, type ReactNode } from 'react';
+import type { Subscription, SubscriptionKind } from 'rollcall/client';
+import { Dialog } from '../parts/dialog.tsx';
+import { Choice, Field, type Fields } from '../parts/fields.tsx';
+import { Empty, Loaded, Section } from '../parts/page.tsx';
+import { Table } from '../parts/table.tsx';
+import { Age, count, Status } from '../parts/values.tsx';
+import { useMay, useSession } from '../session.ts';
+
+/** Deliveries are not in the log, so the watch says nothing of them. */
+const REFETCH_MS = 5000;
+const KINDS: SubscriptionKind[] = ['webhook', 'alertmanager', 'slack', 'pagerduty'];
+const tones = {
+  ok: 'good',
+  delivered: 'good',
+  pending: 'unsure',
+  disabled: 'unsure',
+  failing: 'bad',
+  failed: 'bad',
+} as const;
+
+function Deliveries({ name }: { name: string }): ReactNode {
+  const { client } = useSession();
+  const query = useQuery({
+    queryKey: ['deliveries', name],
+    queryFn: () => client.call('listDeliveries', { name }),
+    refetchInterval: REFETCH_MS,
+  });
+  return (
+    <Loaded query={query}>
+      {({ deliveries }) => (
+        <Table
+          items={deliveries}
+          keyOf={({ id }) => id}
+          empty={<Empty>Nothing has been sent yet.</Empty>}
+          columns={{
+            Queued: ({ created }) => <Age time={created} />,
+            Kind: ({ kind }) => kind,
+            Cluster: ({ cluster }) => cluster,
+            About: ({ about }) => about,
+            Status: ({ status }) => <Status tone={tones[status]}>{status}</Status>,
+            Attempts: ({ attempts }) => attempts,
+            Error: ({ lastError }) => lastError,
+          }}
+        />
+      )}
+    </Loaded>
+  );
+}
+
+function Controls({ name }: { name: string }): ReactNode {
+  const { client } = useSession();
+  const isAdmin = useMay('admin');
+  const test = useMutation({ mutationFn: () => client.call('testSubscription', { name }) });
+  const failure = test.error?.message ?? test.data?.lastError;
+  return (
+    <div className="actions">
+      <span role="status">
+        {failure !== undefined && (
+          <Status tone={failure ? 'bad' : 'good'}>{failure ?? 'Test delivered'}</Status>
+        )}
+      </span>
+      <Dialog opener="Deliveries" title={`Deliveries to ${name}`}>
+        <Deliveries name={name} />
+      </Dialog>
+      {isAdmin && (
+        <>
+          <button onClick={() => test.mutate()}>{test.isPending ? 'Sending…' : 'Test'}</button>
+          <Dialog
+            opener="Remove"
+            look="danger"
+            title={`Remove ${name}?`}
+            verb="Remove subscription"
+            submit={() => client.call('removeSubscription', { name })}
+          >
+            <p>Its receiver hears nothing more, not even the end of what fires now.</p>
+          </Dialog>
+        </>
+      )}
+    </div>
+  );
+}
+
+function SubscribeDialog(): ReactNode {
+  const { client } = useSession();
+  const [kind, setKind] = useState<SubscriptionKind>('webhook');
+  async function submit(field: Fields): Promise<string | undefined> {
+    const destination = kind === 'pagerduty' ? { routingKey: field('to') } : { url: field('to') };
+    const body = {
+      name: field('name'),
+      kind,
+      ...destination,
+      selector: field('selector'),
+      for: field('for'),
+    };
+    return (await client.call('createSubscription', { body })).secret;
+  }
+  return (
+    <Dialog
+      opener="New subscription"
+      title="Send alerts to a receiver"
+      verb="Subscribe"
+      submit={submit}
+    >
+      <Field label="Name" name="name" required />
+      <Choice
+        label="Kind"
+        options={KINDS}
+        value={kind}
+        onChange={({ target }) => setKind(KINDS[target.selectedIndex] ?? kind)}
+      />
+      <Field label={kind === 'pagerduty' ? 'Integration key' : 'URL'} name="to" required />
+      <Field
+        label="Label selector; empty for all clusters"
+        name="selector"
+        placeholder="env=prod"
+      />
+      <Choice label="Once the trouble has lasted" name="for" options={['0s', '1m', '5m', '15m']} />
+    </Dialog>
+  );
+}
+
+const hears = ({ types, conditions, selector }: Subscription): string =>
+  (types.length > 0 ? types : conditions).join(', ') + (selector && ` of ${selector}`);
+
+export function Subscriptions(): ReactNode {
+  const { client } = useSession();
+  const isAdmin = useMay('admin');
+  const query = useQuery({
+    queryKey: ['subscriptions'],
+    queryFn: () => client.call('listSubscriptions', {}),
+    refetchInterval: REFETCH_MS,
+  });
+  return (
+    <Section title="Subscriptions" actions={isAdmin && <SubscribeDialog />}>
+      <Loaded query={query}>
+        {({ subscriptions }) => (
+          <Table
+            items={subscriptions}
+            keyOf={({ uid }) => uid}
+            empty={
+              <Empty command="rollcall subscription create ops --kind slack --url-file url.txt">
+                Nobody hears of alerts yet.
+              </Empty>
+            }
+            columns={{
+              Name: ({ name }) => <strong>{name}</strong>,
+              Kind: ({ kind }) => kind,
+              State: ({ status: { state } }) => <Status tone={tones[state]}>{state}</Status>,
+              Hears: hears,
+              Pending: ({ status }) => count(status.pending),
+              Error: ({ status }) => status.lastError,
+              Actions: ({ name }) => <Controls name={name} />,
+            }}
+          />
+        )}
+      </Loaded>
+    </Section>
+  );
+}

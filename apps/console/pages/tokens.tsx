@@ -1,0 +1,99 @@
+import { useQuery } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { parseDuration, type GatewayLevel, type Role, type Token } from 'rollcall/client';
+import { Dialog } from '../parts/dialog.tsx';
+import { Choice, Field, type Fields } from '../parts/fields.tsx';
+import { Empty, Loaded, Page } from '../parts/page.tsx';
+import { Table } from '../parts/table.tsx';
+import { Age } from '../parts/values.tsx';
+import { useSession } from '../session.ts';
+
+const ROLES: Role[] = ['viewer', 'editor', 'admin'];
+const LEVELS: GatewayLevel[] = ['none', 'read', 'write'];
+
+function CreateDialog(): ReactNode {
+  const { client, caller } = useSession();
+  async function submit(field: Fields): Promise<string> {
+    const body = {
+      name: field('name'),
+      role: ROLES.find((role) => role === field('role')) ?? 'viewer',
+      gateway: LEVELS.find((level) => level === field('gateway')),
+      selector: field('selector'),
+      expires: field('lasts')
+        ? new Date(Date.now() + parseDuration(field('lasts'))).toISOString()
+        : undefined,
+    };
+    return (await client.call('createToken', { body })).token;
+  }
+  return (
+    <Dialog
+      opener="New token"
+      look="primary"
+      title="Create a token"
+      verb="Create token"
+      submit={submit}
+    >
+      <Field label="Name" name="name" required />
+      <Choice label="Role" name="role" options={ROLES} />
+      <Choice
+        label="Access to clusters through the gateway"
+        name="gateway"
+        options={LEVELS.slice(0, LEVELS.indexOf(caller.gateway) + 1)}
+      />
+      <Field
+        label="Clusters that it reaches there; empty for all"
+        name="selector"
+        placeholder="env=dev"
+      />
+      <Choice
+        label="Lasts"
+        name="lasts"
+        defaultValue="90d"
+        options={['1d', '30d', '90d', '365d', ['', 'As long as it may']]}
+      />
+    </Dialog>
+  );
+}
+
+export function TokensPage(): ReactNode {
+  const { client } = useSession();
+  const query = useQuery({ queryKey: ['tokens'], queryFn: () => client.call('listTokens', {}) });
+  const revoke = ({ name }: Token): ReactNode => (
+    <Dialog
+      opener="Revoke"
+      look="danger"
+      title={`Revoke ${name}?`}
+      verb="Revoke token"
+      submit={() => client.call('revokeToken', { name })}
+    >
+      <p>Whatever uses it is refused from its next request on, and its open watches end.</p>
+    </Dialog>
+  );
+  return (
+    <Page title="Tokens" actions={<CreateDialog />}>
+      <div className="card">
+        <Loaded query={query}>
+          {({ tokens }) => (
+            <Table
+              items={tokens}
+              keyOf={({ name }) => name}
+              empty={
+                <Empty command="rollcall token create ci --role editor">
+                  No tokens yet. Give each person and program its own.
+                </Empty>
+              }
+              columns={{
+                Name: ({ name }) => <strong>{name}</strong>,
+                Role: ({ role }) => role,
+                Gateway: ({ gateway, selector }) => gateway + (selector && ` in ${selector}`),
+                Created: ({ created }) => <Age time={created} />,
+                Expires: ({ expires }) => (expires ? <Age time={expires} ahead /> : 'never'),
+                Actions: revoke,
+              }}
+            />
+          )}
+        </Loaded>
+      </div>
+    </Page>
+  );
+}

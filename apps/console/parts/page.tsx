@@ -1,0 +1,66 @@
+import type { ReactNode } from 'react';
+
+interface Titled {
+  title: string;
+  /** What stands next to the title. */
+  beside?: ReactNode;
+  actions?: ReactNode;
+  children?: ReactNode;
+}
+
+export const Page = ({ title, beside, actions, children }: Titled): ReactNode => (
+  <>
+    <title>{`${title} · Rollcall`}</title>
+    <div className="heading">
+      <h1>{title}</h1>
+      {beside}
+      <div className="actions">{actions}</div>
+    </div>
+    {children}
+  </>
+);
+
+export const Section = ({ title, actions, children }: Omit<Titled, 'beside'>): ReactNode => (
+  <section className="card" aria-label={title}>
+    <div className="heading">
+      <h2>{title}</h2>
+      <div className="actions">{actions}</div>
+    </div>
+    {children}
+  </section>
+);
+
+export const Problem = ({ error }: { error?: Error | null }): ReactNode =>
+  error && (
+    <p className="problem" role="alert">
+      {error.message}
+    </p>
+  );
+
+export const Empty = ({
+  children,
+  command,
+}: {
+  children: ReactNode;
+  command?: string;
+}): ReactNode => (
+  <div className="empty">
+    <p>{children}</p>
+    {command && <code>{command}</code>}
+  </div>
+);
+
+interface LoadedProps<Data> {
+  query: { data: Data | undefined; error?: Error | null };
+  children: (data: Data) => ReactNode;
+}
+
+/** A query's data once it is there, and its failure if it has one. */
+export function Loaded<Data>({ query: { data, error }, children }: LoadedProps<Data>): ReactNode {
+  return (
+    <>
+      <Problem error={error} />
+      {data === undefined ? !error && <Empty>Loading…</Empty> : children(data)}
+    </>
+  );
+}

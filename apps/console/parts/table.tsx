@@ -1,0 +1,41 @@
+import type { ReactNode } from 'react';
+
+interface Props<Item> {
+  /** Each column's heading and cell. One that is false is left out; "Actions" has no visible heading. */
+  columns: Record<string, false | ((item: Item) => ReactNode)>;
+  items: Item[];
+  keyOf: (item: Item) => string | number;
+  empty?: ReactNode;
+}
+
+/** On a phone each row becomes a block, with the headings beside the values. */
+export function Table<Item>({ columns, items, keyOf, empty }: Props<Item>): ReactNode {
+  if (items.length === 0) return empty;
+  const shown = Object.entries(columns).flatMap(([heading, cell]) =>
+    cell ? { heading, cell } : [],
+  );
+  return (
+    <table className="stacking">
+      <thead>
+        <tr>
+          {shown.map(({ heading }) => (
+            <th key={heading} scope="col" data-heading={heading}>
+              <span>{heading}</span>
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {items.map((item) => (
+          <tr key={keyOf(item)}>
+            {shown.map(({ heading, cell }) => (
+              <td key={heading} data-heading={heading}>
+                {cell(item)}
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}

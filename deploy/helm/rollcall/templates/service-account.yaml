@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "rollcall.name" . }}
+  labels: {{- include "rollcall.labels" . | nindent 4 }}
+  annotations: {{ toJson .Values.serviceAccount.annotations }}

@@ -1,0 +1,245 @@
+import { readFile } from 'node:fs/promises';
+import axe from 'axe-core';
+import { beforeAll, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { linkIn, startBrowser } from '../support/browser.ts';
+import { enrol, newOrg, newToken, simulate, untilReason } from '../support/fleet.ts';
+import { quickRounds } from '../support/modes.ts';
+import { subscribe } from '../support/receivers.ts';
+import { runCli, startRollcall } from '../support/rollcall.ts';
+
+const HTML = '<img src=x onerror=alert(1)>';
+let rollcall, browse;
+
+beforeAll(async () => {
+  [rollcall, browse] = await Promise.all([startRollcall({ env: quickRounds }), startBrowser()]);
+});
+
+async function open({ token }, path = '/', options = {}) {
+  const tab = await browse(`${rollcall.url}/#token=${token}`, options);
+  await tab.page.getByRole('navigation').waitFor();
+  const go = (to) => tab.page.goto(`${rollcall.url}/#${to}`);
+  await go(path);
+  return {
+    ...tab,
+    go,
+    sees: (selector = 'main') => expect.poll(() => tab.page.locator(selector).innerText()),
+  };
+}
+
+test('a pasted cluster is seen to fail and recover with no reload, has a history, and is removed', async () => {
+  const { page, press, sees, errors, requests } = await open(await newOrg(rollcall, 'story'));
+  await sees().toContain('rollcall cluster add');
+  const cluster = await simulate();
+  await press('Add cluster');
+  await page.getByLabel('Kubeconfig').fill(cluster.kubeconfig());
+  await page.getByLabel('Name').fill('prod');
+  await press('Register');
+  await page.getByRole('heading', { name: 'prod' }).waitFor();
+
+  await page.getByRole('link', { name: 'Fleet' }).click();
+  await cluster.stop();
+  await sees('tbody').toMatch(/prod\s+Not ready\s+ConnectionRefused/);
+  await cluster.start();
+  await sees('tbody').toMatch(/prod\s+Ready/);
+
+  await page.getByRole('link', { name: 'prod' }).click();
+  await sees('[aria-label=History]').toMatch(
+    /Ready=True.*Ready=False \(ConnectionRefused\).*ClusterRegistered/s,
+  );
+  await sees('[aria-label=Uptime]').toContain('down in 1 outage');
+  await sees('[aria-label=Latency]').toMatch(/Median \d+ ms.*rounds failed/s);
+  await press('Edit labels');
+  await page.getByRole('textbox').fill('env = prod');
+  await press('Save');
+  await sees('[aria-label=Inventory]').toContain('env=prod');
+  await press('Remove');
+  await press('Remove cluster');
+  await sees().toContain('No clusters yet');
+
+  expect(errors).toEqual([]);
+  const urls = requests.map((request) => new URL(request.url()));
+  expect(new Set(urls.map(({ origin }) => origin))).toEqual(new Set([rollcall.url]));
+  expect(
+    requests.filter(
+      (request) => request.method() === 'GET' && request.url().endsWith('/v1/clusters'),
+    ),
+  ).toHaveLength(1);
+});
+
+test('a dropped UTF-16 file offers its contexts, only the chosen one is sent, and a refusal shows in place as text', async () => {
+  const cluster = await enrol(rollcall, 'rotating');
+  cluster.setToken('rotated-token');
+  const config = parse(cluster.kubeconfig());
+  config.contexts.push({ name: 'odd', context: { cluster: HTML, user: 'odd' } });
+  config.users.push({ name: 'odd', user: { token: 'token-of-another-context' } });
+  const { page, press, sees, requests } = await open(rollcall, '/clusters/rotating');
+  await press('Rotate credential');
+  const dataTransfer = await page.evaluateHandle(
+    (bytes) => {
+      const transfer = new globalThis.DataTransfer();
+      transfer.items.add(new File([new Uint8Array(bytes)], 'config'));
+      return transfer;
+    },
+    [...Buffer.from(`\uFEFF${JSON.stringify(config)}`, 'utf16le')],
+  );
+  await page.getByLabel('Kubeconfig').dispatchEvent('drop', { dataTransfer });
+
+  await page.getByRole('combobox').selectOption('odd');
+  await press('Rotate');
+  await sees('dialog [role=alert]').toContain(`no cluster named "${HTML}"`);
+  await page.getByRole('combobox').selectOption('simulated');
+  await press('Rotate');
+  await sees('[aria-label=Access]').toContain('generation 2');
+  expect(requests.findLast((request) => request.method() === 'POST').postData()).not.toContain(
+    'another-context',
+  );
+});
+
+test('unhealthy clusters come first, and filters live in the URL', async () => {
+  const org = await newOrg(rollcall, 'filters');
+  await enrol(org, 'a', { labels: { env: 'dev' } }, { nodes: [{ nvidiaGpu: 2 }, { amdGpu: 1 }] });
+  await enrol(org, 'b', { labels: { env: 'prod' } });
+  await (await enrol(org, 'c', { labels: { env: 'prod' } })).stop();
+  const { page, sees } = await open(org);
+  const names = () => expect.poll(() => page.locator('tbody a').allInnerTexts());
+  await names().toEqual(['c', 'a', 'b']);
+  await sees('.tiles').toMatch(/1\s+Not ready\s+0\s+Unknown\s+2\s+Ready\s+4\s+Nodes\s+3\s+GPUs/);
+  await page.getByLabel('Label selector').pressSequentially('env in (prod)');
+  await page.reload();
+  await names().toEqual(['c', 'b']);
+  await page.getByRole('button', { name: '1 Ready' }).press('Enter');
+  await names().toEqual(['b']);
+});
+
+test('a lost stream is plainly marked, and what was missed arrives when it is back', async () => {
+  const { page, sees } = await open({ token: linkIn(rollcall.output()).split('=')[1] });
+  await sees('header').toContain('root');
+  expect(page.url()).not.toContain('token');
+  await rollcall.stop();
+  await sees('header').toContain('Not live');
+  await rollcall.restart();
+  await enrol(rollcall, 'after-restart');
+  await sees('main').toContain('after-restart');
+  await sees('header').not.toContain('Not live');
+});
+
+test('a viewer signs in by token and sees no write control, and is signed out by a revocation', async () => {
+  await (await enrol(rollcall, 'viewed')).stop();
+  await subscribe(rollcall, 'viewed');
+  const viewer = await newToken(rollcall, 'viewer', 'viewer');
+  const { page } = await browse(rollcall.url);
+  await page.getByLabel('Token').fill(viewer.token);
+  await page.keyboard.press('Enter');
+  const buttons = new Set();
+  for (const [path, text] of [
+    ['/', 'viewed'],
+    ['/clusters/viewed', 'Median'],
+    ['/alerts', 'ConnectionRefused'],
+    ['/tokens', 'No such page'],
+  ]) {
+    await page.getByRole('navigation').waitFor();
+    await page.goto(`${rollcall.url}/#${path}`);
+    await page.getByText(text).first().waitFor();
+    for (const name of await page.locator('main button').allInnerTexts()) buttons.add(name);
+  }
+  expect([...buttons].filter((name) => !/^\d/.test(name))).toEqual(['Deliveries']);
+  await rollcall.api('DELETE', '/v1/tokens/viewer');
+  expect(await page.getByRole('alert').innerText()).toContain('revoked');
+});
+
+test('an admin silences, tests a subscription, makes a token, and audits all of it', async () => {
+  const org = await newOrg(rollcall, 'admin');
+  await (await enrol(org, 'down')).stop();
+  const hook = await subscribe(org, 'hook');
+  const { page, press, sees, go, errors } = await open(org, '/alerts');
+  await press('Silence');
+  await page.getByLabel('Why').fill('upgrade');
+  await press('Create silence');
+  await sees('[aria-label=Firing]').toContain('Silenced');
+  await press('Test');
+  await sees().toContain('Test delivered');
+  expect(hook.taken.at(-1).json.type).toBe('rollcall.Test');
+  await press('Deliveries');
+  await sees('dialog').toMatch(/test\s+Test\s+delivered/);
+  await page.keyboard.press('Escape');
+
+  await go('/tokens');
+  await press('New token');
+  await page.getByLabel('Name').fill('ci');
+  await press('Create token');
+  const token = await page.getByLabel('shown only once').inputValue();
+  expect((await org.api('GET', '/v1/whoami', undefined, { token })).body.actor).toBe('token:ci');
+
+  await org.api('DELETE', '/v1/clusters/down');
+  await go('/audit');
+  const [download] = await Promise.all([page.waitForEvent('download'), press('Export log')]);
+  const verified = await runCli(['audit', 'verify', '-'], {
+    input: await readFile(await download.path()),
+  });
+  expect(verified.stdout).toContain('is intact');
+  await page.getByRole('combobox').selectOption('SilenceCreated');
+  await press('Filter');
+  await sees('tbody').toMatch(/^\d+\s.*SilenceCreated.*comment=upgrade$/);
+  await page.locator('tbody a').click();
+  await sees().toMatch(/as it stood at position.*down\s+Not ready/s);
+  expect(errors).toEqual([]);
+});
+
+test.each([
+  ['light', 1280],
+  ['dark', 1280],
+  ['light', 375],
+])(
+  'in %s at %i px, HTML stays text, nothing overflows, and axe finds nothing serious',
+  async (colorScheme, width) => {
+    const org = await newOrg(rollcall, `${colorScheme}-${width}`);
+    const cluster = await enrol(
+      org,
+      'odd',
+      { annotations: { note: HTML }, provider: HTML },
+      { version: HTML },
+    );
+    await cluster.stop();
+    await untilReason(org, 'odd', 'ConnectionRefused');
+    await subscribe(org, 'hook');
+    await org.api('POST', '/v1/silences', {
+      selector: 'a=b',
+      until: '2999-01-01T00:00:00Z',
+      comment: HTML,
+    });
+    const { page, press, sees, go, errors } = await open(org, '/', {
+      colorScheme,
+      viewport: { width, height: 800 },
+    });
+    await page.evaluate(axe.source);
+
+    async function check(text) {
+      await sees('body').toContain(text);
+      await sees('body').not.toContain('Loading');
+      const { violations } = await page.evaluate('axe.run()');
+      const serious = violations.filter(
+        ({ impact }) => impact === 'serious' || impact === 'critical',
+      );
+      expect(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
+      expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(width);
+      expect(await page.locator('img[src=x]').count()).toBe(0);
+    }
+    for (const [path, text] of Object.entries({
+      '/clusters/odd': HTML,
+      '/alerts': HTML,
+      '/audit': HTML,
+      '/tokens': 'Revoke',
+      '/': 'Not ready',
+    })) {
+      await go(path);
+      await check(text);
+    }
+    await press('Add cluster');
+    await check('Or choose a file');
+    await press('Cancel');
+    await press('Sign out');
+    await check('Stay signed in');
+    expect(errors).toEqual([]);
+  },
+);
