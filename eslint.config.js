@@ -1,3 +1,4 @@
+import { basename, dirname } from 'node:path';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import reactHooks from 'eslint-plugin-react-hooks';
@@ -26,7 +27,11 @@ const layers = {
   'apps/cli': [...packages, 'apps'],
 };
 
-const folders = Object.keys(layers).map((folder) => folder.split('/')[1]);
+/** A relative path from one folder into another names its sibling, or climbs to the root. */
+const siblingsOf = (folder) =>
+  Object.keys(layers)
+    .filter((other) => dirname(other) === dirname(folder))
+    .map((other) => basename(other));
 
 const layerRule = ([folder, allowed]) => ({
   files: [`${folder}/**/*.{ts,tsx}`],
@@ -41,7 +46,7 @@ const layerRule = ([folder, allowed]) => ({
             message: `${folder} may import: ${allowed.join(', ') || 'no other folder'}.`,
           },
           {
-            regex: `^(\\.\\./)+(apps|packages|test|${folders.join('|')})/`,
+            regex: `^(\\.\\./)+(apps|packages|test|${siblingsOf(folder).join('|')})/`,
             message: 'Reach another folder through its # entry point.',
           },
         ],

@@ -26,6 +26,12 @@ export function describeEvent(event: RollcallEvent): string {
       const changes = differences({ ...current, ...previous }, current).map(describeDifference);
       return `${current.name}: ${changes.join(', ')}`;
     }
+    case 'SubscriptionCreated':
+      return `${event.data.name} (${event.data.kind})${event.data.selector && ` for ${event.data.selector}`}`;
+    case 'SilenceCreated': {
+      const { cluster, selector, until, comment } = event.data;
+      return `${[cluster, selector].filter(Boolean).join(', ') || 'Everything'} until ${until}: ${comment}`;
+    }
     case 'ClusterAccessed':
       return `${event.data.method} ${event.data.path}`;
     default:

@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import type { RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import type { CoreV1Api, KubeConfig, KubernetesObjectApi } from '@kubernetes/client-node';
@@ -100,7 +101,7 @@ function signWith(config: KubeConfig, token: TokenProvider): void {
   config.users = config.users.map(({ token, exec, authProvider, username, ...user }) => user);
   config.addAuthenticator({
     isAuthProvider: () => true,
-    async applyAuthentication(_user, options) {
+    async applyAuthentication(_user, options: RequestOptions) {
       options.headers = Object.assign({}, options.headers, {
         Authorization: `Bearer ${await token()}`,
       });

@@ -33,7 +33,7 @@ test('a pasted cluster is seen to fail and recover with no reload, has a history
   const cluster = await simulate();
   await press('Add cluster');
   await page.getByLabel('Kubeconfig').fill(cluster.kubeconfig());
-  await page.getByLabel('Name').fill('prod');
+  await page.getByLabel('Name', { exact: true }).fill('prod');
   await press('Register');
   await page.getByRole('heading', { name: 'prod' }).waitFor();
 
@@ -49,6 +49,9 @@ test('a pasted cluster is seen to fail and recover with no reload, has a history
   );
   await sees('[aria-label=Uptime]').toContain('down in 1 outage');
   await sees('[aria-label=Latency]').toMatch(/Median \d+ ms.*rounds failed/s);
+  await sees('[aria-label=Latency]').not.toContain(
+    await page.getByText('rounds failed').innerText(),
+  );
   await press('Edit labels');
   await page.getByRole('textbox').fill('env = prod');
   await press('Save');
@@ -166,7 +169,7 @@ test('an admin silences, tests a subscription, makes a token, and audits all of 
 
   await go('/tokens');
   await press('New token');
-  await page.getByLabel('Name').fill('ci');
+  await page.getByLabel('Name', { exact: true }).fill('ci');
   await press('Create token');
   const token = await page.getByLabel('shown only once').inputValue();
   expect((await org.api('GET', '/v1/whoami', undefined, { token })).body.actor).toBe('token:ci');
@@ -180,7 +183,7 @@ test('an admin silences, tests a subscription, makes a token, and audits all of 
   expect(verified.stdout).toContain('is intact');
   await page.getByRole('combobox').selectOption('SilenceCreated');
   await press('Filter');
-  await sees('tbody').toMatch(/^\d+\s.*SilenceCreated.*comment=upgrade$/);
+  await sees('tbody').toMatch(/^\d+\s.*SilenceCreated.*down until .*: upgrade$/);
   await page.locator('tbody a').click();
   await sees().toMatch(/as it stood at position.*down\s+Not ready/s);
   expect(errors).toEqual([]);

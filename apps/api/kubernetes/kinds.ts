@@ -77,7 +77,7 @@ export const kinds: Kind[] = [
     plural: 'clusters',
     withCa: true,
     labelsOf: ({ labels }) => labels,
-    bodyOf(cluster) {
+    bodyOf(cluster: ClusterState): object {
       const { serverEndpoints: stated, endpoint, caData, authInfo } = cluster;
       const fallback = stated.some(isForAnyone)
         ? []
