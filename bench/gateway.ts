@@ -45,22 +45,31 @@ export async function* measure() {
   const { token } = (
     await rollcall.api('POST', '/v1/tokens', { name: 'bench', role: 'viewer', gateway: 'read' })
   ).body;
-  const gateway = callerOf(rollcall.tlsUrl, token, await rollcall.caData());
+  const [plain, secure] = [
+    callerOf(rollcall.url, token),
+    callerOf(rollcall.tlsUrl, token, await rollcall.caData()),
+  ];
   const proxy = callerOf(`http://127.0.0.1:${port}`);
 
+  // kubectl proxy serves only plain HTTP, so that is compared like for like, and TLS beside it.
   for (const [work, path] of [
     ['Get one ConfigMap', `${MAPS}/map-0`],
     ['List 100', MAPS],
   ]) {
-    const own = await ratePerSecond(() => gateway(`/k8s/default/real${path}`));
+    const through = `/k8s/default/real${path}`;
+    const overTls = await ratePerSecond(() => secure(through));
+    const own = await ratePerSecond(() => plain(through));
     const peer = await ratePerSecond(() => proxy(path));
-    yield atLeast(
-      `${work}, over kubectl proxy`,
-      own / peer,
-      0.8,
-      '×',
-      `${round(own)} against ${round(peer)}/s`,
-    );
+    const compared = (way: string, rate: number) =>
+      atLeast(
+        `${work} ${way}, over kubectl proxy`,
+        rate / peer,
+        0.8,
+        '×',
+        `${round(rate)} against ${round(peer)}/s`,
+      );
+    yield compared('in plain HTTP', own);
+    yield compared('on the TLS port', overTls);
   }
 
   const long = await startSimulatedCluster();

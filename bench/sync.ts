@@ -6,12 +6,19 @@ import { startKubernetes } from '../test/support/kubernetes.ts';
 import { startBackend } from '../test/support/modes.ts';
 import { startRollcall } from '../test/support/rollcall.ts';
 import { KubeConfig } from '@kubernetes/client-node';
-import { ClusterFederator, ResourceSyncer } from 'rollcall/syncer';
+import { ClusterFederator, OWNER_LABEL, ResourceSyncer, SOURCE_ANNOTATION } from 'rollcall/syncer';
 import { atLeast, atMost, forEach, millisecondsOf, round, sum } from './support/figures.ts';
 import { until } from './support/outages.ts';
 
 const AT_ONCE = 16;
 const resource = { apiVersion: 'v1', kind: 'ConfigMap' };
+
+/** So that the target stores the same either way. */
+const asCopy = (name: string) => ({
+  name,
+  labels: { [OWNER_LABEL]: 'bench' },
+  annotations: { [SOURCE_ANNOTATION]: `maps/${name}` },
+});
 
 function configOf({ kubeconfigFile }) {
   const config = new KubeConfig();
@@ -19,13 +26,19 @@ function configOf({ kubeconfigFile }) {
   return config;
 }
 
-async function writeDirectly({ server, caData, tokens }, namespace: string, size: number) {
+async function writeDirectly(
+  { server, caData, tokens },
+  namespace: string,
+  size: number,
+  metadataOf = (name) => ({ name }),
+) {
   const pool = new Pool(server, { connect: { ca: Buffer.from(caData, 'base64') } });
   defer(() => pool.destroy());
   const headers = { authorization: `Bearer ${tokens.admin}`, 'content-type': 'application/json' };
   await forEach([...Array(size).keys()], AT_ONCE, async (index) => {
     const body = JSON.stringify({
-      metadata: { name: `map-${index}` },
+      ...resource,
+      metadata: metadataOf(`map-${index}`),
       data: { value: 'x'.repeat(500) },
     });
     const reply = await pool.request({
@@ -56,7 +69,7 @@ export async function* measure({ short }) {
   for (const namespace of ['warm-up', 'direct', 'library', 'served'])
     await mapsIn(target, namespace);
   await writeDirectly(target, 'warm-up', 1000);
-  const directMs = await millisecondsOf(() => writeDirectly(target, 'direct', size));
+  const directMs = await millisecondsOf(() => writeDirectly(target, 'direct', size, asCopy));
   const rate = (ms: number) => round(size / (ms / 1000));
   const compared = (work: string, ms: number) =>
     atLeast(

@@ -2,12 +2,14 @@ import { z } from 'zod';
 import { cleanText, failureOfError, parseJson, parseRequestPath } from '#kube';
 import type { Reply, Send } from '#syncer';
 import { unknownCluster } from '../clusters/queries.ts';
-import { findDestination, type Line, openLine } from '../gateway/destination.ts';
+import { type Destination, findDestination, type Line, openLine } from '../gateway/destination.ts';
 import { checkNamespaceBound } from '../gateway/rules.ts';
 import type { Registry } from '../registry.ts';
 
 const MAX_REFUSAL_BYTES = 65_536;
 const LONGEST_MESSAGE = 500;
+/** A burst of requests shares one reading of the cluster's bound and sealed credential. */
+const REUSED_MS = 250;
 
 function unreachable(error: unknown, { connection }: Line): Error {
   const { reason, message } = failureOfError(error, connection);
@@ -39,8 +41,17 @@ export function senderTo(
   registry: Registry,
   cluster: { org: string; name: string; uid: string },
 ): Send {
+  let found: { until: number; destination: Promise<Destination> } | undefined;
+  function find(): Promise<Destination> {
+    const now = performance.now();
+    if (found && now < found.until) return found.destination;
+    const destination = findDestination(registry, cluster.org, cluster.name);
+    found = { until: now + REUSED_MS, destination };
+    return destination;
+  }
+
   return async ({ method, path, body, signal }) => {
-    const destination = await findDestination(registry, cluster.org, cluster.name);
+    const destination = await find();
     if (destination.state.uid !== cluster.uid) throw unknownCluster(cluster.name);
     const asked = parseRequestPath(path.replace(/\?.*/, ''));
     if (!asked) throw new Error('The name cannot stand in a path. Rename the object.');

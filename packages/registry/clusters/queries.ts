@@ -20,8 +20,8 @@ const SCAN_BATCH = 1000;
 
 export interface Row {
   state: ClusterState;
-  last_heartbeat?: Date | null;
-  inventory_at?: Date | null;
+  last_heartbeat?: string | null;
+  inventory_at?: string | null;
   ca_data?: string | null;
 }
 
@@ -31,21 +31,30 @@ export const unknownCluster = (name: string): RollcallError =>
 
 /** Without heartbeats, as in the past, a condition was last checked when it last changed. */
 function toCluster({ state, last_heartbeat, inventory_at }: Row): Cluster {
-  const [probed, counted] = [last_heartbeat?.toISOString(), inventory_at?.toISOString()];
-  const conditions = state.conditions.map((condition) => ({
-    ...condition,
-    lastHeartbeatTime:
-      (condition.type === 'NodesReady' ? counted : probed) ?? condition.lastTransitionTime,
-  }));
-  const { troubles, position, ...shown } = state;
-  return { ...shown, conditions };
+  const conditions = state.conditions.map(
+    ({ type, status, reason, message, lastTransitionTime, blind }) => {
+      const lastHeartbeatTime =
+        (type === 'NodesReady' ? inventory_at : last_heartbeat) ?? lastTransitionTime;
+      return { type, status, reason, message, lastTransitionTime, blind, lastHeartbeatTime };
+    },
+  );
+  // An object that keeps its shape is copied many times faster, which a long list feels.
+  const shown = { ...state, conditions, troubles: undefined, position: undefined };
+  return shown;
 }
+
+/** As RFC 3339 text, since a long list would spend much of its time on Date objects. */
+const timeText = <Column extends string>(column: Column) =>
+  sql<
+    string | null
+  >`to_char(${sql.ref(column)} at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`.as(column);
+const checkTimes = [timeText('last_heartbeat'), timeText('inventory_at')];
 
 const selectClusters = (db: Db, org: string) =>
   db
     .selectFrom('clusters')
     .leftJoin('cluster_health', 'cluster_health.uid', 'clusters.uid')
-    .select(['state', 'last_heartbeat', 'inventory_at'])
+    .select(['state', ...checkTimes])
     .where('clusters.org', '=', org);
 
 export async function requireCluster(db: Db, org: string, name: string): Promise<ClusterState> {
@@ -69,7 +78,7 @@ export async function readCluster(db: Db, org: string, name: string): Promise<Cl
 
 const findCluster = batched(async ({ db }, wanted: readonly { org: string; name: string }[]) => {
   const { rows } = await sql<Row & { place: number }>`
-    select place, state, ca_data, last_heartbeat, inventory_at
+    select place, state, ca_data, ${sql.join(checkTimes)}
     from unnest(${wanted.map(({ org }) => org)}::text[], ${wanted.map(({ name }) => name)}::text[])
       with ordinality as wanted (org, name, place)
     join clusters using (org, name) left join cluster_health using (uid)`.execute(db);

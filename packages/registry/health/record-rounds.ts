@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { Draft } from '../events.ts';
+import { loadClusters } from '../clusters/projection.ts';
 import { groupBy } from '../group-by.ts';
 import type { Registry } from '../registry.ts';
 import type { Db } from '../tables.ts';
@@ -53,24 +53,22 @@ async function recordSteady(db: Db, rounds: Round[]): Promise<Round[]> {
 async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
   const rows = await writer.tx
     .selectFrom('cluster_health')
-    .innerJoin('clusters', 'clusters.uid', 'cluster_health.uid')
-    .select(['id', 'generation', 'round', 'reason', 'streak_key', 'streak', 'state'])
+    .select(['id', 'generation', 'round', 'reason', 'streak_key', 'streak'])
     .where('id', '=', sql<number>`any(${rounds.map((round) => round.target.id)}::int[])`)
-    .forNoKeyUpdate('cluster_health')
+    .forNoKeyUpdate()
     .execute();
   const health = new Map(rows.map((row) => [row.id, row]));
   const counted: (Readiness & { id: number; started: number; ended: number })[] = [];
-  const drafts: Draft[] = [];
-  for (const { target, started, ended, reason, message } of rounds) {
+  const confirming: Round[] = [];
+  for (const round of rounds) {
+    const { target, started, ended, reason } = round;
     const row = health.get(target.id);
     // The cluster is removed, the credential is rotated, or a round as recent has counted.
     if (row?.generation !== target.generation) continue;
     if (started < row.round.getTime() + target.leastGapMs) continue;
     const next = countRound(row, reason, target.failureThreshold);
     counted.push({ ...next, id: target.id, started, ended });
-    if (next.reason !== row.reason) {
-      drafts.push(...decideCondition(row.state, readyVerdict(reason, message), writer.time));
-    }
+    if (next.reason !== row.reason) confirming.push(round);
   }
   await sql`
     update cluster_health as health
@@ -79,7 +77,18 @@ async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
     from json_to_recordset(${JSON.stringify(counted)}::text::json)
       as next (id int, reason text, streak_key text, streak int, started bigint, ended bigint)
     where health.id = next.id`.execute(writer.tx);
-  await writer.append(drafts);
+  if (confirming.length === 0) return;
+  const fleet = await loadClusters(
+    writer.tx,
+    writer.org,
+    confirming.map(({ target }) => target.name),
+  );
+  await writer.append(
+    confirming.flatMap(({ target, reason, message }) => {
+      const cluster = fleet.get(target.name);
+      return cluster ? decideCondition(cluster, readyVerdict(reason, message), writer.time) : [];
+    }),
+  );
 }
 
 /** Splits rounds into batches in which no cluster appears twice, keeping each cluster's order. */
