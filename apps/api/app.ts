@@ -71,4 +71,6 @@ export const serverOptions: ServerOptions = {
   IncomingMessage: UpgradableRequest,
   // Above the idle limit of common load balancers, so that they close first.
   keepAliveTimeout: 75_000,
+  // With less, the gateway would pause its cluster after every TLS record.
+  highWaterMark: 256 * 1024,
 };

@@ -33,10 +33,15 @@ export async function readHead(db: Executor, org: string): Promise<Head> {
   return only(rows, org);
 }
 
-/** The last position of every org's log. */
-export async function readPositions(db: Executor): Promise<Map<string, number>> {
+/** The last position of every org's log, or of those named. */
+export async function readPositions(
+  db: Executor,
+  orgs?: readonly string[],
+): Promise<Map<string, number>> {
   const { rows } = await sql<Pick<Head, 'org' | 'position'>>`
-    select org, position from log_heads order by org`.execute(db);
+    select org, position from log_heads ${orgs ? sql`where org = any(${orgs}::text[])` : sql``} order by org`.execute(
+    db,
+  );
   return new Map(rows.map(({ org, position }) => [org, position]));
 }
 

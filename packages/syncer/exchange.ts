@@ -1,3 +1,4 @@
+import { StringDecoder } from 'node:string_decoder';
 import { z } from 'zod';
 import { ApiError, type Request, type Send } from './send.ts';
 
@@ -28,10 +29,10 @@ export async function* exchange(
   request.signal.addEventListener('abort', end);
   try {
     const { status, body } = await send({ ...request, signal: ending.signal });
-    const decoder = new TextDecoder();
+    const decoder = new StringDecoder();
     let text = '';
     for await (const bytes of body) {
-      const piece = decoder.decode(bytes, { stream: true });
+      const piece = decoder.write(bytes);
       text += piece;
       if (text.length > MAX_CHARACTERS) throw new Error('The cluster sent over 128 MiB at once.');
       if (!byLine || status !== 200 || !piece.includes('\n')) continue;

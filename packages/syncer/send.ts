@@ -1,6 +1,7 @@
-import http from 'node:http';
-import https from 'node:https';
+import type { RequestOptions } from 'node:https';
+import { isDeepStrictEqual } from 'node:util';
 import type { KubeConfig } from '@kubernetes/client-node';
+import { Agent, ProxyAgent, type Dispatcher } from 'undici';
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'DELETE';
@@ -35,29 +36,49 @@ export class ApiError extends Error {
 export const hasCode = (error: unknown, code: number): boolean =>
   error instanceof ApiError && error.code === code;
 
+function dispatcherFor(
+  { ca, cert, key, servername, rejectUnauthorized }: RequestOptions,
+  proxyUrl?: string,
+): Dispatcher {
+  const tls = { ca, cert, key, servername, rejectUnauthorized };
+  // Each request has its own deadline.
+  const common = { headersTimeout: 0, bodyTimeout: 0 };
+  return proxyUrl
+    ? new ProxyAgent({ ...common, uri: proxyUrl, requestTls: tls })
+    : new Agent({ ...common, connect: tls });
+}
+
 /**
  * client-node signs each request. Its own API classes are passed by: they open a new TLS connection
  * for each call, and drop the fields that their models do not know.
  */
 export function senderOf(client: ClusterClient): Send {
   if (typeof client === 'function') return client;
+  let kept: { trust: unknown[]; dispatcher: Dispatcher } | undefined;
   return async ({ method, path, body, signal }) => {
     const cluster = client.getCurrentCluster();
     if (!cluster) throw new Error('The configuration has no current cluster. Set its context.');
-    const headers = {
+    const headers: Record<string, string> = {
       accept: 'application/json',
       'content-type': 'application/json',
-      'content-length': Buffer.byteLength(body ?? ''),
     };
-    const options: https.RequestOptions = { method, headers, signal };
+    const options: RequestOptions = { headers };
     await client.applyToHTTPSOptions(options);
-    if (!cluster.proxyUrl) delete options.agent;
-    const url = cluster.server.replace(/\/$/, '') + path;
-    return new Promise((resolve, reject) => {
-      (url.startsWith('http:') ? http : https)
-        .request(url, options, (reply) => resolve({ status: reply.statusCode ?? 0, body: reply }))
-        .on('error', reject)
-        .end(body);
+    Object.assign(headers, options.headers);
+    // A plugin or a file may give a new certificate at any time.
+    const trust = [options.ca, options.cert];
+    if (!kept || !isDeepStrictEqual(kept.trust, trust)) {
+      kept = { trust, dispatcher: dispatcherFor(options, cluster.proxyUrl) };
+    }
+    const { origin, pathname } = new URL(cluster.server);
+    const reply = await kept.dispatcher.request({
+      origin,
+      path: pathname.replace(/\/$/, '') + path,
+      method,
+      headers,
+      body,
+      signal,
     });
+    return { status: reply.statusCode, body: reply.body };
   };
 }

@@ -1,5 +1,5 @@
 import { IncomingMessage, ServerResponse } from 'node:http';
-import { nameSchema, RollcallError } from '#contract';
+import { RollcallError } from '#contract';
 import { parseRequestPath } from '#kube';
 import type { Principal } from '#registry/access';
 import { unknownCluster } from '#registry/clusters';
@@ -69,16 +69,19 @@ export function createGateway({ registry, admit, recheck, stopping }: Door): Gat
   /** Each open reply, and the check that its caller may still have it. */
   const open = new Map<ServerResponse, () => Promise<unknown>>();
 
+  /** The caller and the cluster are looked up together, so that they share one query. */
   async function permit(
-    principal: Principal,
+    caller: Promise<Principal>,
     { org, cluster, asked }: Call,
-  ): Promise<gateway.Destination> {
-    if (org !== principal.org || !nameSchema.safeParse(cluster).success)
-      throw unknownCluster(cluster);
-    const destination = await gateway.findDestination(registry, org, cluster);
+  ): Promise<{ principal: Principal; destination: gateway.Destination }> {
+    const [principal, destination] = await Promise.all([
+      caller,
+      gateway.findDestination(registry, org, cluster),
+    ]);
+    if (destination?.org !== principal.org) throw unknownCluster(cluster);
     gateway.checkReach(principal, destination.state, asked);
     gateway.checkNamespaceBound(destination.state, asked);
-    return destination;
+    return { principal, destination };
   }
 
   async function serve(
@@ -86,15 +89,14 @@ export function createGateway({ registry, admit, recheck, stopping }: Door): Gat
     response: ServerResponse,
     upgrade: boolean,
   ): Promise<void> {
-    const principal = await admit(request);
     const call = parseCall(request, upgrade);
-    const destination = await permit(principal, call);
+    const { principal, destination } = await permit(admit(request), call);
     const { uid } = destination.state;
     const line = await gateway.openLine(registry, destination);
     await record(principal, destination.state, call.asked);
     if (response.destroyed) return;
     open.set(response, async () => {
-      const { state } = await permit(await recheck(request), call);
+      const { state } = (await permit(recheck(request), call)).destination;
       if (state.uid !== uid) throw unknownCluster(state.name);
     });
     response.on('close', () => open.delete(response));

@@ -49,20 +49,31 @@ class Relay implements Dispatcher.DispatchHandler {
     this.#mask = new SecretMask(secret);
     this.#response.writeHead(status, headersForCaller(headers, secret));
     // A watch may have nothing to say for minutes, and its caller waits for the headers.
-    this.#flush = setImmediate(() => this.#response.flushHeaders());
+    this.#gather();
+    this.#response.flushHeaders();
+  }
+
+  /** All that arrives in one turn of the event loop goes out in one write. */
+  #gather(): void {
+    if (this.#flush) return;
+    const { socket } = this.#response;
+    socket?.cork();
+    this.#flush = setImmediate(() => {
+      this.#flush = undefined;
+      socket?.uncork();
+    });
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    this.#gather();
     if (this.#mask && !this.#response.write(this.#mask.push(chunk))) controller.pause();
   }
 
   onResponseEnd(): void {
-    clearImmediate(this.#flush);
     if (this.#mask) this.#response.end(this.#mask.end());
   }
 
   onResponseError(_: Dispatcher.DispatchController, error: Error): void {
-    clearImmediate(this.#flush);
     const { reason, message } = failureOfError(error, this.#line.connection);
     sendStatus(this.#response, 502, `The cluster cannot be reached (${reason}): ${message}`);
   }

@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import { RollcallError } from '#contract';
 import { batched } from '../batched.ts';
 import { DEFAULT_ORG, type Registry } from '../registry.ts';
+import { remembered } from '../remembered.ts';
 import type { Tables } from '../tables.ts';
 import { oidcSignIn } from './oidc.ts';
 import type { Principal } from './principal.ts';
@@ -21,15 +22,16 @@ const ROOT: Principal = {
   expires: null,
 };
 
-const findToken = batched(async ({ db }, hashes: readonly string[]) => {
-  const { rows } = await sql<Tables['tokens'] & { hash: string }>`
-    select hash, org, name, role, gateway, selector, expires
-    from token_hashes join tokens using (org, name) where hash = any(${hashes}::text[])`.execute(
-    db,
-  );
+const readToken = batched(async ({ db }, hashes: readonly string[]) => {
+  const { rows } = await sql<Tables['tokens'] & { hash: string; position: number }>`
+    select token_hashes.hash, org, name, role, gateway, selector, expires, position
+    from token_hashes join tokens using (org, name) join log_heads using (org)
+    where token_hashes.hash = any(${hashes}::text[])`.execute(db);
   const found = new Map(rows.map((row) => [row.hash, row]));
   return hashes.map((hash) => found.get(hash));
 });
+
+const findToken = remembered(readToken);
 
 async function apiTokenHolder(registry: Registry, hash: string): Promise<Principal> {
   const found = await findToken(registry, hash);
@@ -58,7 +60,7 @@ async function apiTokenHolder(registry: Registry, hash: string): Promise<Princip
   };
 }
 
-/** Nothing is cached, so a revocation holds on every replica from the next request on. */
+/** Each call asks the database, so a revocation holds on every replica from the next request on. */
 export function createAuthenticator(registry: Registry): Authenticate {
   const { rootToken } = registry.settings;
   if (!rootToken) {

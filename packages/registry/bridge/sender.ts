@@ -41,8 +41,8 @@ export function senderTo(
   registry: Registry,
   cluster: { org: string; name: string; uid: string },
 ): Send {
-  let found: { until: number; destination: Promise<Destination> } | undefined;
-  function find(): Promise<Destination> {
+  let found: { until: number; destination: Promise<Destination | undefined> } | undefined;
+  function find(): Promise<Destination | undefined> {
     const now = performance.now();
     if (found && now < found.until) return found.destination;
     const destination = findDestination(registry, cluster.org, cluster.name);
@@ -52,7 +52,7 @@ export function senderTo(
 
   return async ({ method, path, body, signal }) => {
     const destination = await find();
-    if (destination.state.uid !== cluster.uid) throw unknownCluster(cluster.name);
+    if (destination?.state.uid !== cluster.uid) throw unknownCluster(cluster.name);
     const asked = parseRequestPath(path.replace(/\?.*/, ''));
     if (!asked) throw new Error('The name cannot stand in a path. Rename the object.');
     checkNamespaceBound(destination.state, { ...asked, method, upgrade: false });

@@ -6,8 +6,8 @@ import { policyWith } from '../access/orgs.ts';
 import { batched } from '../batched.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import type { Credential } from '../clusters/credential.ts';
-import { unknownCluster } from '../clusters/queries.ts';
 import type { Registry } from '../registry.ts';
+import { remembered } from '../remembered.ts';
 import { unseal } from '../secrets/vault.ts';
 import type { Tables } from '../tables.ts';
 
@@ -15,28 +15,29 @@ import type { Tables } from '../tables.ts';
 export type Destination = Selectable<Tables['secrets']> & {
   state: ClusterState;
   cidrs: string[] | null;
+  /** Of the org's log. */
+  position: number;
 };
 
-const find = batched(async ({ db }, wanted: readonly { org: string; name: string }[]) => {
+/** By `org/name`. */
+const read = batched(async ({ db }, keys: readonly string[]) => {
   const { rows } = await sql<Destination>`
-    select state, cidrs, generation, key_id, wrapped_key, ciphertext
-    from clusters left join org_ranges using (org) left join secrets on secrets.uid = clusters.uid::text
+    select clusters.org, position, state, cidrs, generation, key_id, wrapped_key, ciphertext
+    from clusters join log_heads using (org) left join org_ranges using (org)
+      left join secrets on secrets.uid = clusters.uid::text
     where (clusters.org, name) in (
-      select * from unnest(${wanted.map(({ org }) => org)}::text[], ${wanted.map(({ name }) => name)}::text[]))
+      select split_part(key, '/', 1), split_part(key, '/', 2) from unnest(${keys}::text[]) as key)
   `.execute(db);
-  const found = new Map(rows.map((row) => [`${row.state.org}/${row.state.name}`, row]));
-  return wanted.map(({ org, name }) => found.get(`${org}/${name}`));
+  const found = new Map(rows.map((row) => [`${row.org}/${row.state.name}`, row]));
+  return keys.map((key) => found.get(key));
 });
+const find = remembered(read);
 
-export async function findDestination(
+export const findDestination = (
   registry: Registry,
   org: string,
   name: string,
-): Promise<Destination> {
-  const destination = await find(registry, { org, name });
-  if (!destination) throw unknownCluster(name);
-  return destination;
-}
+): Promise<Destination | undefined> => find(registry, `${org}/${name}`);
 
 /** All that one request to a cluster needs. Keep it no longer than that request. */
 export interface Line {
