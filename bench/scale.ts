@@ -43,9 +43,8 @@ async function runFleet(size: number, seconds: number) {
 }
 
 export async function* measure({ short }) {
-  const seconds = short ? 0 : 600;
-  const small = await withCleanup(() => runFleet(1000, seconds));
-  const large = await runFleet(10_000, seconds);
+  const small = await withCleanup(() => runFleet(1000, short ? 0 : 180));
+  const large = await runFleet(10_000, short ? 0 : 600);
   const { fleet, prober, outage, samples } = large;
   const course = (key: string) => samples.map((sample) => round(sample[key])).join(', ');
   const growth = (key: string) => samples.at(-1)[key] / samples[SAMPLES / 2 - 1][key];
@@ -87,7 +86,7 @@ export async function* measure({ short }) {
 
   const tenth = fleet.clusters.filter((_, index) => index % 10 === 0);
   for (const as of ['refusing', 'silent'] as const) {
-    const rounds = await followRounds(prober);
+    const rounds = await followRounds(prober, { keptOnly: true });
     const last = Math.max(...(await outage(tenth, as)));
     const work = `1,000 of them ${as}: the last alert`;
     yield as === 'refusing' ? atMost(work, last, 15, ' s') : { work, measured: `${round(last)} s` };

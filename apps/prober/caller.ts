@@ -83,11 +83,12 @@ export class Caller {
 
   async #round(due: number): Promise<void> {
     const { registry, results } = this.#parts;
+    const connection = this.warmLink ? 'kept' : 'new';
     let answer: Answer;
     let target: Target;
     let ended: number;
     try {
-      if (!this.warmLink) await this.#passGate();
+      if (connection === 'new') await this.#passGate();
       target = this.target;
       const link = this.#link ?? (await this.#open());
       this.#lastStart = registry.clock.now();
@@ -102,7 +103,7 @@ export class Caller {
     const { reason, message, version } = answer;
     if (reason === 'LocalFault') return results.discard(message);
     const started = this.#lastStart;
-    results.add({ target, started, ended, reason, message }, started - due);
+    results.add({ target, started, ended, reason, message }, started - due, connection);
     this.#planFollowUp(reason);
     if (version !== undefined && version !== target.version)
       await hastenInventory(registry, target.uid);

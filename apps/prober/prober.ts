@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { Gauge } from 'prom-client';
 import type { Registry, Tables } from '#registry';
 import { recordPulse, refreshInventory, tendCredential, vouchFor } from '#registry/health';
@@ -17,6 +18,8 @@ const VOUCH_MS = 5000;
 export async function startProber(runtime: Runtime<Tables>, registry: Registry): Promise<Role> {
   const { settings, log, metrics, clock } = runtime;
   const { partitionCount, probeInterval, inventoryInterval } = settings;
+  // Left alone, V8 lets a large heap double between collections, which is 30 KB for each cluster.
+  setFlagsFromString('--heap-growing-percent=20');
   const backend = await runtime.queueBackend();
   const partitions = [...new Set(settings.partitions ?? Array(partitionCount).keys())].map(
     (index) => ({

@@ -11,7 +11,7 @@ export class Results {
   readonly #registry: Registry;
   readonly #flusher: Repeating;
   readonly #rounds: Counter<'outcome'>;
-  readonly #lag: Histogram;
+  readonly #lag: Histogram<'connection'>;
   #pending: Round[] = [];
 
   constructor(registry: Registry, metrics: Metrics) {
@@ -25,16 +25,17 @@ export class Results {
     });
     this.#lag = new Histogram({
       name: 'rollcall_probe_lag_seconds',
-      help: 'How long after its time a round started.',
+      help: 'How long after its time a round started. One on a new connection waits its turn to dial.',
+      labelNames: ['connection'],
       buckets: [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60],
       registers: [metrics],
     });
   }
 
-  add(round: Round, lagMs: number): void {
+  add(round: Round, lagMs: number, connection: 'kept' | 'new'): void {
     this.#pending.push(round);
     this.#rounds.inc({ outcome: round.reason });
-    this.#lag.observe(lagMs / 1000);
+    this.#lag.observe({ connection }, lagMs / 1000);
     const { reason, intervalMs } = round.target;
     if (round.reason !== reason) this.#flusher.hurry(URGENT_FLUSH_MS);
     else if (intervalMs < FLUSH_MS) this.#flusher.hurry(intervalMs);

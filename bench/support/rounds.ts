@@ -31,17 +31,22 @@ export async function meterRounds(fleet: Fleet, pids: Record<string, number>, se
   return { cpu, ms: sum(Object.values(cpu)) / sum(rounds), parts: parts.join(', ') };
 }
 
-/** Returns a function that tells how a prober's rounds have gone since. */
-export async function followRounds(prober) {
+/**
+ * Returns a function that tells how a prober's rounds have gone since. With `keptOnly` it leaves out
+ * those that had to dial, as a failing or recovering cluster's do.
+ */
+export async function followRounds(prober, { keptOnly = false } = {}) {
   const before = await scrape(prober);
   return async () => {
     const after = await scrape(prober);
     const since = (name: string) => after(name) - before(name);
-    const started = since('rollcall_probe_lag_seconds_count');
+    const label = keptOnly ? 'connection="kept"' : 'connection=';
+    const started = since(`rollcall_probe_lag_seconds_count{${label}`);
+    const onTime = since(`rollcall_probe_lag_seconds_bucket{le="1",${label}`);
     return {
       failed: started - since('rollcall_probe_rounds_total{outcome="Healthy"}'),
-      late: started - since('rollcall_probe_lag_seconds_bucket{le="1"}'),
-      percentOnTime: (100 * since('rollcall_probe_lag_seconds_bucket{le="1"}')) / started,
+      late: started - onTime,
+      percentOnTime: (100 * onTime) / started,
     };
   };
 }

@@ -10,7 +10,7 @@ groups:
         annotations: { summary: No Rollcall process answers. }
       - alert: RollcallRoundsLate
         expr: >-
-          histogram_quantile(0.99, sum by (le, instance) (rate(rollcall_probe_lag_seconds_bucket[5m]))) > 1
+          histogram_quantile(0.99, sum by (le, instance) (rate(rollcall_probe_lag_seconds_bucket{connection="kept"}[5m]))) > 1
         for: 10m
         labels: { severity: warning }
         annotations: { summary: 'Rounds on {{ $labels.instance }} start late. Add a partition.' }

@@ -1,6 +1,7 @@
 import type { Insertable, Selectable } from 'kysely';
 import { RollcallError } from '#contract';
 import { type Binding, type Envelope, SealBroken } from '#seal';
+import { batched } from '../batched.ts';
 import type { Registry } from '../registry.ts';
 import type { Db, Tables } from '../tables.ts';
 
@@ -55,13 +56,18 @@ export function unseal<T>(
   }
 }
 
+const readSecret = batched(async ({ db }, uids: readonly string[]) => {
+  const rows = await db.selectFrom('secrets').selectAll().where('uid', 'in', uids).execute();
+  const found = new Map(rows.map((row) => [row.uid, row]));
+  return uids.map((uid) => found.get(uid));
+});
+
 /** The current generation of a secret, or why it does not open. */
 export async function openSecret<T>(
   registry: Registry,
   owner: Omit<Binding, 'generation'>,
 ): Promise<Opened<T>> {
-  const query = registry.db.selectFrom('secrets').selectAll().where('uid', '=', owner.uid);
-  return unseal(registry, owner, await query.executeTakeFirst());
+  return unseal(registry, owner, await readSecret(registry, owner.uid));
 }
 
 /** Stores a secret that belongs to no org, unless another process has stored one first. */
