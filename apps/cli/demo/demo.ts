@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -94,18 +94,19 @@ async function stageOutages(fleet: SimulatedCluster[], signal: AbortSignal): Pro
 
 /** Runs a throwaway registry. No variable is read, so it cannot touch a real one. */
 export async function demo(port: string): Promise<void> {
-  const dataDir = await mkdtemp(join(tmpdir(), 'rollcall-demo-'));
-  try {
-    const settings = readSettings({ dataDir, port, tlsPort: '0', logLevel: 'warn' }, {});
-    await serve(settings, async (registry, url, stopping) => {
-      const client = new RollcallClient({ url, token: registry.settings.rootToken ?? '' });
-      printNote(`Registering ${places.length} simulated clusters.`);
-      const fleet = await registerFleet(client);
-      await client.call('createSubscription', {
-        body: { name: 'terminal', kind: 'webhook', url: await startPager() },
-      });
-      stageOutages(fleet, stopping).catch(() => undefined);
-      printNote(`
+  const dataDir = mkdtempSync(join(tmpdir(), 'rollcall-demo-'));
+  // A server that stops ends the process, and would not wait for a removal that is under way.
+  process.on('exit', () => rmSync(dataDir, { recursive: true, force: true }));
+  const settings = readSettings({ dataDir, port, tlsPort: '0', logLevel: 'warn' }, {});
+  await serve(settings, async (registry, url, stopping) => {
+    const client = new RollcallClient({ url, token: registry.settings.rootToken ?? '' });
+    printNote(`Registering ${places.length} simulated clusters.`);
+    const fleet = await registerFleet(client);
+    await client.call('createSubscription', {
+      body: { name: 'terminal', kind: 'webhook', url: await startPager() },
+    });
+    stageOutages(fleet, stopping).catch(() => undefined);
+    printNote(`
 ${invitation(registry, url)}
 
 Or, from another terminal:
@@ -115,8 +116,5 @@ Or, from another terminal:
 Every ${OUTAGE_GAP_MS / 1000}s a cluster fails, and it recovers later. Its alerts appear below.
 Ctrl-C ends the demo and deletes its data.
 `);
-    });
-  } finally {
-    await rm(dataDir, { recursive: true, force: true });
-  }
+  });
 }
