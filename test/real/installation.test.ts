@@ -90,7 +90,7 @@ test('on a fresh clone, npm start alone serves, and the commands that it prints 
     cwd: clone,
     env: { ...npmEnv, ...settings, ...quickRounds },
     ready: listeningUrl,
-    // npm passes SIGTERM on, where SIGKILL would leave the server behind.
+    // SIGKILL would leave npm's shell, and so the server, behind.
     killSignal: 'SIGTERM',
   });
   const advice = () => server.output('stderr').match(/^.* cluster add$/m)?.[0];
@@ -125,7 +125,8 @@ test('on a fresh clone, npm start alone serves, and the commands that it prints 
 
   await expectTheStory(rollcall, kubernetes);
   expect(await git(clone, 'status', '--porcelain')).toBe('');
-  expect(await server.stop()).toBe(0);
+  await server.stop();
+  expect(server.output()).toContain('"msg":"stopping"');
 });
 
 test('installed from a tarball, rollcall serve does the main job and the examples run', async () => {

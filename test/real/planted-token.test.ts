@@ -80,11 +80,11 @@ test.each(serverModes)('on %s, a token that clusters echo shows nowhere', async 
   }
 
   const paths = { all: '/', readyz: '/readyz', inventory: '/api/' };
-  await Promise.all(
-    Object.entries(echoes).flatMap(([form, echo]) =>
+  for (const [form, echo] of Object.entries(echoes)) {
+    await Promise.all(
       Object.entries(paths).map(([where, path]) => exercise(`${form}-${where}`, path, echo)),
-    ),
-  );
+    );
+  }
   await ask('POST', '/v1/clusters', `{"static": {"token": ${token}}}`, { raw: true });
   await ask('POST', '/v1/clusters', { name: 'torn', kubeconfig: `users: [{token: ${token}: "` });
   await ask('GET', '/v1/clusters');

@@ -97,6 +97,10 @@ export async function serve(
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stop.abort());
+  // npm passes SIGTERM to a shell, which may end without passing it on.
+  const parent = process.ppid;
+  if (process.env.npm_command)
+    setInterval(() => process.ppid === parent || stop.abort(), 500).unref();
 
   if (!settings.databaseUrl)
     printNote('Starting the embedded database. The first start takes some seconds.');
