@@ -11,7 +11,12 @@ export async function* measure({ short }) {
   const { start } = await deploy(fleet);
 
   async function load(settings: object[]) {
-    const probers = await Promise.all(settings.map((more) => start('prober', more)));
+    // One process serves this fleet, and it cannot answer the handshakes of two cold starts at once.
+    const probers = [];
+    for (const more of settings) {
+      if (probers.length > 0) await sleep(25_000);
+      probers.push(await start('prober', more));
+    }
     await untilWarm(fleet);
     await sleep(short ? 0 : 20_000);
     const { cpu } = await meterRounds(fleet, { ...probers.map(({ pid }) => pid) }, short ? 15 : 40);
