@@ -48,7 +48,7 @@ function toRefusal(error: unknown, log: Logger): RollcallError {
       'The path or the body cannot be decoded. Send both in UTF-8.',
     );
   }
-  log.error({ err: error }, 'request failed');
+  log.reportError('request', error);
   return new RollcallError(
     'internal',
     "The request met a fault in Rollcall. The server's log has the cause.",

@@ -53,7 +53,7 @@ export async function startNotifier(runtime: Runtime<Tables>, registry: Registry
   function track(kind: string, attempt: Promise<boolean>): void {
     const tracked = attempt
       .then((delivered) => attempts.inc({ kind, outcome: delivered ? 'delivered' : 'failed' }))
-      .catch((err: unknown) => log.warn({ err }, 'an attempt to deliver was not recorded'))
+      .catch((err: unknown) => runtime.reportError('record a delivery', err))
       .finally(() => {
         inFlight.delete(tracked);
         sender.hurry(AFTER_ATTEMPT_MS);
@@ -68,7 +68,7 @@ export async function startNotifier(runtime: Runtime<Tables>, registry: Registry
     lastWake = time;
     queue
       .add(`at-${time}`, {}, Math.max(0, time - clock.now()))
-      .catch((err: unknown) => log.debug({ err }, 'no wake was queued'));
+      .catch((err: unknown) => runtime.reportError('queue a wake', err));
   }
 
   const sender = repeat('send deliveries', FALLBACK_MS, log, async () => {

@@ -20,6 +20,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: 'Rounds on {{ $labels.instance }} give no result. Check its open files and DNS.'
+      - alert: RollcallErrors
+        expr: sum by (instance, task) (rate(rollcall_errors_total[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The task "{{ $labels.task }}" keeps failing on {{ $labels.instance }}. Read its log.'
       - alert: RollcallQueueBacklog
         expr: max by (queue) (rollcall_queue_depth) > 100
         for: 5m

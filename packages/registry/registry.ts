@@ -9,6 +9,7 @@ import {
   type FullSettings,
   type Logger,
   readSettingFile,
+  type ReportError,
   type Runtime,
 } from '#runtime';
 import { KeyRing } from '#seal';
@@ -23,6 +24,7 @@ export interface Registry {
   keys: KeyRing;
   clock: Clock;
   log: Logger;
+  reportError: ReportError;
   tail: LogTail;
   /** What the operator lets Rollcall dial. An org may have less. */
   policy: AddressPolicy;
@@ -63,13 +65,14 @@ function readProviders(path: string | undefined): Provider[] {
 }
 
 export async function openRegistry(runtime: Runtime<Tables>): Promise<Registry> {
-  const { db, settings, clock, log, metrics } = runtime;
+  const { db, settings, clock, log, reportError, metrics } = runtime;
   await createLog(db, DEFAULT_ORG);
   return {
     db,
     settings,
     clock,
     log,
+    reportError,
     keys: new KeyRing(settings.sealKeys),
     tail: new LogTail(db),
     policy: operatorPolicy(settings),

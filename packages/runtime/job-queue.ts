@@ -1,5 +1,6 @@
 import { type BackendFactory, type IQueueBackend, Queue, Worker } from 'bullmq';
 import type { Logger } from './logger.ts';
+import { QueueUnavailable } from './unavailable.ts';
 
 /** How BullMQ reaches Redis or PostgreSQL. */
 export interface QueueBackend {
@@ -25,6 +26,8 @@ type AnyQueue = Queue<object, void, string, object, void, string, IQueueBackend,
 const DRIFT_MS = 3000;
 const CONCURRENCY = 8;
 
+const unavailable = (cause: unknown): Promise<never> => Promise.reject(new QueueUnavailable(cause));
+
 /** A BullMQ queue that holds no truth: whatever it loses, `schedule` puts back. */
 export class JobQueue<Data extends object> {
   readonly name: string;
@@ -36,14 +39,18 @@ export class JobQueue<Data extends object> {
   constructor(name: string, backend: QueueBackend, log: Logger) {
     this.name = name;
     this.#backend = backend;
-    this.#log = log.child({ queue: name });
+    this.#log = log;
     const options = { connection: backend.producer, streams: { events: { maxLen: 100 } } };
     this.#queue = new Queue(name, options, backend.factory);
-    this.#queue.on('error', (err) => this.#log.debug({ err }, 'queue error'));
+    this.#queue.on('error', (err) => log.debug({ queue: name, err }, 'queue error'));
   }
 
   /** Makes the queue's job schedulers exactly these. */
-  async schedule(wanted: readonly Schedule<Data>[]): Promise<void> {
+  schedule(wanted: readonly Schedule<Data>[]): Promise<void> {
+    return this.#reconcile(wanted).catch(unavailable);
+  }
+
+  async #reconcile(wanted: readonly Schedule<Data>[]): Promise<void> {
     const missing = new Map(wanted.map((schedule) => [schedule.id, schedule]));
     const now = Date.now();
     for (const { key, every = 0, next = 0 } of await this.#queue.getJobSchedulers()) {
@@ -59,12 +66,8 @@ export class JobQueue<Data extends object> {
 
   /** One job after a delay. While a job with this id waits, another is not added. */
   async add(id: string, data: Data, delay: number): Promise<void> {
-    await this.#queue.add('wake', data, {
-      jobId: id,
-      delay,
-      removeOnComplete: true,
-      removeOnFail: true,
-    });
+    const options = { jobId: id, delay, removeOnComplete: true, removeOnFail: true };
+    await this.#queue.add('wake', data, options).catch(unavailable);
   }
 
   /** A job should start its work and return: a killed worker's job waits for its lock to expire. */
@@ -76,14 +79,14 @@ export class JobQueue<Data extends object> {
       { connection: this.#backend.consumer, concurrency: CONCURRENCY, runRetryDelay: 1000 },
       this.#backend.factory,
     );
-    worker.on('error', (err) => this.#log.debug({ err }, 'worker error'));
-    worker.on('failed', (_job, err) => this.#log.debug({ err }, 'job failed'));
+    worker.on('error', (err) => this.#log.debug({ queue: this.name, err }, 'worker error'));
+    worker.on('failed', (_job, err) => this.#log.reportError(`job of ${this.name}`, err));
     this.#worker = worker;
   }
 
   /** The number of jobs that are due and not yet taken. */
   depth(): Promise<number> {
-    return this.#queue.getWaitingCount();
+    return this.#queue.getWaitingCount().catch(unavailable);
   }
 
   async close(): Promise<void> {

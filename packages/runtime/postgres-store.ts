@@ -1,7 +1,8 @@
 import pg from 'pg';
 import { repeat } from './repeat.ts';
 import type { Logger } from './logger.ts';
-import { type Client, DatabaseUnavailable, kyselyPool, type Store } from './store.ts';
+import { type Client, kyselyPool, type Store } from './store.ts';
+import { DatabaseUnavailable } from './unavailable.ts';
 
 const CONNECT_TIMEOUT_MS = 3000;
 const QUERY_TIMEOUT_MS = 8000;
@@ -97,7 +98,7 @@ export function openPostgres(url: string, log: Logger, timeouts: boolean): Store
         if (silence) subscription.hurry();
         void client?.end();
         client = undefined;
-        throw error;
+        throw new DatabaseUnavailable(error);
       }
     });
     stops.push(() => subscription.stop().then(() => client?.end()));

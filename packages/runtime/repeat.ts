@@ -1,4 +1,5 @@
 import type { Logger } from './logger.ts';
+import { Unavailable } from './unavailable.ts';
 
 export interface Repeating {
   /** Runs the task within `delayMs`, or once the current run ends. Many calls make one run. */
@@ -7,7 +8,7 @@ export interface Repeating {
   stop(): Promise<void>;
 }
 
-/** Runs a task again and again, one run at a time. A streak of failures is logged once. */
+/** Runs a task again and again, one run at a time. An outage is logged once, at its start. */
 export function repeat(
   name: string,
   intervalMs: number,
@@ -39,7 +40,8 @@ export function repeat(
       if (failing) log.info({ task: name }, 'task recovered');
       failing = false;
     } catch (err) {
-      if (!failing) log.warn({ task: name, err }, 'task failed; retrying');
+      if (!(err instanceof Unavailable)) log.reportError(name, err);
+      else if (!failing) log.warn({ task: name, err }, 'task failed; retrying');
       failing = true;
     }
   }

@@ -3,13 +3,15 @@ import { Kysely, type Migration, PostgresDialect } from 'kysely';
 import { Registry as Metrics } from 'prom-client';
 import { Clock } from './clock.ts';
 import { generatedSecretFile, lockDataFolder } from './data-folder.ts';
+import type { ReportError } from './error-reporter.ts';
 import type { QueueBackend } from './job-queue.ts';
 import { createLogger, type Logger } from './logger.ts';
 import { migrate } from './migrate.ts';
 import { openPostgres } from './postgres-store.ts';
 import { postgresQueueBackend, redisQueueBackend } from './queue-backend.ts';
 import { readSettings, type Settings } from './settings.ts';
-import { DatabaseUnavailable, type Store } from './store.ts';
+import type { Store } from './store.ts';
+import { DatabaseUnavailable } from './unavailable.ts';
 
 export type { Metrics };
 
@@ -20,6 +22,7 @@ export type FullSettings = Settings & { sealKeys: NonNullable<Settings['sealKeys
 export interface Runtime<Tables> {
   settings: FullSettings;
   log: Logger;
+  reportError: ReportError;
   metrics: Metrics;
   clock: Clock;
   db: Kysely<Tables>;
@@ -82,7 +85,8 @@ export async function openRuntime<Tables>(
   given: Settings,
   options: RuntimeOptions,
 ): Promise<Runtime<Tables>> {
-  const log = createLogger(given.logLevel);
+  const metrics = new Metrics();
+  const log = createLogger(given.logLevel, metrics);
   const unlock = given.databaseUrl ? undefined : await lockDataFolder(given.dataDir);
   const settings = withSecrets(given);
   const store = await openStore(settings, log, options);
@@ -94,7 +98,8 @@ export async function openRuntime<Tables>(
   return {
     settings,
     log,
-    metrics: new Metrics(),
+    reportError: log.reportError,
+    metrics,
     clock,
     db,
     listen: (channel, listener) => store.listen(channel, listener),

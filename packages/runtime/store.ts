@@ -21,13 +21,3 @@ export interface Store {
   exclusively<T>(work: () => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
-
-/** The database is away or overloaded. A write that ends this way may or may not have happened. */
-export class DatabaseUnavailable extends Error {
-  override name = 'DatabaseUnavailable';
-
-  constructor(cause: unknown) {
-    const { message, code } = Object(cause) as NodeJS.ErrnoException;
-    super(`The database is not available: ${message || code}`, { cause });
-  }
-}

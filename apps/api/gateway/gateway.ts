@@ -108,7 +108,8 @@ export function createGateway({ registry, admit, recheck, stopping }: Door): Gat
     Promise.all(
       [...open].map(([response, check]) =>
         check().catch((error: unknown) => {
-          if (error instanceof RollcallError && error.code !== 'unavailable') response.destroy();
+          if (!(error instanceof RollcallError)) registry.reportError('review streams', error);
+          else if (error.code !== 'unavailable') response.destroy();
         }),
       ),
     ),

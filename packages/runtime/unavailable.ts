@@ -1,0 +1,25 @@
+/** A service that Rollcall stands on cannot do its work now. Trying again later is the remedy. */
+export class Unavailable extends Error {
+  constructor(service: string, cause: unknown) {
+    const { message, code } = Object(cause) as NodeJS.ErrnoException;
+    super(`The ${service} is not available: ${message || code}`, { cause });
+  }
+}
+
+/** The database is away or overloaded. A write that ends this way may or may not have happened. */
+export class DatabaseUnavailable extends Unavailable {
+  override name = 'DatabaseUnavailable';
+
+  constructor(cause: unknown) {
+    super('database', cause);
+  }
+}
+
+/** The job queue is away, or refuses writes. */
+export class QueueUnavailable extends Unavailable {
+  override name = 'QueueUnavailable';
+
+  constructor(cause: unknown) {
+    super('job queue', cause);
+  }
+}
