@@ -1,5 +1,4 @@
 import type { Socket } from 'node:net';
-import { TLSSocket } from 'node:tls';
 import { Client, type Dispatcher } from 'undici';
 import { createConnector, type AddressPolicy } from '#outbound';
 import { basePathOf, type Connection, connectorOptionsOf } from './connection.ts';
@@ -11,6 +10,8 @@ export interface ClusterRequest {
   /** JSON to POST. Without it the request is a GET. */
   body?: string;
   maxBytes: number;
+  /** Sees the reply's raw headers, while the socket that brought them is still open. */
+  inspect?: (headers: Buffer[], socket: Socket | undefined) => void;
 }
 
 export interface Reply {
@@ -28,6 +29,7 @@ class ReplyReader implements Dispatcher.DispatchHandler {
   readonly #chunks: Buffer[] = [];
   #bytes = 0;
   #status = 0;
+  inspect: ((headers: Buffer[]) => void) | undefined;
 
   constructor(maxBytes: number, resolve: (reply: Reply) => void, reject: (error: Error) => void) {
     this.#maxBytes = maxBytes;
@@ -37,7 +39,8 @@ class ReplyReader implements Dispatcher.DispatchHandler {
 
   onConnect(): void {}
 
-  onHeaders(status: number): boolean {
+  onHeaders(status: number, headers: Buffer[]): boolean {
+    this.inspect?.(headers);
     this.#status = status;
     return true;
   }
@@ -68,7 +71,7 @@ export class Channel {
   #socket: Socket | undefined;
   #connecting = false;
 
-  constructor(connection: Connection, policy: AddressPolicy, onCertificate: (end: Date) => void) {
+  constructor(connection: Connection, policy: AddressPolicy) {
     this.#basePath = basePathOf(connection);
     this.#headers = ['user-agent', 'rollcall', 'accept', 'application/json, */*'];
     if (connection.token) this.#headers.push('authorization', `Bearer ${connection.token}`);
@@ -87,8 +90,6 @@ export class Channel {
           const [, socket] = result;
           this.#connecting = false;
           this.#socket = socket ?? undefined;
-          const certificate = socket instanceof TLSSocket && socket.getPeerX509Certificate();
-          if (certificate) onCertificate(new Date(certificate.validTo));
           callback(...result);
         });
       },
@@ -100,8 +101,10 @@ export class Channel {
     return this.#socket?.destroyed === false && performance.now() < this.#retireAt;
   }
 
-  send({ path, body, maxBytes }: ClusterRequest): Promise<Reply> {
+  send({ path, body, maxBytes, inspect }: ClusterRequest): Promise<Reply> {
     return new Promise((resolve, reject) => {
+      const reader = new ReplyReader(maxBytes, resolve, reject);
+      if (inspect) reader.inspect = (headers) => inspect(headers, this.#socket);
       this.#client.dispatch(
         {
           method: body ? 'POST' : 'GET',
@@ -109,7 +112,7 @@ export class Channel {
           headers: body ? [...this.#headers, 'content-type', 'application/json'] : this.#headers,
           body,
         },
-        new ReplyReader(maxBytes, resolve, reject),
+        reader,
       );
     });
   }

@@ -225,17 +225,15 @@ describe('reaches a cluster', () => {
     expect(await reasonOf((await start({ host: '::1' })).link)).toBe('Healthy');
   });
 
-  test('through a proxy and under another name, and notes when its certificate ends', async () => {
+  test('through a proxy and under another name', async () => {
     const ca = await createCa();
-    const notAfter = new Date('2099-01-02T03:04:05Z');
-    const serverCertificate = await ca.issue({ commonName: 'a', hosts: ['kube.test'], notAfter });
+    const serverCertificate = await ca.issue({ commonName: 'a', hosts: ['kube.test'] });
     const { cluster, link: direct } = await start({ ca, serverCertificate });
     const proxy = await startProxy();
     onTestFinished(proxy.stop);
     const link = linkTo(cluster, { proxyUrl: proxy.url, tlsServerName: 'kube.test' });
     expect([await reasonOf(direct), await reasonOf(link)]).toEqual(['TLSError', 'Healthy']);
     expect(proxy.targets).toHaveLength(1);
-    expect(link.serverCertificateExpires).toEqual(notAfter);
   });
 
   test('with only an intermediate as CA, alone or among others', async () => {

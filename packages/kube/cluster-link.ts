@@ -39,8 +39,6 @@ type Exchange<T> = (channel: Channel) => Promise<Outcome<T>>;
 export class ClusterLink {
   /** With the secret that was last sent. */
   connection: Connection;
-  /** Of the certificate that the server showed last. */
-  serverCertificateExpires: Date | null = null;
   readonly #policy: AddressPolicy;
   readonly #stored: Connection;
   readonly #signer: Signer | undefined;
@@ -73,8 +71,11 @@ export class ClusterLink {
     });
   }
 
-  version(timeoutMs: number): Promise<Outcome<{ version: string }>> {
-    return this.#call(timeoutMs, (channel) => this.#askVersion(channel));
+  version(
+    timeoutMs: number,
+    inspect?: ClusterRequest['inspect'],
+  ): Promise<Outcome<{ version: string }>> {
+    return this.#call(timeoutMs, (channel) => this.#askVersion(channel, { ...VERSION, inspect }));
   }
 
   /** Proves that the credential is one: unlike /version and /readyz, /api is not open to anyone. */
@@ -100,8 +101,11 @@ export class ClusterLink {
     this.#drop(CLOSED);
   }
 
-  async #askVersion(channel: Channel): Promise<Outcome<{ version: string }>> {
-    const reply = await channel.send(VERSION);
+  async #askVersion(
+    channel: Channel,
+    request: ClusterRequest = VERSION,
+  ): Promise<Outcome<{ version: string }>> {
+    const reply = await channel.send(request);
     const info = reply.status === 200 && parseJson(versionSchema, reply.body);
     if (!info) return failureOfReply(VERSION.path, reply);
     return { ...HEALTHY, version: cleanText(info.gitVersion, this.connection, MAX_VERSION_LENGTH) };
@@ -188,9 +192,7 @@ export class ClusterLink {
 
   #replaceChannel(): Channel {
     this.#drop(CLOSED);
-    this.#channel = new Channel(this.connection, this.#policy, (expires) => {
-      this.serverCertificateExpires = Number.isNaN(expires.getTime()) ? null : expires;
-    });
+    this.#channel = new Channel(this.connection, this.#policy);
     return this.#channel;
   }
 

@@ -1,3 +1,4 @@
+export type { CertificateExpiry } from './certificate-expiry.ts';
 export { ClusterLink } from './cluster-link.ts';
 export { cleanText, printable } from './clean-text.ts';
 export { ClusterPools } from './cluster-pools.ts';
@@ -21,4 +22,5 @@ export { connectionFromProvider, providerFileSchema, type Provider } from './pro
 export { parseRequestPath, type RequestPath } from './request-path.ts';
 export { requestToken } from './request-token.ts';
 export { SecretMask } from './secret-mask.ts';
+export { readServerInfo } from './server-info.ts';
 export { Signer } from './signer.ts';

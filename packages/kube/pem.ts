@@ -48,6 +48,12 @@ function readKey(data: string): KeyObject {
   );
 }
 
+/** The certificates of a stored value, which intake has already checked. */
+export function certificatesIn(data: string): X509Certificate[] {
+  const blocks = Buffer.from(data, 'base64').toString().match(CERTIFICATE) ?? [];
+  return blocks.map((pem) => new X509Certificate(pem));
+}
+
 /** Written anew from the certificates alone, so a key pasted among them is never published. */
 export function canonicalCa(data: string): string {
   return encode(readCertificates(data, 'certificate authority').join(''));

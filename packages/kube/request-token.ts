@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { ClusterLink } from './cluster-link.ts';
 import { tokenSchema } from './connection.ts';
 import { claimsOf, serviceAccountOf } from './credential.ts';
-import { failureOfReply, HEALTHY, type Outcome } from './outcome.ts';
+import { failureOfReply, HEALTHY, type Failure, type Outcome } from './outcome.ts';
 import { parseJson } from './parse-json.ts';
 
 /** Kubernetes refuses to issue a token for less. */
@@ -13,12 +13,13 @@ const issuedSchema = z.object({ status: z.object({ token: tokenSchema }) });
 /**
  * A new token for the service account that the link's own token names, with the same audiences
  * and, by default, the same lifetime. Where the old one never expires, the cluster chooses.
+ * A failure that the cluster answered has the answer's `status`.
  */
 export async function requestToken(
   link: ClusterLink,
   { seconds }: { seconds?: number },
   timeoutMs: number,
-): Promise<Outcome<{ token: string }>> {
+): Promise<Outcome<{ token: string }> | (Failure & { status: number })> {
   const account = serviceAccountOf(link.connection);
   if (!account) {
     return { reason: 'Forbidden', message: "Only a service account's token can be renewed" };
@@ -43,7 +44,7 @@ export async function requestToken(
   const outcome = await link.request(request, timeoutMs);
   if (outcome.reason !== 'Healthy') return outcome;
   const issued = outcome.reply.status < 300 && parseJson(issuedSchema, outcome.reply.body);
-  return issued
-    ? { ...HEALTHY, token: issued.status.token }
-    : failureOfReply(`TokenRequest for ${account.namespace}/${account.name}`, outcome.reply);
+  if (issued) return { ...HEALTHY, token: issued.status.token };
+  const what = `TokenRequest for ${account.namespace}/${account.name}`;
+  return { ...failureOfReply(what, outcome.reply), status: outcome.reply.status };
 }

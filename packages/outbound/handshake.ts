@@ -23,6 +23,12 @@ export class HandshakeFailed extends Error {
   }
 }
 
+const proxySockets = new WeakMap<tls.TLSSocket, tls.TLSSocket>();
+
+/** The connection to the https proxy that carries `socket`, if one does. */
+export const proxySocketOf = (socket: tls.TLSSocket): tls.TLSSocket | undefined =>
+  proxySockets.get(socket);
+
 /** A full handshake, never a resumed one, so the certificate is checked against `name` each time. */
 export async function handshake(
   socket: Socket,
@@ -42,6 +48,7 @@ export async function handshake(
       ALPNProtocols: ['http/1.1'],
     });
     await once(secured.on('error', leaveToOwner), 'secureConnect', { signal });
+    if (socket instanceof tls.TLSSocket) proxySockets.set(secured, socket);
     return secured;
   } catch (error) {
     secured?.destroy();

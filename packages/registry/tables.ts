@@ -10,6 +10,7 @@ import type {
   SyncState,
   SyncStatus,
 } from '#contract';
+import type { CertificateExpiry } from '#kube';
 import type { Notice } from './alerts/notice.ts';
 import type { Desk, Watched } from './alerts/router.ts';
 import type { ClusterState } from './clusters/cluster-state.ts';
@@ -92,10 +93,18 @@ interface State {
     inventory_due: Date;
     credential_due: Date | null;
     never_expires: boolean;
+    /** The earliest expiry among the certificates that the connection relies on, and whose it is. */
     server_expires: Date | null;
+    expiring_certificate: ColumnType<
+      Omit<CertificateExpiry, 'expires'> | null,
+      undefined,
+      string | null
+    >;
     /** Half the life of a token that can be renewed. */
     renew_at: Date | null;
     renewal_failures: number;
+    /** Those of the failures that waiting will not cure. */
+    renewal_refusals: number;
     renewal_error: string;
   };
   /** One row per shard and flush. The arrays run in parallel, one entry per round. */

@@ -42,16 +42,17 @@ const generation = async (name) =>
   (await rollcall.api('GET', `/v1/clusters/${name}`)).body.credential.generation;
 
 /** Answers TokenRequest with `issue`, and takes every token that it has issued. */
-function answerTokenRequests(cluster, issue) {
+function answerTokenRequests(cluster, issue, { date = undefined, refusal = 403 } = {}) {
   const valid = new Set([cluster.token]);
   cluster.setFault((request, response) => {
+    if (date) response.setHeader('date', date().toUTCString());
     const token = request.headers.authorization.slice('Bearer '.length);
     if (valid.has(token)) cluster.setToken(token);
     if (request.method !== 'POST') return false;
     void text(request).then(async () => {
       const next = await issue();
       valid.add(next);
-      response.writeHead(next ? 201 : 403, { 'content-type': 'application/json' });
+      response.writeHead(next ? 201 : refusal, { 'content-type': 'application/json' });
       response.end(
         JSON.stringify(
           next
@@ -117,6 +118,23 @@ test("the API server's own certificate is watched too", async () => {
   });
 });
 
+test('a CA that is about to expire is named, until a rotation brings its successor', async () => {
+  const ca = await createCa({ commonName: 'old-root', notAfter: inSeconds(3 * DAY) });
+  const { server, token } = await enrol(
+    rollcall,
+    'ca',
+    {},
+    { ca, serverCertificate: undefined, token: jwt(0, undefined) },
+  );
+  expect(await freshness('ca')).toMatchObject({
+    reason: 'ServerCertificateExpiring',
+    message: expect.stringContaining('CA certificate "CN=old-root"'),
+  });
+  const caData = base64(ca.cert + (await ca.reissue(inSeconds(100 * DAY))).cert);
+  await rollcall.api('POST', '/v1/clusters', { name: 'ca', static: { server, token, caData } });
+  expect(await freshness('ca')).toMatchObject({ reason: 'CredentialValid' });
+});
+
 test('renew is refused for a token that cannot be renewed', async () => {
   const reply = await register(rollcall, 'no-renewal', await simulate(), { renew: true });
   expect(reply).toMatchObject(problem(400, 'invalid_request', 'service account'));
@@ -147,6 +165,47 @@ test('a renewal that fails is shown and retried', async () => {
   allowed = true;
   await until('retried', 'CredentialValid');
   expect(await generation('retried')).toBe(2);
+});
+
+test('a renewal that meets a short outage is retried, and alerts nobody', async () => {
+  const cluster = await simulate({ token: jwt(900, 600) });
+  let attempts = 0;
+  answerTokenRequests(cluster, () => ++attempts > 3 && jwt(0, DAY), { refusal: 503 });
+  await register(rollcall, 'patient', cluster, { renew: true });
+  await expect.poll(() => generation('patient')).toBe(2);
+  expect(await reasonsOf(rollcall, 'patient', 'CredentialFresh')).toEqual(['CredentialValid']);
+});
+
+test.for([
+  { name: 'behind', ahead: -2400, dated: true },
+  { name: 'ahead', ahead: 2400, dated: true },
+  { name: 'far-behind', ahead: -7200, dated: true },
+  { name: 'far-behind-a-proxy', ahead: -7200, dated: false },
+])(
+  'a cluster whose clock is $name has one rotation, at half life',
+  async ({ name, ahead, dated }) => {
+    const cluster = await simulate({ token: jwt(1797 - ahead, 1803 + ahead) });
+    const date = dated ? () => inSeconds(ahead) : undefined;
+    answerTokenRequests(cluster, () => jwt(-ahead, 3600 + ahead), { date });
+    await register(rollcall, name, cluster, { renew: true });
+    await expect.poll(() => generation(name)).toBeGreaterThan(1);
+    await moreRounds(rollcall, name, 5);
+
+    const { credential } = (await rollcall.api('GET', `/v1/clusters/${name}`)).body;
+    const [rotated, expires] = [credential.rotated, credential.expires].map(Date.parse);
+    expect(credential.generation).toBe(2);
+    expect((expires - rotated) / 60_000).toBeCloseTo(60, 0);
+    expect(await reasonsOf(rollcall, name, 'CredentialFresh')).toEqual(['CredentialValid']);
+  },
+);
+
+test("a new token is dated by Rollcall's clock from its registration on", async () => {
+  const cluster = await simulate({ token: jwt(2400, 1200) });
+  answerTokenRequests(cluster, () => jwt(2400, 1200), { date: () => inSeconds(-2400) });
+  const { body } = await register(rollcall, 'dated', cluster, { renew: true });
+  expect((Date.parse(body.credential.expires) - Date.now()) / 60_000).toBeCloseTo(60, 0);
+  await moreRounds(rollcall, 'dated', 5);
+  expect(await generation('dated')).toBe(1);
 });
 
 test('a renewal never overwrites a newer rotation', async () => {

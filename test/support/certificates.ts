@@ -18,7 +18,8 @@ async function sign(request, extensions, issuer) {
   const { commonName, organizations = [], rsa = false } = request;
   const notAfter = request.notAfter ?? new Date(Date.now() + 365 * DAY);
   const notBefore = request.notBefore ?? new Date(Math.min(Date.now(), +notAfter) - DAY);
-  const keys = await webcrypto.subtle.generateKey(rsa ? RSA : EC, true, ['sign', 'verify']);
+  const keys =
+    request.keys ?? (await webcrypto.subtle.generateKey(rsa ? RSA : EC, true, ['sign', 'verify']));
   const subject = [...organizations.map((name) => ({ O: [name] })), { CN: [commonName] }];
   const certificate = await x509.X509CertificateGenerator.create({
     subject,
@@ -35,9 +36,9 @@ async function sign(request, extensions, issuer) {
   return { subject, keys, cert, key };
 }
 
-async function createAuthority(commonName, parent) {
+async function createAuthority(request, parent) {
   const authority = await sign(
-    { commonName, notAfter: new Date(Date.now() + 3650 * DAY) },
+    { notAfter: new Date(Date.now() + 3650 * DAY), ...request },
     [
       new x509.BasicConstraintsExtension(true, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign, true),
@@ -62,9 +63,16 @@ async function createAuthority(commonName, parent) {
       const { cert, key } = await sign(request, extensions, authority);
       return { cert, key };
     },
-    intermediate: () => createAuthority(`intermediate-${randomUUID()}`, authority),
+    /** Takes `{commonName?, notAfter?}`. */
+    intermediate: (fields = {}) =>
+      createAuthority({ commonName: `intermediate-${randomUUID()}`, ...fields }, authority),
+    /** The same name and key with another expiry, signed by the same issuer or by `signer`. */
+    reissue: (notAfter, signer?) =>
+      createAuthority({ ...request, keys: authority.keys, notAfter }, signer?.authority ?? parent),
+    authority,
   };
 }
 
 /** A certificate authority whose certificates, in PEM, serve both servers and clients. */
-export const createCa = () => createAuthority(`ca-${randomUUID()}`);
+export const createCa = (fields = {}) =>
+  createAuthority({ commonName: `ca-${randomUUID()}`, ...fields });

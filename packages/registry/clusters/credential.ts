@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { ConnectionFacts } from '#contract';
-import { type Connection, credentialKind, credentialValidity, serviceAccountOf } from '#kube';
+import { type Connection, credentialKind } from '#kube';
 import type { Registry } from '../registry.ts';
 import { type Opened, openSecret } from '../secrets/vault.ts';
+import type { CredentialDates } from './credential-dates.ts';
 
 /** A cluster's sealed value. Server, CA, proxy and secret are replaced together. */
 export interface Credential {
@@ -25,6 +26,7 @@ export async function openCredential(
 
 export function publicFacts(
   connection: Connection,
+  { expires }: CredentialDates,
   generation: number,
   now: Date,
 ): ConnectionFacts {
@@ -35,14 +37,7 @@ export function publicFacts(
       kind: credentialKind(connection),
       generation,
       rotated: now.toISOString(),
-      expires: credentialValidity(connection).expires?.toISOString() ?? null,
+      expires: expires?.toISOString() ?? null,
     },
   };
-}
-
-/** Half the life of a service account token, or null for a credential that cannot be renewed. */
-export function renewalTime(connection: Connection): Date | null {
-  const { issued, expires } = credentialValidity(connection);
-  const renewable = credentialKind(connection) === 'token' && serviceAccountOf(connection);
-  return renewable && issued && expires ? new Date((+issued + +expires) / 2) : null;
 }

@@ -1,5 +1,13 @@
 import { type ClusterInventory, type ErrorCode, RollcallError } from '#contract';
-import { ClusterLink, type Connection, type Failure, type Outcome, takeInventory } from '#kube';
+import {
+  type CertificateExpiry,
+  ClusterLink,
+  type Connection,
+  type Failure,
+  type Outcome,
+  readServerInfo,
+  takeInventory,
+} from '#kube';
 import { policyFor } from '../access/orgs.ts';
 import type { Registry } from '../registry.ts';
 
@@ -10,7 +18,10 @@ const LEAST_INVENTORY_TIMEOUT_MS = 10_000;
 export interface Survey {
   inventory: ClusterInventory;
   notReadyNodes: number | null;
-  serverExpires: Date | null;
+  /** The first to expire of the certificates that the connection relies on. */
+  certificate: CertificateExpiry | undefined;
+  /** What the cluster's clock read, in milliseconds, and `performance.now()` at that moment. */
+  clock: { time: number; readAt: number } | undefined;
 }
 
 /** Runs work on a connection of its own, which delays no probe. */
@@ -33,16 +44,18 @@ export async function survey(
   timeoutMs: number,
   pageTimeoutMs = Math.max(timeoutMs, LEAST_INVENTORY_TIMEOUT_MS),
 ): Promise<Outcome<Survey>> {
-  const version = await link.version(timeoutMs);
-  if (version.reason !== 'Healthy') return version;
+  const server = await readServerInfo(link, timeoutMs);
+  if (server.reason !== 'Healthy') return server;
+  const clock = server.time ? { time: server.time, readAt: performance.now() } : undefined;
   const taken = await takeInventory(link, pageTimeoutMs);
   if (taken.reason !== 'Healthy') return taken;
   const { notReadyNodes, ...counts } = taken.inventory;
   return {
     ...taken,
-    inventory: { ...counts, kubernetesVersion: version.version },
+    inventory: { ...counts, kubernetesVersion: server.version },
     notReadyNodes,
-    serverExpires: link.serverCertificateExpires,
+    certificate: server.certificate,
+    clock,
   };
 }
 

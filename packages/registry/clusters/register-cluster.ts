@@ -12,6 +12,7 @@ import { rehearse, write, type Writer } from '../write.ts';
 import { applySettings, clearDefault } from './apply-settings.ts';
 import { about, type ClusterState } from './cluster-state.ts';
 import { publicFacts } from './credential.ts';
+import { type CredentialDates, credentialDates } from './credential-dates.ts';
 import { checkIdentity } from './decide.ts';
 import { type Examination, examine, withLink } from './examine.ts';
 import {
@@ -45,6 +46,12 @@ async function findTwins({ tx, org }: Writer, identity: string | null): Promise<
   return rows.map((row) => row.state);
 }
 
+function datesOf({ time }: Writer, { connection }: Plan, found?: Examination): CredentialDates {
+  const clock = found?.clock;
+  const clusterNow = clock ? clock.time + performance.now() - clock.readAt : +time;
+  return credentialDates(connection, +time, clusterNow);
+}
+
 async function enrol(
   writer: Writer,
   { principal, body, plan, source }: Attempt,
@@ -53,7 +60,8 @@ async function enrol(
 ): Promise<void> {
   const settings = wantedSettings(undefined, body, plan);
   const cluster = { name: body.name, uid: secret.uid, probe: settings.probe };
-  const facts = publicFacts(plan.connection, secret.generation, writer.time);
+  const dates = datesOf(writer, plan, found);
+  const facts = publicFacts(plan.connection, dates, secret.generation, writer.time);
   await checkEnlisting(writer, principal, body.name, undefined, settings.labels);
   if (settings.default) await clearDefault(writer);
   await writer.append([
@@ -64,7 +72,7 @@ async function enrol(
     },
   ]);
   await storeSecret(writer.tx, secret);
-  await startHealth(writer, cluster, plan.connection, found.round);
+  await startHealth(writer, cluster, dates, found.round);
 }
 
 /** A source changes only what it registered, and nothing once it is removed. */
@@ -106,7 +114,15 @@ async function commit(
     checkIdentity(current, { identity, ...settings }, await findTwins(writer, identity));
   }
   if (current) {
-    if (secret) await rotateCredential(writer, current, plan.connection, secret);
+    if (secret) {
+      await rotateCredential(
+        writer,
+        current,
+        plan.connection,
+        datesOf(writer, plan, found),
+        secret,
+      );
+    }
     await applySettings(writer, principal, current, settings);
   } else if (secret && found) {
     await enrol(writer, attempt, secret, found);

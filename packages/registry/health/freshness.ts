@@ -1,19 +1,26 @@
 import type { ConditionStatus } from '#contract';
+import type { CertificateExpiry } from '#kube';
 import type { Verdict } from './conditions.ts';
 
 const WARNING_MS = 14 * 24 * 3_600_000;
-/** A renewal shows as failed once this many attempts in a row have, as Ready does. */
-const FAILURES_SHOWN = 3;
+/** One failed renewal proves little, as one failed round does. */
+const CONFIRMATIONS = 3;
+/** An API server that is starting, or a role that is being replaced, refuses for a moment. */
+const REFUSAL_GRACE_MS = 60_000;
 const LONGEST_RETRY_MS = 60_000;
 
 /** Times are in milliseconds. Infinity stands for never, or not known. */
 export interface Lifetime {
   expires: number;
   neverExpires: boolean;
-  serverExpires: number;
+  /** Of the first to expire among the certificates that the connection relies on. */
+  certificateExpires: number;
+  certificate: Omit<CertificateExpiry, 'expires'>;
   /** When Rollcall renews the token. */
   renewAt: number;
   renewalFailures: number;
+  /** Those of the failures that waiting will not cure. */
+  renewalRefusals: number;
   renewalError: string;
 }
 
@@ -26,18 +33,51 @@ const verdict = (status: ConditionStatus, reason: string, message: string): Verd
 
 const date = (time: number): string => new Date(time).toISOString();
 
+const OWNERS = {
+  server: { name: 'API server', remedy: 'Renew it there.' },
+  proxy: { name: 'proxy', remedy: 'Renew it there.' },
+  client: { name: 'client', remedy: 'Rotate the credential.' },
+};
+
+function certificateWarning({ certificate, certificateExpires }: Lifetime): Verdict {
+  const { owner, kind, subject } = certificate;
+  const { name, remedy } = OWNERS[owner];
+  const when = `expires at ${date(certificateExpires)}`;
+  const messages = {
+    leaf: `The ${name}'s certificate ${when}. ${remedy}`,
+    intermediate: `The ${name}'s intermediate certificate "${subject}" ${when}. ${remedy}`,
+    ca: `The ${name}'s CA certificate "${subject}" ${when}. Renew it, and register the cluster again with the new CA.`,
+  };
+  const reason = owner === 'client' ? 'CredentialExpiring' : 'ServerCertificateExpiring';
+  return verdict('False', reason, messages[kind]);
+}
+
+/**
+ * When a failing renewal is reported. A refusal needs a person, so it is reported early. Any other
+ * failure may pass, and waits until a quarter of the token's life is left, and at most 14 days.
+ */
+function renewalAlarmAt({ expires, renewAt, renewalFailures, renewalRefusals }: Lifetime): number {
+  if (renewAt === Infinity || renewalFailures < CONFIRMATIONS) return Infinity;
+  const danger = Math.max((renewAt + expires) / 2, expires - WARNING_MS);
+  return renewalRefusals < CONFIRMATIONS ? danger : Math.min(danger, renewAt + REFUSAL_GRACE_MS);
+}
+
 export function judgeFreshness(life: Lifetime, now: number): Verdict {
-  const { expires, serverExpires } = life;
+  const { expires, certificateExpires } = life;
   const renewed = life.renewAt < Infinity;
-  if (expires <= now) {
+  // The cluster may still take a token that looks expired from here. The renewal will show.
+  const renewing = life.renewAt <= now && life.renewalFailures < CONFIRMATIONS;
+  if (expires <= now && !renewing) {
     return verdict(
       'False',
       'CredentialExpired',
       `The credential expired at ${date(expires)}. Rotate it.`,
     );
   }
-  if (renewed && life.renewalFailures >= FAILURES_SHOWN) {
-    return verdict('False', 'RenewalFailed', life.renewalError);
+  if (renewalAlarmAt(life) <= now) {
+    const cause = life.renewalError.replace(/\.$/, '');
+    const message = `${cause}. Correct that, or rotate the token, before it expires at ${date(expires)}.`;
+    return verdict('False', 'RenewalFailed', message);
   }
   if (!renewed && expires - WARNING_MS <= now) {
     return verdict(
@@ -46,10 +86,7 @@ export function judgeFreshness(life: Lifetime, now: number): Verdict {
       `The credential expires at ${date(expires)}. Rotate it.`,
     );
   }
-  if (serverExpires - WARNING_MS <= now) {
-    const message = `The API server's certificate expires at ${date(serverExpires)}. Renew it there.`;
-    return verdict('False', 'ServerCertificateExpiring', message);
-  }
+  if (certificateExpires - WARNING_MS <= now) return certificateWarning(life);
   if (expires === Infinity && !life.neverExpires) {
     return verdict(
       'Unknown',
@@ -62,11 +99,14 @@ export function judgeFreshness(life: Lifetime, now: number): Verdict {
 
 /** The next time at which the verdict can change, or a renewal is due. */
 export function nextReview(life: Lifetime, now: number): number {
-  const { expires, serverExpires, renewAt, renewalFailures } = life;
+  const { expires, certificateExpires, renewAt, renewalFailures } = life;
   const backOff =
     renewalFailures === 0 ? 0 : Math.min(500 * 2 ** renewalFailures, LONGEST_RETRY_MS);
-  const turns = [expires - WARNING_MS, expires, serverExpires - WARNING_MS].filter(
-    (at) => at > now,
-  );
-  return Math.min(...turns, expires > now ? Math.max(renewAt, now + backOff) : Infinity);
+  const turns = [
+    expires - WARNING_MS,
+    expires,
+    certificateExpires - WARNING_MS,
+    renewalAlarmAt(life),
+  ].filter((at) => at > now);
+  return Math.min(...turns, Math.max(renewAt, now + backOff));
 }

@@ -1,7 +1,6 @@
 import type { ClusterSettings } from '#contract';
-import { type Connection, credentialValidity } from '#kube';
 import { SHARD_COUNT } from '#runtime';
-import { renewalTime } from '../clusters/credential.ts';
+import type { CredentialDates } from '../clusters/credential-dates.ts';
 import type { Writer } from '../write.ts';
 import { decideCondition } from './conditions.ts';
 import { storeHeartbeats } from './heartbeats.ts';
@@ -17,11 +16,12 @@ const timingColumns = ({ interval, timeout }: Probe, now: Date) => ({
 });
 
 /** What upkeep must know of a credential without opening it. */
-function credentialColumns(connection: Connection) {
+function credentialColumns({ neverExpires, renewAt }: CredentialDates) {
   return {
-    never_expires: credentialValidity(connection).neverExpires,
-    renew_at: renewalTime(connection),
+    never_expires: neverExpires,
+    renew_at: renewAt,
     renewal_failures: 0,
+    renewal_refusals: 0,
     renewal_error: '',
   };
 }
@@ -30,7 +30,7 @@ function credentialColumns(connection: Connection) {
 export async function startHealth(
   writer: Writer,
   cluster: { name: string; uid: string; probe: Probe },
-  connection: Connection,
+  dates: CredentialDates,
   round: { reason: RoundReason; message: string; latencyMs: number },
 ): Promise<void> {
   const { tx, org, time } = writer;
@@ -54,7 +54,7 @@ export async function startHealth(
     .executeTakeFirstOrThrow();
   await tx
     .insertInto('cluster_upkeep')
-    .values({ uid, inventory_due: time, ...credentialColumns(connection) })
+    .values({ uid, inventory_due: time, ...credentialColumns(dates) })
     .execute();
   await storeHeartbeats(tx, [
     { target, reason: round.reason, started: +time - round.latencyMs, ended: +time },
@@ -66,7 +66,7 @@ export async function followCredential(
   { tx }: Writer,
   uid: string,
   generation: number,
-  connection: Connection,
+  dates: CredentialDates,
 ): Promise<void> {
   await tx
     .updateTable('cluster_health')
@@ -75,7 +75,7 @@ export async function followCredential(
     .execute();
   await tx
     .updateTable('cluster_upkeep')
-    .set(credentialColumns(connection))
+    .set(credentialColumns(dates))
     .where('uid', '=', uid)
     .execute();
 }

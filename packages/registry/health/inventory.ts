@@ -6,6 +6,7 @@ import { openCredential } from '../clusters/credential.ts';
 import { decideInventory } from '../clusters/decide.ts';
 import { type Survey, survey, withLink } from '../clusters/examine.ts';
 import { requireCluster } from '../clusters/queries.ts';
+import { pick } from '../pick.ts';
 import type { Registry } from '../registry.ts';
 import type { Writer } from '../write.ts';
 import { decideCondition, type Verdict } from './conditions.ts';
@@ -68,7 +69,13 @@ export async function recordSurvey(
     .execute();
   await tx
     .updateTable('cluster_upkeep')
-    .set({ inventory_due: nextInventory(registry, time), server_expires: found.serverExpires })
+    .set({
+      inventory_due: nextInventory(registry, time),
+      server_expires: found.certificate?.expires ?? null,
+      expiring_certificate: found.certificate
+        ? JSON.stringify(pick(found.certificate, ['owner', 'kind', 'subject']))
+        : null,
+    })
     .where('uid', '=', cluster.uid)
     .execute();
 }
@@ -78,7 +85,7 @@ async function recordUnchanged(registry: Registry, chore: Chore, found: Survey):
   const { cluster, serverExpires } = chore;
   const now = new Date(registry.clock.now());
   if (decideSurvey(cluster, found, now).length > 0) return false;
-  if (found.serverExpires?.getTime() !== serverExpires?.getTime()) return false;
+  if (found.certificate?.expires.getTime() !== serverExpires?.getTime()) return false;
   const { rows } = await sql`
     with counted as (
       update cluster_health set inventory_at = ${now}

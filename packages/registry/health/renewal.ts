@@ -1,6 +1,7 @@
-import { type Connection, requestToken } from '#kube';
+import { type Connection, credentialValidity, type Failure, requestToken } from '#kube';
 import type { ClusterState } from '../clusters/cluster-state.ts';
-import { type Credential, openCredential, renewalTime } from '../clusters/credential.ts';
+import { type Credential, openCredential } from '../clusters/credential.ts';
+import { type CredentialDates, credentialDates } from '../clusters/credential-dates.ts';
 import { decideUpdate } from '../clusters/decide.ts';
 import { withLink } from '../clusters/examine.ts';
 import { rotateCredential } from '../clusters/rotate-credential.ts';
@@ -10,7 +11,23 @@ import { probeTiming } from './probe-timing.ts';
 import { reviewFreshness } from './review-freshness.ts';
 import { type Chore, writeIfUnchanged } from './upkeep.ts';
 
-type Renewal = { connection: Connection; secret: SealedSecret } | { problem: string };
+type Renewal =
+  | { connection: Connection; dates: CredentialDates; secret: SealedSecret }
+  /** `refused` marks a failure that waiting will not cure. */
+  | { problem: string; refused?: boolean };
+
+const REFUSING_STATUSES = [400, 404, 405, 422];
+
+function failed(
+  what: string,
+  { reason, message, status = 0 }: Failure & { status?: number },
+): Renewal {
+  const denied = reason === 'Unauthorized' || reason === 'Forbidden';
+  return {
+    problem: `${what} failed: ${message}`,
+    refused: denied || REFUSING_STATUSES.includes(status),
+  };
+}
 
 /** Gets a new token with the old one, and proves it before it is trusted. */
 async function renew(registry: Registry, cluster: ClusterState): Promise<Renewal> {
@@ -22,17 +39,21 @@ async function renew(registry: Registry, cluster: ClusterState): Promise<Renewal
   const issued = await withLink(registry, cluster.org, old.connection, (link) =>
     requestToken(link, {}, timeoutMs),
   );
-  if (issued.reason !== 'Healthy') return { problem: `TokenRequest failed: ${issued.message}` };
+  if (issued.reason !== 'Healthy') return failed('TokenRequest', issued);
   const connection = { ...old.connection, token: issued.token };
-  if (!renewalTime(connection)) return { problem: 'The new token cannot be renewed in its turn.' };
+  const now = registry.clock.now();
+  // The token was issued a moment ago, so its own date shows the cluster's clock.
+  const dates = credentialDates(connection, now, +(credentialValidity(connection).issued ?? now));
+  if (!dates.renewAt)
+    return { problem: 'The new token cannot be renewed in its turn.', refused: true };
   const proof = await withLink(registry, cluster.org, connection, (link) =>
     link.authenticate(timeoutMs),
   );
-  if (proof.reason !== 'Healthy') return { problem: `The new token failed: ${proof.message}` };
+  if (proof.reason !== 'Healthy') return failed('The new token', proof);
 
   const binding = { ...cluster, generation: cluster.credential.generation + 1 };
   const credential: Credential = { ...old, connection };
-  return { connection, secret: sealSecret(registry, binding, credential) };
+  return { connection, dates, secret: sealSecret(registry, binding, credential) };
 }
 
 /** Renews the token if that is due, then reviews CredentialFresh. A newer rotation always wins. */
@@ -44,13 +65,14 @@ export async function tendCredential(
   const renewal = due ? await renew(registry, cluster) : undefined;
   await writeIfUnchanged(registry, cluster, async (writer, current) => {
     if (renewal && 'secret' in renewal) {
-      await rotateCredential(writer, current, renewal.connection, renewal.secret);
+      await rotateCredential(writer, current, renewal.connection, renewal.dates, renewal.secret);
       await writer.append(decideUpdate(current, { ...current, credentialExpires: null }));
     } else if (renewal) {
       await writer.tx
         .updateTable('cluster_upkeep')
         .set((eb) => ({
           renewal_failures: eb('renewal_failures', '+', 1),
+          renewal_refusals: eb('renewal_refusals', '+', renewal.refused ? 1 : 0),
           renewal_error: renewal.problem,
         }))
         .where('uid', '=', cluster.uid)

@@ -25,9 +25,11 @@ export async function reviewFreshness(writer: Writer, name: string): Promise<voi
   const life: Lifetime = {
     expires: Math.min(millis(cluster.credential.expires), millis(cluster.credentialExpires)),
     neverExpires: upkeep.never_expires,
-    serverExpires: millis(upkeep.server_expires),
+    certificateExpires: millis(upkeep.server_expires),
+    certificate: upkeep.expiring_certificate ?? { owner: 'server', kind: 'leaf', subject: '' },
     renewAt: cluster.renew ? millis(upkeep.renew_at) : Infinity,
     renewalFailures: upkeep.renewal_failures,
+    renewalRefusals: upkeep.renewal_refusals,
     renewalError: upkeep.renewal_error,
   };
   await writer.append(decideCondition(cluster, judgeFreshness(life, +time), time));
