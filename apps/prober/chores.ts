@@ -52,6 +52,6 @@ export class Chores {
   }
 
   #report(err: unknown): void {
-    if (!this.#stopped) this.#registry.log.warn({ err, chore: this.#kind }, 'chore failed');
+    if (!this.#stopped) this.#registry.reportError(`${this.#kind} chore`, err);
   }
 }

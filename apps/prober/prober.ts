@@ -5,7 +5,9 @@ import { recordPulse, refreshInventory, tendCredential, vouchFor } from '#regist
 import { JobQueue, repeat, type Role, type Runtime } from '#runtime';
 import { Canary } from './canary.ts';
 import { Chores } from './chores.ts';
-import { DialGate } from './dial-gate.ts';
+import { admitTask } from './cluster-dials.ts';
+import { DialLimiter } from './dial-limiter.ts';
+import { Reconnections } from './reconnections.ts';
 import { Results } from './results.ts';
 import { Roster } from './roster.ts';
 import { type ProberJob, roundSchedules, shardsOf } from './schedules.ts';
@@ -29,16 +31,19 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   );
   const shards = partitions.flatMap((partition) => partition.shards);
 
-  const gate = new DialGate();
+  const limiter = new DialLimiter();
+  const reconnections = new Reconnections();
   const results = new Results(registry, metrics);
   const canary = settings.canaryUrls && new Canary(settings.canaryUrls);
-  const roster = new Roster({ registry, gate, results, canary }, shards);
+  const roster = new Roster({ registry, limiter, reconnections, results, canary }, shards);
   const chores = [
-    new Chores(registry, 'inventory', shards, async (chore) => {
-      await gate.admit('chore');
-      await refreshInventory(registry, chore, roster.linkOf(chore.cluster));
-    }),
-    // A renewal that waited at the gate behind a cold start could miss its token's life.
+    new Chores(registry, 'inventory', shards, (chore) =>
+      refreshInventory(registry, chore, {
+        kept: roster.linkOf(chore.cluster),
+        admitDial: (destination) => admitTask(limiter, destination),
+      }),
+    ),
+    // A renewal that waited for the limiter behind a cold start could miss its token's life.
     new Chores(registry, 'credential', shards, (chore) => tendCredential(registry, chore)),
   ];
 
@@ -49,8 +54,8 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
     }
     const due = clock.now() - lateMs;
     await roster.refresh();
-    for (const caller of roster.inShards(job.shards)) {
-      if (caller.target.intervalMs === job.intervalMs) caller.call(due);
+    for (const prober of roster.inShards(job.shards)) {
+      if (prober.target.intervalMs === job.intervalMs) prober.startRound(due);
     }
   }
 
@@ -58,7 +63,7 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   const reconciler = repeat('schedule rounds', RECONCILE_MS, log, async () => {
     await roster.refresh();
     for (const { queue, shards } of partitions) {
-      const targets = roster.inShards(shards).map((caller) => caller.target);
+      const targets = roster.inShards(shards).map((prober) => prober.target);
       await queue.schedule([
         { id: 'chores', every, offset: 1, data: { kind: 'chores', shards } },
         ...roundSchedules(shards, targets),
@@ -68,11 +73,11 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   registry.tail.onMove(() => reconciler.hurry(RECONCILE_AFTER_CHANGE_MS));
 
   const voucher = repeat('vouch', Math.min(VOUCH_MS, settings.staleAfter / 3), log, async () => {
-    const waiting = roster.inShards().filter((caller) => caller.waiting);
-    if (waiting.length > 0)
+    const delayed = roster.inShards().filter((prober) => prober.delayed);
+    if (delayed.length > 0)
       await vouchFor(
         registry,
-        waiting.map((caller) => caller.target.id),
+        delayed.map((prober) => prober.target.id),
       );
   });
 
@@ -82,6 +87,14 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
     registers: [metrics],
     collect() {
       this.set(roster.inShards().length);
+    },
+  });
+  new Gauge({
+    name: 'rollcall_prober_dials_waiting',
+    help: 'New connections that wait for their turn, so as not to fill the path to the clusters.',
+    registers: [metrics],
+    collect() {
+      this.set(limiter.waiting);
     },
   });
   for (const { queue } of partitions) queue.work(run);

@@ -5,37 +5,37 @@ import type { AddressPolicy } from '#outbound';
 import { policyFor } from '#registry/access';
 import { namesTouched } from '#registry/clusters';
 import { type Chore, loadTargets } from '#registry/health';
-import { Caller, type CallerParts } from './caller.ts';
+import { ClusterProber, type ProberParts } from './cluster-prober.ts';
 
 interface OrgRoll {
   position: number;
   policy: AddressPolicy;
-  callers: Map<string, Caller>;
+  probers: Map<string, ClusterProber>;
 }
 
 /** The clusters in this prober's shards, kept in step with the logs. */
 export class Roster {
-  readonly #parts: CallerParts;
-  readonly #shards: Map<number, Set<Caller>>;
+  readonly #parts: ProberParts;
+  readonly #shards: Map<number, Set<ClusterProber>>;
   readonly #orgs = new Map<string, OrgRoll>();
   readonly #turn = new Mutex();
   #closed = false;
 
-  constructor(parts: CallerParts, shards: number[]) {
+  constructor(parts: ProberParts, shards: number[]) {
     this.#parts = parts;
     this.#shards = new Map(shards.map((shard) => [shard, new Set()]));
   }
 
-  inShards(shards: Iterable<number> = this.#shards.keys()): Caller[] {
+  inShards(shards: Iterable<number> = this.#shards.keys()): ClusterProber[] {
     return [...shards].flatMap((shard) => [...(this.#shards.get(shard) ?? [])]);
   }
 
-  /** The connected link to a cluster, if it carries the cluster's present credential. */
+  /** The kept link to a cluster, if it is quick and carries the cluster's present credential. */
   linkOf({ org, name, uid, credential }: Chore['cluster']): ClusterLink | undefined {
-    const caller = this.#orgs.get(org)?.callers.get(name);
+    const prober = this.#orgs.get(org)?.probers.get(name);
     const current =
-      caller?.target.uid === uid && caller.target.generation === credential.generation;
-    return current ? caller.warmLink : undefined;
+      prober?.target.uid === uid && prober.target.generation === credential.generation;
+    return current ? prober.quickLink : undefined;
   }
 
   /** Once it resolves, the roster holds every change that was committed before the call. */
@@ -50,13 +50,13 @@ export class Roster {
 
   close(): Promise<void> {
     this.#closed = true;
-    return this.#turn.runExclusive(() => this.inShards().forEach((caller) => caller.close()));
+    return this.#turn.runExclusive(() => this.inShards().forEach((prober) => prober.close()));
   }
 
   async #catchUp(org: string, position: number): Promise<void> {
     const { registry } = this.#parts;
     const known = this.#orgs.get(org);
-    const callers = known?.callers ?? new Map<string, Caller>();
+    const probers = known?.probers ?? new Map<string, ClusterProber>();
     const policy = await policyFor(registry, org);
     // A log that went backwards was restored from a backup, so nothing known of it holds.
     const continues =
@@ -67,19 +67,19 @@ export class Roster {
     const targets = await loadTargets(registry, org, [...this.#shards.keys()], names);
 
     const uids = new Set(targets.map((target) => target.uid));
-    for (const name of names ?? [...callers.keys()]) {
-      const caller = callers.get(name);
-      if (!caller || uids.has(caller.target.uid)) continue;
-      caller.close();
-      callers.delete(name);
-      this.#shards.get(caller.target.shard)?.delete(caller);
+    for (const name of names ?? [...probers.keys()]) {
+      const prober = probers.get(name);
+      if (!prober || uids.has(prober.target.uid)) continue;
+      prober.close();
+      probers.delete(name);
+      this.#shards.get(prober.target.shard)?.delete(prober);
     }
     for (const target of targets) {
-      const caller = callers.get(target.name) ?? new Caller(this.#parts, target, policy);
-      caller.update(target, policy);
-      callers.set(target.name, caller);
-      this.#shards.get(target.shard)?.add(caller);
+      const prober = probers.get(target.name) ?? new ClusterProber(this.#parts, target, policy);
+      prober.update(target, policy);
+      probers.set(target.name, prober);
+      this.#shards.get(target.shard)?.add(prober);
     }
-    this.#orgs.set(org, { position, policy, callers });
+    this.#orgs.set(org, { position, policy, probers });
   }
 }

@@ -1,7 +1,6 @@
 import type { Socket } from 'node:net';
 import { Client, type Dispatcher } from 'undici';
-import { createConnector, type AddressPolicy } from '#outbound';
-import { basePathOf, type Connection, connectorOptionsOf } from './connection.ts';
+import { basePathOf, type Connection } from './connection.ts';
 import { FailureError } from './outcome.ts';
 
 export interface ClusterRequest {
@@ -11,15 +10,25 @@ export interface ClusterRequest {
   body?: string;
   maxBytes: number;
   /** Sees the reply's raw headers, while the socket that brought them is still open. */
-  inspect?: (headers: Buffer[], socket: Socket | undefined) => void;
+  inspect?: (headers: Buffer[], socket: Socket) => void;
 }
 
 export interface Reply {
   status: number;
   body: string;
+  /** The Retry-After header of a 429. */
+  retryAfter?: string;
 }
 
 const HOUR_MS = 3_600_000;
+
+/** A header's value, from undici's list of names and values. `name` is in lower case. */
+export function headerIn(headers: Buffer[], name: string): string | undefined {
+  const at = headers.findIndex(
+    (item, index) => index % 2 === 0 && String(item).toLowerCase() === name,
+  );
+  return at < 0 ? undefined : String(headers[at + 1]);
+}
 
 /** Uses the callbacks that undici calls directly; the newer ones parse headers that go unread. */
 class ReplyReader implements Dispatcher.DispatchHandler {
@@ -29,6 +38,7 @@ class ReplyReader implements Dispatcher.DispatchHandler {
   readonly #chunks: Buffer[] = [];
   #bytes = 0;
   #status = 0;
+  #retryAfter: string | undefined;
   inspect: ((headers: Buffer[]) => void) | undefined;
 
   constructor(maxBytes: number, resolve: (reply: Reply) => void, reject: (error: Error) => void) {
@@ -42,6 +52,7 @@ class ReplyReader implements Dispatcher.DispatchHandler {
   onHeaders(status: number, headers: Buffer[]): boolean {
     this.inspect?.(headers);
     this.#status = status;
+    if (status === 429) this.#retryAfter = headerIn(headers, 'retry-after');
     return true;
   }
 
@@ -56,49 +67,45 @@ class ReplyReader implements Dispatcher.DispatchHandler {
   }
 
   onComplete(): void {
-    this.#resolve({ status: this.#status, body: Buffer.concat(this.#chunks).toString() });
+    const body = Buffer.concat(this.#chunks).toString();
+    this.#resolve({ status: this.#status, body, retryAfter: this.#retryAfter });
   }
 }
 
-/** A connection to one cluster, dialled by its first request. */
+const CLOSED_BY_SERVER = new FailureError({
+  reason: 'ConnectionReset',
+  message: 'The server closed the connection',
+});
+
+/** HTTP on one open socket to a cluster. It never dials: when the socket ends, so does the channel. */
 export class Channel {
+  readonly #socket: Socket;
   readonly #client: Client;
   readonly #basePath: string;
   readonly #headers: string[];
-  readonly #dialling = new AbortController();
   // Jittered, so that a fleet that connected together does not reconnect together.
   readonly #retireAt = performance.now() + HOUR_MS * (0.75 + Math.random() / 2);
-  #socket: Socket | undefined;
-  #connecting = false;
 
-  constructor(connection: Connection, policy: AddressPolicy) {
+  constructor(socket: Socket, connection: Connection) {
+    this.#socket = socket;
     this.#basePath = basePathOf(connection);
     this.#headers = ['user-agent', 'rollcall', 'accept', 'application/json, */*'];
     if (connection.token) this.#headers.push('authorization', `Bearer ${connection.token}`);
     this.#client = new Client(new URL(connection.server).origin, {
-      // API servers send no keep-alive hint, and the caller's deadline covers the whole exchange.
+      // API servers send no keep-alive hint, and the link has a deadline for each request.
       keepAliveTimeout: 2 * HOUR_MS,
       headersTimeout: 0,
       bodyTimeout: 0,
-      connect: (target, callback) => {
-        this.#connecting = true;
-        createConnector(policy, {
-          ...connectorOptionsOf(connection),
-          signal: this.#dialling.signal,
-          timeoutMs: 0,
-        })(target, (...result) => {
-          const [, socket] = result;
-          this.#connecting = false;
-          this.#socket = socket ?? undefined;
-          callback(...result);
-        });
-      },
+      connect: (_target, callback) =>
+        queueMicrotask(() =>
+          socket.destroyed ? callback(CLOSED_BY_SERVER, null) : callback(null, socket),
+        ),
     });
   }
 
   /** Connected, and not yet due to be replaced. */
   get warm(): boolean {
-    return this.#socket?.destroyed === false && performance.now() < this.#retireAt;
+    return !this.#socket.destroyed && performance.now() < this.#retireAt;
   }
 
   send({ path, body, maxBytes, inspect }: ClusterRequest): Promise<Reply> {
@@ -117,11 +124,9 @@ export class Channel {
     });
   }
 
-  /** Fails what is in flight with `error`, unless a dial in progress has a truer cause to give. */
+  /** Fails the request in flight with `error`. */
   destroy(error: Error): void {
-    const destroyClient = () => this.#client.destroy(error, () => {});
-    this.#dialling.abort(error);
-    if (this.#connecting) setImmediate(destroyClient);
-    else destroyClient();
+    this.#client.destroy(error, () => {});
+    this.#socket.destroy();
   }
 }

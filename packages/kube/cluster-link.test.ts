@@ -1,16 +1,28 @@
 import dns from 'node:dns';
 import net from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { base64, createCa } from '../../test/support/certificates.ts';
+import { cleanUp } from '../../test/support/cleanup.ts';
+import { startHop } from '../../test/support/hop.ts';
 import { startProxy } from '../../test/support/proxy.ts';
 import { SIMULATED_VERSION, startSimulatedCluster } from '../../test/support/simulated-cluster.ts';
-import { ClusterLink, connectionFromStatic, requestToken, takeInventory } from './index.ts';
+import {
+  ClusterLink,
+  connectionFromStatic,
+  ReadinessProbe,
+  requestToken,
+  takeInventory,
+} from './index.ts';
 
 const AMPLE = 30_000;
 const HEALTHY = { reason: 'Healthy', message: '' };
 const loopback = { allowedCidrs: ['127.0.0.0/8', '::1'], ownServices: [] };
 
-afterEach(() => vi.restoreAllMocks());
+afterEach(() => {
+  vi.restoreAllMocks();
+  return cleanUp();
+});
 
 function linkTo({ server, caData, token }, changes, policy = loopback) {
   const input = { server, caData, token, ...changes };
@@ -29,7 +41,12 @@ async function start(options) {
 }
 
 const takePaths = (cluster) => cluster.requests.splice(0).map(({ path }) => path);
-const reasonOf = async (link, timeoutMs = AMPLE) => (await link.probe(timeoutMs)).reason;
+const probes = new WeakMap();
+function probe(link, timeoutMs = AMPLE) {
+  if (!probes.has(link)) probes.set(link, new ReadinessProbe(link));
+  return probes.get(link).run(timeoutMs);
+}
+const reasonOf = async (link, timeoutMs) => (await probe(link, timeoutMs)).reason;
 const certificateOf = ({ cert, key }) => ({ certData: base64(cert), keyData: base64(key) });
 const answerOn = (cluster, path, handle) =>
   cluster.setFault(
@@ -42,30 +59,32 @@ function advanceClock(ms) {
 }
 
 describe('a kept connection', () => {
-  test('asks /version once, then /readyz alone, with the credential', async () => {
+  test('asks /readyz first, and /version once for each connection, with the credential', async () => {
     const { cluster, link } = await start();
     expect(link.warm).toBe(false);
-    expect(await link.probe(AMPLE)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
+    expect(await probe(link)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
     expect(link.warm).toBe(true);
-    expect(await Promise.all([link.probe(AMPLE), link.probe(AMPLE)])).toEqual([HEALTHY, HEALTHY]);
+    expect(await Promise.all([probe(link), probe(link)])).toEqual([HEALTHY, HEALTHY]);
     expect(cluster.requests.at(-1).authorization).toBe(`Bearer ${cluster.token}`);
-    expect(takePaths(cluster)).toEqual(['/version', '/readyz', '/readyz', '/readyz']);
+    expect(takePaths(cluster)).toEqual(['/readyz', '/version', '/readyz', '/readyz']);
     expect(cluster.connections).toBe(1);
   });
 
-  test('fails exactly the rounds that fail, and asks /version again afterwards', async () => {
+  test('fails exactly the rounds that fail, and asks /version again on a new connection', async () => {
     const { cluster, link } = await start();
-    await link.probe(AMPLE);
+    await probe(link);
     cluster.failNext(2);
     const failure = { reason: 'ControlPlaneUnhealthy', message: expect.stringContaining('etcd') };
-    expect([await link.probe(AMPLE), await link.probe(AMPLE)]).toEqual([failure, failure]);
-    expect(await link.probe(AMPLE)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
-    expect(cluster.connections).toBe(1);
+    expect([await probe(link), await probe(link)]).toEqual([failure, failure]);
+    link.reconnect();
+    expect(await probe(link)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
+    expect(cluster.connections).toBe(2);
+    await expect.poll(() => cluster.openConnections).toBe(1);
   });
 
   test('is replaced after about an hour', async () => {
     const { cluster, link } = await start();
-    await link.probe(AMPLE);
+    await probe(link);
     advanceClock(76 * 60_000);
     expect(link.warm).toBe(false);
     expect(await reasonOf(link)).toBe('Healthy');
@@ -75,7 +94,7 @@ describe('a kept connection', () => {
 
   test('is tried once more after a reset, and only once', async () => {
     const { cluster, link } = await start();
-    await link.probe(AMPLE);
+    await probe(link);
     cluster.setFault((request) => {
       cluster.setFault(undefined);
       request.socket.destroy();
@@ -94,7 +113,7 @@ describe('a kept connection', () => {
 
   test('follows a cluster that stops and comes back', async () => {
     const { cluster, link } = await start();
-    await link.probe(AMPLE);
+    await probe(link);
     await cluster.stop();
     expect(await reasonOf(link)).toBe('ConnectionRefused');
     await cluster.start();
@@ -107,7 +126,7 @@ describe('a kept connection', () => {
       const { cluster, link } = await start();
       answerOn(cluster, '/readyz', (response) => response.writeHead(code).end());
       for (let round = 0; round < 3; round++) expect(await reasonOf(link)).toBe('Healthy');
-      expect(takePaths(cluster)).toEqual(['/version', '/readyz', '/version', '/version']);
+      expect(takePaths(cluster)).toEqual(['/readyz', '/version', '/version', '/version']);
       cluster.setFault('readyz-failing');
       advanceClock(6 * 60_000);
       expect(await reasonOf(link)).toBe('ControlPlaneUnhealthy');
@@ -138,10 +157,10 @@ describe('failures', () => {
     ['readyz-failing', 'ControlPlaneUnhealthy'],
   ])('%s is %s on a kept connection and after it, and leaves none open', async (fault, reason) => {
     const { cluster, link } = await start();
-    await link.probe(AMPLE);
+    await probe(link);
     cluster.setFault(fault);
     for (let round = 0; round < 2; round++) {
-      const outcome = await link.probe(reason === 'Timeout' ? 200 : AMPLE);
+      const outcome = await probe(link, reason === 'Timeout' ? 200 : AMPLE);
       expect(outcome).toEqual({ reason, message: expect.stringMatching(/^[ -~]{10,500}$/) });
       expect(outcome.message).not.toContain(cluster.token.slice(-12));
     }
@@ -151,11 +170,48 @@ describe('failures', () => {
     await expect.poll(() => cluster.openConnections).toBe(1);
   });
 
-  test('a slow /readyz after a good /version is the control plane', async () => {
+  test.each([
+    ['is throttled', (response) => response.writeHead(429).end()],
+    ['fails', (response) => response.writeHead(500).end()],
+    ['hangs', () => {}],
+  ])('a /version that %s beside a good /readyz is none, and is left alone', async (_, answer) => {
     const { cluster, link } = await start();
-    await link.version(AMPLE);
-    answerOn(cluster, '/readyz', () => {});
-    expect(await reasonOf(link, 1000)).toBe('ControlPlaneUnhealthy');
+    answerOn(cluster, '/version', answer);
+    expect([await probe(link, 1000), await probe(link, 1000)]).toEqual([HEALTHY, HEALTHY]);
+    expect(takePaths(cluster)).toEqual(['/readyz', '/version', '/readyz']);
+  });
+
+  test.each([
+    ['30', 30_000],
+    ['soon', undefined],
+  ])('429 from /readyz is Throttled, and Retry-After: %s is passed on', async (header, wait) => {
+    const { cluster, link } = await start();
+    answerOn(cluster, '/', (response) => response.writeHead(429, { 'retry-after': header }).end());
+    expect(await probe(link)).toEqual({
+      reason: 'Throttled',
+      message: '/readyz answered 429 Too Many Requests',
+      retryAfterMs: wait,
+    });
+  });
+
+  test('a draining replica is left for a new connection, which decides', async () => {
+    const { cluster, link } = await start();
+    const drain = (response) => response.writeHead(500).end('[-]shutdown failed: reason withheld');
+    await probe(link);
+    answerOn(cluster, '/readyz', (response) => cluster.connections === 1 && drain(response));
+    expect(await reasonOf(link)).toBe('Healthy');
+    answerOn(cluster, '/readyz', drain);
+    expect(await reasonOf(link)).toBe('ControlPlaneUnhealthy');
+    expect(cluster.connections).toBe(3);
+  });
+
+  test('the timeout bounds DNS, the dial and each request, and not their sum', async () => {
+    const { cluster } = await start();
+    const hop = await startHop({ roundTripMs: 1100 });
+    const link = linkTo(cluster, { server: `https://localhost:${await hop.route(cluster.port)}` });
+    const found = [{ address: '127.0.0.1' }];
+    vi.spyOn(dns.promises, 'lookup').mockImplementation(() => sleep(1100, found));
+    expect(await probe(link, 2000)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
   });
 
   test('an answer that is not HTTP is unexpected', async () => {
@@ -166,7 +222,7 @@ describe('failures', () => {
 
   test('a revoked token is Unauthorized on a kept connection', async () => {
     const { cluster, link } = await start();
-    await link.probe(AMPLE);
+    await probe(link);
     cluster.setToken('another');
     expect(await reasonOf(link)).toBe('Unauthorized');
     expect((await link.authenticate(AMPLE)).reason).toBe('Unauthorized');
@@ -202,7 +258,7 @@ describe('failures', () => {
 
   test('a deadline that passes while the process stands still is a local fault', async () => {
     const { cluster, link } = await start();
-    await link.probe(AMPLE);
+    await probe(link);
     cluster.setFault(() => advanceClock(10_000));
     expect(await reasonOf(link, 1000)).toBe('LocalFault');
   });
@@ -312,7 +368,7 @@ test('no field that the cluster fills can carry the token back', async () => {
     ingressClasses: ['a[redacted]'],
   });
   answerOn(cluster, '/readyz', (response) => response.writeHead(500).end(`[-]${token} failed`));
-  expect((await link.probe(AMPLE)).message).toBe('/readyz answered 500; failing: [redacted]');
+  expect((await probe(link)).message).toBe('/readyz answered 500; failing: [redacted]');
 });
 
 describe('a token request', () => {

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { AddressPolicy } from '#outbound';
+import { type AddressPolicy, openSocket, type RouteOptions } from '#outbound';
 import { Channel, type ClusterRequest, type Reply } from './channel.ts';
 import { cleanText } from './clean-text.ts';
-import type { Connection } from './connection.ts';
+import { type Connection, connectorOptionsOf } from './connection.ts';
+import { Deadline } from './deadline.ts';
 import {
   FailureError,
   failureOfError,
@@ -13,45 +14,62 @@ import {
   type Outcome,
 } from './outcome.ts';
 import { parseJson } from './parse-json.ts';
-import { failureOfReadyz } from './readyz.ts';
 import type { Signer } from './signer.ts';
 
-const READYZ = { path: '/readyz', maxBytes: 65_536 };
-const VERSION = { path: '/version', maxBytes: 65_536 };
+export const VERSION = { path: '/version', maxBytes: 65_536 };
 const API = { path: '/api', maxBytes: 65_536 };
 
 const MAX_VERSION_LENGTH = 64;
-/** How long a /readyz that answered 403 or 404 is left alone. */
-const READYZ_RETRY_MS = 300_000;
-/** A deadline noticed this late shows that the process stood still, not the cluster. */
-const STALL_MS = 1000;
 const CLOSED: Failure = { reason: 'LocalFault', message: 'The link to the cluster was closed' };
 
 const versionSchema = z.object({ gitVersion: z.string().min(1) });
 const apiSchema = z.object({ versions: z.array(z.string()) });
 
-type Exchange<T> = (channel: Channel) => Promise<Outcome<T>>;
+/** Leave to open one connection. */
+export interface DialPermit {
+  /** Asked at the dial's deadline: whether it stands in a queue that moves, and should wait on. */
+  isQueued(): boolean;
+  /** Called once, when the dial has ended. */
+  release(reason: Outcome['reason']): void;
+}
+
+export interface LinkOptions {
+  signer?: Signer;
+  /** Awaited before each dial, with the host and port of the first hop: the proxy, or the server. */
+  admitDial?: (destination: string) => Promise<DialPermit>;
+}
+
+/** The version in an answer from /version, or why there is none. */
+export function versionIn(reply: Reply, connection: Connection): Outcome<{ version: string }> {
+  const info = reply.status === 200 && parseJson(versionSchema, reply.body);
+  if (!info) return failureOfReply(VERSION.path, reply);
+  return { ...HEALTHY, version: cleanText(info.gitVersion, connection, MAX_VERSION_LENGTH) };
+}
 
 /**
- * One kept connection to one cluster under one credential. Calls take turns, each with a deadline
- * that starts with its turn, and report a failure as an outcome: none rejects.
+ * One kept connection to one cluster under one credential. Calls take turns. A timeout bounds each
+ * step of a call (DNS, connecting, the request) and not their sum. No call rejects: a failure is
+ * an outcome.
  */
 export class ClusterLink {
   /** With the secret that was last sent. */
   connection: Connection;
+  /** How many connections it has opened. */
+  connections = 0;
   readonly #policy: AddressPolicy;
   readonly #stored: Connection;
   readonly #signer: Signer | undefined;
+  readonly #admitDial: LinkOptions['admitDial'];
+  #route: RouteOptions | undefined;
   #channel: Channel | undefined;
-  /** The channel whose last round was healthy. On any other, a round starts with /version. */
-  #proven: Channel | undefined;
-  #skipReadyzUntil = 0;
+  #dialling: AbortController | undefined;
   #turn: Promise<unknown> = Promise.resolve();
   #closed = false;
 
-  constructor(connection: Connection, policy: AddressPolicy, signer?: Signer) {
+  constructor(connection: Connection, policy: AddressPolicy, options: LinkOptions = {}) {
     this.connection = this.#stored = connection;
-    this.#signer = signer?.isNeededFor(connection) ? signer : undefined;
+    this.#signer = options.signer?.isNeededFor(connection) ? options.signer : undefined;
+    this.#admitDial = options.admitDial;
     this.#policy = policy;
   }
 
@@ -60,149 +78,132 @@ export class ClusterLink {
     return this.#channel?.warm ?? false;
   }
 
-  /** One round. It has a `version` when it asked for one. */
-  probe(timeoutMs: number): Promise<Outcome<{ version?: string }>> {
-    return this.#call(timeoutMs, async (channel) => {
-      const proven = this.#proven === channel;
-      this.#proven = undefined;
-      const outcome = await (proven ? this.#shortRound(channel) : this.#fullRound(channel));
-      if (outcome.reason === 'Healthy') this.#proven = channel;
-      return outcome;
-    });
-  }
-
-  version(
-    timeoutMs: number,
-    inspect?: ClusterRequest['inspect'],
-  ): Promise<Outcome<{ version: string }>> {
-    return this.#call(timeoutMs, (channel) => this.#askVersion(channel, { ...VERSION, inspect }));
-  }
-
-  /** Proves that the credential is one: unlike /version and /readyz, /api is not open to anyone. */
-  authenticate(timeoutMs: number): Promise<Outcome> {
-    return this.#call(timeoutMs, async (channel) => {
-      const reply = await channel.send(API);
-      const known = reply.status === 200 && parseJson(apiSchema, reply.body);
-      return known ? HEALTHY : failureOfReply(API.path, reply);
-    });
-  }
-
   /** Any request. Healthy means that a whole reply came, whatever its status; it is untrusted. */
   request(request: ClusterRequest, timeoutMs: number): Promise<Outcome<{ reply: Reply }>> {
-    return this.#call(timeoutMs, async (channel) => ({
-      ...HEALTHY,
-      reply: await channel.send(request),
-    }));
-  }
-
-  /** Ends the connection for good. Calls in flight, and later ones, give `LocalFault`. */
-  close(): void {
-    this.#closed = true;
-    this.#drop(CLOSED);
-  }
-
-  async #askVersion(
-    channel: Channel,
-    request: ClusterRequest = VERSION,
-  ): Promise<Outcome<{ version: string }>> {
-    const reply = await channel.send(request);
-    const info = reply.status === 200 && parseJson(versionSchema, reply.body);
-    if (!info) return failureOfReply(VERSION.path, reply);
-    return { ...HEALTHY, version: cleanText(info.gitVersion, this.connection, MAX_VERSION_LENGTH) };
-  }
-
-  async #shortRound(channel: Channel): Promise<Outcome<{ version?: string }>> {
-    if (this.#skipReadyzUntil > performance.now()) return this.#askVersion(channel);
-    const reply = await channel.send(READYZ);
-    if (isReady(reply)) return HEALTHY;
-    if (reply.status === 401) return failureOfReply(READYZ.path, reply);
-    // Only /version tells a sick control plane from a proxy with nothing behind it.
-    const version = await this.#askVersion(channel);
-    return version.reason === 'Healthy' ? (this.#judgeReadyz(reply) ?? version) : version;
-  }
-
-  async #fullRound(channel: Channel): Promise<Outcome<{ version?: string }>> {
-    const version = await this.#askVersion(channel);
-    if (version.reason !== 'Healthy') return version;
-    const reply = await channel.send(READYZ).catch((error: unknown) => {
-      if (failureOfError(error, this.connection).reason !== 'Timeout') throw error;
-      const message = '/version answered, but /readyz did not answer in time';
-      throw new FailureError({ reason: 'ControlPlaneUnhealthy', message });
-    });
-    return this.#judgeReadyz(reply) ?? version;
-  }
-
-  #judgeReadyz(reply: Reply): Failure | undefined {
-    const hidden = reply.status === 403 || reply.status === 404;
-    this.#skipReadyzUntil = hidden ? performance.now() + READYZ_RETRY_MS : 0;
-    return hidden || isReady(reply) ? undefined : failureOfReadyz(reply, this.connection);
-  }
-
-  #call<T>(timeoutMs: number, exchange: Exchange<T>): Promise<Outcome<T>> {
-    const run = () => this.#withDeadline(timeoutMs, exchange);
+    const run = () => this.#send(request, timeoutMs);
     const signer = this.#signer;
     const outcome = this.#turn.then(signer ? () => this.#signed(signer, run) : run);
     this.#turn = outcome.then(forget);
     return outcome;
   }
 
-  /** The time that a plugin takes is not the cluster's, so it comes before the deadline. */
-  async #signed<T>(signer: Signer, run: () => Promise<Outcome<T>>): Promise<Outcome<T>> {
+  async version(
+    timeoutMs: number,
+    inspect?: ClusterRequest['inspect'],
+  ): Promise<Outcome<{ version: string }>> {
+    const outcome = await this.request({ ...VERSION, inspect }, timeoutMs);
+    return outcome.reason === 'Healthy' ? versionIn(outcome.reply, this.connection) : outcome;
+  }
+
+  /** Proves that the credential is one: unlike /version and /readyz, /api is not open to anyone. */
+  async authenticate(timeoutMs: number): Promise<Outcome> {
+    const outcome = await this.request(API, timeoutMs);
+    if (outcome.reason !== 'Healthy') return outcome;
+    const { reply } = outcome;
+    const known = reply.status === 200 && parseJson(apiSchema, reply.body);
+    return known ? HEALTHY : failureOfReply(API.path, reply);
+  }
+
+  /** Makes the next call use a new connection. A call in flight finishes on the old one. */
+  reconnect(): void {
+    this.#turn = this.#turn.then(() => this.#drop(CLOSED));
+  }
+
+  /** Makes the next call run the credential's plugin again, if it has one. */
+  forgetSecret(): void {
+    this.#signer?.forget(this.#stored);
+  }
+
+  /** Another link to the same cluster, for a request that must not wait for this one's turn. */
+  another(admitDial: LinkOptions['admitDial']): ClusterLink {
+    return new ClusterLink(this.#stored, this.#policy, { signer: this.#signer, admitDial });
+  }
+
+  /** Ends the connection for good. Calls in flight, and later ones, give `LocalFault`. */
+  close(): void {
+    this.#closed = true;
+    this.#dialling?.abort(new FailureError(CLOSED));
+    this.#drop(CLOSED);
+  }
+
+  /** The time that a plugin takes is not the cluster's, so it comes before any deadline. */
+  async #signed(
+    signer: Signer,
+    run: () => Promise<Outcome<{ reply: Reply }>>,
+  ): Promise<Outcome<{ reply: Reply }>> {
     const signed = await signer.sign(this.#stored);
     if (signed.reason !== 'Healthy') return signed;
-    if (!isDeepStrictEqual(signed.connection, this.connection)) this.#drop(CLOSED);
+    if (!isDeepStrictEqual(signed.connection, this.connection)) {
+      this.#drop(CLOSED);
+      this.#route = undefined;
+    }
     this.connection = signed.connection;
     const outcome = await run();
-    if (outcome.reason === 'Unauthorized') signer.forget(this.#stored);
+    if (outcome.reason === 'Healthy' && outcome.reply.status === 401) this.forgetSecret();
     return outcome;
   }
 
-  async #withDeadline<T>(timeoutMs: number, exchange: Exchange<T>): Promise<Outcome<T>> {
-    const due = performance.now() + timeoutMs;
-    let expiry: NodeJS.Immediate | undefined;
-    const timer = setTimeout(() => {
-      const failure: Failure =
-        performance.now() - due > STALL_MS
-          ? { reason: 'LocalFault', message: 'The registry was too busy to wait for the answer' }
-          : { reason: 'Timeout', message: `No complete answer within ${timeoutMs} ms` };
-      // Timers run before sockets are read, so an answer that has arrived gets its turn first.
-      expiry = setImmediate(() => this.#drop(failure));
-    }, timeoutMs);
+  async #send(request: ClusterRequest, timeoutMs: number): Promise<Outcome<{ reply: Reply }>> {
+    const kept = this.warm ? this.#channel : undefined;
+    const channel = kept ?? (await this.#connect(timeoutMs));
+    if (!(channel instanceof Channel)) return channel;
 
-    const reused = this.warm;
-    let outcome = await this.#attempt(exchange, reused);
-    // A server may close an idle connection just as a request sets out.
-    if (reused && outcome.reason === 'ConnectionReset')
-      outcome = await this.#attempt(exchange, false);
-    clearTimeout(timer);
-    clearImmediate(expiry);
-    return outcome;
-  }
-
-  async #attempt<T>(exchange: Exchange<T>, reuse: boolean): Promise<Outcome<T>> {
-    if (this.#closed) return CLOSED;
+    const deadline = new Deadline(timeoutMs, 'complete answer', (failure) => this.#drop(failure));
+    let failure: Failure;
     try {
-      return await exchange((reuse && this.#channel) || this.#replaceChannel());
+      return { reason: 'Healthy', message: '', reply: await channel.send(request) };
     } catch (error) {
-      const failure = failureOfError(error, this.connection);
-      this.#drop(failure);
-      return failure;
+      failure = failureOfError(error, this.connection);
+    } finally {
+      deadline.cancel();
     }
+    this.#drop(failure);
+    // A server may close an idle connection just as a request sets out.
+    return kept && failure.reason === 'ConnectionReset' ? this.#send(request, timeoutMs) : failure;
   }
 
-  #replaceChannel(): Channel {
+  async #connect(timeoutMs: number): Promise<Channel | Failure> {
     this.#drop(CLOSED);
-    this.#channel = new Channel(this.connection, this.#policy);
-    return this.#channel;
+    if (this.#closed) return CLOSED;
+    const { server, proxyUrl } = this.connection;
+    const permit = await this.#admitDial?.(new URL(proxyUrl ?? server).host);
+    const dialled = this.#closed ? CLOSED : await this.#dial(timeoutMs, permit);
+    permit?.release(dialled instanceof Channel ? 'Healthy' : dialled.reason);
+    return dialled;
+  }
+
+  async #dial(timeoutMs: number, permit: DialPermit | undefined): Promise<Channel | Failure> {
+    const { connection } = this;
+    const dialling = (this.#dialling = new AbortController());
+    const deadline = new Deadline(timeoutMs, 'connection', (failure) => {
+      if (permit?.isQueued()) deadline.restart();
+      else dialling.abort(new FailureError(failure));
+    });
+    try {
+      this.#route ??= connectorOptionsOf(connection);
+      const socket = await openSocket(this.#policy, this.#route, new URL(connection.server), {
+        signal: dialling.signal,
+        onResolved: () => deadline.restart(),
+      });
+      if (this.#closed) {
+        socket.destroy();
+        return CLOSED;
+      }
+      this.connections += 1;
+      return (this.#channel = new Channel(socket, connection));
+    } catch (error) {
+      return failureOfError(error, connection);
+    } finally {
+      deadline.cancel();
+      this.#dialling = undefined;
+    }
   }
 
   #drop(failure: Failure): void {
     this.#channel?.destroy(new FailureError(failure));
-    this.#channel = this.#proven = undefined;
+    this.#channel = undefined;
   }
 }
-
-const isReady = ({ status, body }: Reply): boolean => status === 200 && body.trim() === 'ok';
 
 /** Keeps the queue of turns from holding on to the last reply. */
 function forget(): void {}

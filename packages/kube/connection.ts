@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ConnectorOptions } from '#outbound';
+import type { RouteOptions } from '#outbound';
 
 /** What an Authorization header can carry. */
 export const tokenSchema = z
@@ -39,7 +39,7 @@ export type Connection = z.infer<typeof connectionSchema>;
 
 const decode = (data: string | undefined) => (data ? Buffer.from(data, 'base64') : undefined);
 
-export const connectorOptionsOf = (connection: Connection): ConnectorOptions => ({
+export const connectorOptionsOf = (connection: Connection): RouteOptions => ({
   ca: decode(connection.caData),
   cert: decode(connection.certData),
   key: decode(connection.keyData),

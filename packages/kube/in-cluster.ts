@@ -3,6 +3,7 @@ import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { type Connection, tokenSchema } from './connection.ts';
 import { KubeconfigRefused } from './kubeconfig-refused.ts';
+import { codeOf, OUT_OF_RESOURCES } from './outcome.ts';
 import { canonicalCa } from './pem.ts';
 import type { Issued } from './run-provider.ts';
 import { canonicalServer } from './server-url.ts';
@@ -24,7 +25,10 @@ export async function connectionInCluster(folder: string): Promise<Connection> {
 }
 
 export async function readProjectedToken(folder: string): Promise<Issued> {
-  const text = await readFile(join(folder, 'token'), 'utf8').catch(() => '');
+  const text = await readFile(join(folder, 'token'), 'utf8').catch((error: unknown) => {
+    if (OUT_OF_RESOURCES.test(codeOf(error))) throw error;
+    return '';
+  });
   const { data: token } = tokenSchema.safeParse(text.trim());
   if (!token) throw new Error("The token of Rollcall's own service account cannot be read.");
   return { secret: { token }, expires: Date.now() + REREAD_MS };

@@ -1,5 +1,5 @@
 export type { CertificateExpiry } from './certificate-expiry.ts';
-export { ClusterLink } from './cluster-link.ts';
+export { ClusterLink, type DialPermit, type LinkOptions } from './cluster-link.ts';
 export { cleanText, printable } from './clean-text.ts';
 export { ClusterPools } from './cluster-pools.ts';
 export { basePathOf, connectionSchema, type Connection } from './connection.ts';
@@ -19,6 +19,7 @@ export { KubeconfigRefused } from './kubeconfig-refused.ts';
 export { failureOfError, type Failure, type FailureReason, type Outcome } from './outcome.ts';
 export { parseJson } from './parse-json.ts';
 export { connectionFromProvider, providerFileSchema, type Provider } from './providers.ts';
+export { type ProbeOutcome, ReadinessProbe, SLOW_READYZ } from './readiness-probe.ts';
 export { parseRequestPath, type RequestPath } from './request-path.ts';
 export { requestToken } from './request-token.ts';
 export { SecretMask } from './secret-mask.ts';

@@ -14,7 +14,8 @@ export type FailureReason =
   | 'ControlPlaneUnhealthy'
   | 'UnexpectedResponse'
   | 'AddressNotAllowed'
-  | 'CredentialUnavailable';
+  | 'CredentialUnavailable'
+  | 'Throttled';
 
 /** `LocalFault` is trouble on this side, which says nothing about the cluster. */
 export interface Failure {
@@ -37,23 +38,31 @@ export class FailureError extends Error {
   }
 }
 
+/** The error codes of a process that has run out of files, memory or the like. */
+export const OUT_OF_RESOURCES = /^E(MFILE|NFILE|NOMEM|NOBUFS|AGAIN|BUSY)$/;
+
 const CAUSES: [codes: RegExp, reason: Failure['reason'], says: string][] = [
   [/^ECONNREFUSED$/, 'ConnectionRefused', 'The connection was refused'],
-  [/^E(HOST|NET)(UNREACH|DOWN)$/, 'ConnectionRefused', 'There is no route to the server'],
+  [/^E(HOSTUNREACH|HOSTDOWN|NETUNREACH)$/, 'ConnectionRefused', 'There is no route to the server'],
   [/^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET)$/, 'ConnectionReset', 'The connection was cut'],
   [/^ETIMEDOUT$/, 'Timeout', 'The connection timed out'],
   [/^(ENOTFOUND|ENODATA|EAI_FAIL)$/, 'NameNotResolved', 'The host name has no address'],
   [/^(ERR_SSL_|ERR_TLS_|EPROTO$)/, 'TLSError', 'TLS failed'],
   [/^EAI_/, 'LocalFault', "The registry's DNS gave no answer"],
-  [/^E(MFILE|NFILE|NOMEM|NOBUFS|AGAIN)$/, 'LocalFault', 'The registry is out of resources'],
+  [/^ENETDOWN$/, 'LocalFault', "The registry's network is down"],
+  [OUT_OF_RESOURCES, 'LocalFault', 'The registry is out of resources'],
   [/^E(ADDRNOTAVAIL|ADDRINUSE|AFNOSUPPORT|ACCES|PERM)$/, 'LocalFault', 'The registry cannot dial'],
 ];
+
+/** The code of a system error, such as EMFILE, or else ''. */
+export const codeOf = (error: unknown): string =>
+  error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : '';
 
 function explain(error: Error): Failure {
   const { message } = error;
   if (error instanceof HandshakeFailed) return { reason: 'TLSError', message };
   if (error instanceof ProxyRefused) return { reason: 'ConnectionRefused', message };
-  const code = 'code' in error && typeof error.code === 'string' ? error.code : error.name;
+  const code = codeOf(error) || error.name;
   const [, reason = 'UnexpectedResponse', says = 'The answer could not be read'] =
     CAUSES.find(([codes]) => codes.test(code)) ?? [];
   return { reason, message: `${says} (${code})` };
@@ -78,6 +87,7 @@ export function failureOfReply(path: string, reply: { status: number; body: stri
   if (status === 403) {
     return { reason: 'Forbidden', message: `${answered}: the credential may not do this` };
   }
+  if (status === 429) return { reason: 'Throttled', message: answered };
   let detail = '';
   if (status >= 300 && status < 400) detail = ', and redirects are not followed';
   else if (/^\s*</.test(body)) detail = ' with an HTML page, not as a Kubernetes API server does';

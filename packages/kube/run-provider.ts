@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { z } from 'zod';
 import { type Connection, tokenSchema } from './connection.ts';
+import { codeOf } from './outcome.ts';
 import { parseJson } from './parse-json.ts';
 import type { Provider } from './providers.ts';
 
@@ -60,8 +61,10 @@ function describeFailure(error: unknown): string {
 /** Runs a plugin once. What it prints may hold a secret, so no error quotes it. */
 export async function runProvider(provider: Provider, connection: Connection): Promise<Issued> {
   const { apiVersion, command, args } = provider.execConfig;
-  const failure = (cause: string) =>
-    new Error(`The credential provider ${provider.name} ${cause}.`);
+  const failure = (what: string, error?: unknown) =>
+    Object.assign(new Error(`The credential provider ${provider.name} ${what}.`), {
+      code: codeOf(error),
+    });
   const running = promisify(execFile)(
     command,
     [...(args ?? []), ...(connection.provider?.args ?? [])],
@@ -74,7 +77,7 @@ export async function runProvider(provider: Provider, connection: Connection): P
   );
   running.child.stdin?.end();
   const { stdout } = await running.catch((error: unknown) => {
-    throw failure(describeFailure(error));
+    throw failure(describeFailure(error), error);
   });
   const output = parseJson(outputSchema, stdout);
   if (output?.apiVersion !== apiVersion)

@@ -1,5 +1,6 @@
 import { TLSSocket } from 'node:tls';
 import { type CertificateExpiry, earliestExpiry } from './certificate-expiry.ts';
+import { headerIn } from './channel.ts';
 import type { ClusterLink } from './cluster-link.ts';
 import type { Outcome } from './outcome.ts';
 
@@ -9,11 +10,6 @@ export interface ServerInfo {
   certificate?: CertificateExpiry;
   /** The server's clock in milliseconds, from its Date header. */
   time?: number;
-}
-
-function timeIn(headers: Buffer[]): number | undefined {
-  const at = headers.findIndex((name, index) => index % 2 === 0 && /^date$/i.test(String(name)));
-  return at < 0 ? undefined : Date.parse(String(headers[at + 1])) || undefined;
 }
 
 /** Asks for /version, and notes what the answer and its connection show of the server. */
@@ -26,7 +22,7 @@ export async function readServerInfo(
     const { connection } = link;
     // A provider replaces its client certificates itself.
     const lasting = connection.provider ? { ...connection, certData: undefined } : connection;
-    seen.time = timeIn(headers);
+    seen.time = Date.parse(headerIn(headers, 'date') ?? '') || undefined;
     if (socket instanceof TLSSocket) seen.certificate = earliestExpiry(socket, lasting);
   });
   return outcome.reason === 'Healthy' ? { ...outcome, ...seen } : outcome;

@@ -2,7 +2,7 @@ import { Semaphore } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
 import type { Connection } from './connection.ts';
 import { readProjectedToken } from './in-cluster.ts';
-import { HEALTHY, type Outcome } from './outcome.ts';
+import { codeOf, failureOfError, HEALTHY, OUT_OF_RESOURCES, type Outcome } from './outcome.ts';
 import { type Provider, providerFor } from './providers.ts';
 import { type Issued, runProvider } from './run-provider.ts';
 
@@ -31,6 +31,7 @@ export class Signer {
           expires === Infinity ? 0 : Math.max(LEAST_KEPT_MS, expires - MARGIN_MS - Date.now());
         return { ...HEALTHY, connection: { ...stored, ...secret } };
       } catch (error) {
+        if (OUT_OF_RESOURCES.test(codeOf(error))) return failureOfError(error, stored);
         return {
           reason: 'CredentialUnavailable',
           message: error instanceof Error ? error.message : '',
@@ -55,7 +56,7 @@ export class Signer {
     return this.#cache.forceFetch(JSON.stringify(stored), { context: stored });
   }
 
-  /** Call it when a cluster answers 401. */
+  /** Makes the next call fetch anew: after a cluster answers 401, or to confirm a failure. */
   forget(stored: Connection): void {
     const key = JSON.stringify(stored);
     if (this.#cache.peek(key)) this.#cache.delete(key);

@@ -1,15 +1,18 @@
 import type { Socket } from 'node:net';
 import type { buildConnector } from 'undici';
 import type { AddressPolicy } from './address-policy.ts';
-import { dial, endpointOf } from './dial.ts';
+import { dial, type DialControl, endpointOf } from './dial.ts';
 import { handshake, type TlsOptions } from './handshake.ts';
 import { tunnel } from './tunnel.ts';
 
-export interface ConnectorOptions extends TlsOptions {
+export interface RouteOptions extends TlsOptions {
   /** Sent as SNI and checked against the certificate, in place of the URL's host. */
   servername?: string;
   /** An http, https or socks5 URL, with a user and password if the proxy needs them. */
   proxyUrl?: string;
+}
+
+export interface ConnectorOptions extends RouteOptions {
   /** Ends the dials in progress with its reason. Finished connections are left alone. */
   signal?: AbortSignal;
   /** For each dial, from DNS to the end of the handshake. 30 s by default; 0 for no limit. */
@@ -18,19 +21,30 @@ export interface ConnectorOptions extends TlsOptions {
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
-async function open(
+/**
+ * Opens one connection to the origin of `url`: DNS, TCP, the proxy's tunnel and TLS. Pass the same
+ * `options` object for each connection to one server, which saves parsing its certificates again.
+ * @throws the reason of an aborted signal, or EAI_AGAIN if DNS had not answered by then
+ */
+export async function openSocket(
   policy: AddressPolicy,
-  options: ConnectorOptions,
-  url: buildConnector.Options,
-  signal: AbortSignal,
+  options: RouteOptions,
+  url: { protocol: string; hostname: string; port: string },
+  control: DialControl,
 ): Promise<Socket> {
-  const secure = url.protocol === 'https:';
   const target = endpointOf(url);
-  // TCP comes first: a TLS context costs milliseconds, which a dead server should not.
-  const socket = options.proxyUrl
-    ? await tunnel(policy, new URL(options.proxyUrl), target, options, signal)
-    : await dial(policy, target, signal);
-  return secure ? handshake(socket, options.servername ?? target.host, options, signal) : socket;
+  try {
+    // TCP comes first: a TLS context costs milliseconds, which a dead server should not.
+    const socket = options.proxyUrl
+      ? await tunnel(policy, new URL(options.proxyUrl), target, options, control)
+      : await dial(policy, target, control);
+    if (url.protocol !== 'https:') return socket;
+    return await handshake(socket, options.servername ?? target.host, options, control.signal);
+  } catch (error) {
+    const inDns = error instanceof Error && 'code' in error && error.code === 'EAI_AGAIN';
+    if (!inDns) control.signal.throwIfAborted();
+    throw error;
+  }
 }
 
 async function openInTime(
@@ -49,11 +63,7 @@ async function openInTime(
   const timer = timeoutMs > 0 ? setTimeout(expire, timeoutMs) : undefined;
   signal?.addEventListener('abort', abort);
   try {
-    return await open(policy, options, target, dialling.signal);
-  } catch (error) {
-    const inDns = error instanceof Error && 'code' in error && error.code === 'EAI_AGAIN';
-    if (!inDns) dialling.signal.throwIfAborted();
-    throw error;
+    return await openSocket(policy, options, target, { signal: dialling.signal });
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', abort);

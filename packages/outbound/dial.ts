@@ -7,6 +7,12 @@ export interface Endpoint {
   port: number;
 }
 
+export interface DialControl {
+  signal: AbortSignal;
+  /** Called once the addresses are known, so that a slow resolver's time is not the server's. */
+  onResolved?: () => void;
+}
+
 export function endpointOf(url: { protocol: string; hostname: string; port: string }): Endpoint {
   const port = Number(url.port || (url.protocol === 'https:' ? 443 : 80));
   return { host: withoutBrackets(url.hostname), port };
@@ -113,10 +119,11 @@ export async function allowedAddresses(
 export async function dial(
   policy: AddressPolicy,
   endpoint: Endpoint,
-  signal: AbortSignal,
+  { signal, onResolved }: DialControl,
 ): Promise<net.Socket> {
   const allowed = await allowedAddresses(policy, endpoint, signal);
   signal.throwIfAborted();
+  onResolved?.();
   const socket = await connectToFirst(allowed, endpoint.port, signal);
   return socket.on('error', leaveToOwner).setNoDelay().setKeepAlive(true, TCP_KEEP_ALIVE_MS);
 }

@@ -29,11 +29,24 @@ const proxySockets = new WeakMap<tls.TLSSocket, tls.TLSSocket>();
 export const proxySocketOf = (socket: tls.TLSSocket): tls.TLSSocket | undefined =>
   proxySockets.get(socket);
 
+const contexts = new WeakMap<TlsOptions, tls.SecureContext>();
+
+/** Making a context is half of what a handshake costs, so it lives as long as its options do. */
+function contextOf(options: TlsOptions): tls.SecureContext {
+  const { ca, cert, key } = options;
+  // With no CA, the partial-chain flag would copy all the system's roots into the context.
+  const context =
+    contexts.get(options) ??
+    tls.createSecureContext({ ca, cert, key, allowPartialTrustChain: !!ca });
+  contexts.set(options, context);
+  return context;
+}
+
 /** A full handshake, never a resumed one, so the certificate is checked against `name` each time. */
 export async function handshake(
   socket: Socket,
   name: string,
-  { ca, cert, key, insecure }: TlsOptions,
+  options: TlsOptions,
   signal: AbortSignal,
 ): Promise<tls.TLSSocket> {
   let secured: tls.TLSSocket | undefined;
@@ -42,9 +55,8 @@ export async function handshake(
       socket,
       host: name,
       servername: isIP(name) ? undefined : name,
-      // With no CA, the partial-chain flag would copy all the system's roots for each connection.
-      secureContext: tls.createSecureContext({ ca, cert, key, allowPartialTrustChain: !!ca }),
-      rejectUnauthorized: !insecure,
+      secureContext: contextOf(options),
+      rejectUnauthorized: !options.insecure,
       ALPNProtocols: ['http/1.1'],
     });
     await once(secured.on('error', leaveToOwner), 'secureConnect', { signal });

@@ -1,5 +1,7 @@
 import dns from 'node:dns';
+import { closeSync, openSync } from 'node:fs';
 import { isIP } from 'node:net';
+import { devNull } from 'node:os';
 
 /** libuv runs this many getaddrinfo calls at once, and none of them can be cancelled. */
 const SYSTEM_LOOKUP_THREADS = 2;
@@ -10,13 +12,19 @@ const pending = new Map<string, Promise<string[]>>();
 
 export const withoutBrackets = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
 
+/** With no file descriptor free, glibc can report any name as unknown. This throws EMFILE instead. */
+function rethrowTrueCause(error: unknown): never {
+  closeSync(openSync(devNull, 'r'));
+  throw error;
+}
+
 /** Callers share one lookup per name, so a slow name holds one thread at most. */
 function askSystem(name: string): Promise<string[]> {
   const lookup =
     pending.get(name) ??
     dns.promises
       .lookup(name, { all: true })
-      .then((found) => found.map(({ address }) => address))
+      .then((found) => found.map(({ address }) => address), rethrowTrueCause)
       .finally(() => pending.delete(name));
   pending.set(name, lookup);
   return lookup;

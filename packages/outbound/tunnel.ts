@@ -3,7 +3,7 @@ import { isIPv6, type Socket } from 'node:net';
 import { unescape } from 'node:querystring';
 import { SocksClient } from 'socks';
 import type { AddressPolicy } from './address-policy.ts';
-import { dial, type Endpoint } from './dial.ts';
+import { dial, type DialControl, type Endpoint } from './dial.ts';
 import { handshake, HandshakeFailed, type TlsOptions } from './handshake.ts';
 import { withoutBrackets } from './resolve-name.ts';
 
@@ -17,17 +17,22 @@ export class ProxyRefused extends Error {
   }
 }
 
-async function reachProxy(policy: AddressPolicy, proxy: URL, tls: TlsOptions, signal: AbortSignal) {
+async function reachProxy(
+  policy: AddressPolicy,
+  proxy: URL,
+  tls: TlsOptions,
+  control: DialControl,
+) {
   const defaultPort = DEFAULT_PORTS[proxy.protocol];
   if (!defaultPort) throw new ProxyRefused(proxy, 'its scheme is not http, https or socks5');
   const endpoint = {
     host: withoutBrackets(proxy.hostname),
     port: Number(proxy.port || defaultPort),
   };
-  if (proxy.protocol !== 'https:') return dial(policy, endpoint, signal);
+  if (proxy.protocol !== 'https:') return dial(policy, endpoint, control);
 
   const secure = async (trust: TlsOptions) =>
-    handshake(await dial(policy, endpoint, signal), endpoint.host, trust, signal);
+    handshake(await dial(policy, endpoint, control), endpoint.host, trust, control.signal);
   // kubectl trusts the cluster's CA for the proxy too; a public proxy needs the system's roots.
   return secure({ ca: tls.ca, insecure: tls.insecure }).catch((error: unknown) => {
     if (tls.ca && error instanceof HandshakeFailed) return secure({});
@@ -80,9 +85,10 @@ export async function tunnel(
   proxy: URL,
   target: Endpoint,
   tls: TlsOptions,
-  signal: AbortSignal,
+  control: DialControl,
 ): Promise<Socket> {
-  const socket = await reachProxy(policy, proxy, tls, signal);
+  const { signal } = control;
+  const socket = await reachProxy(policy, proxy, tls, control);
   const abort = () => socket.destroy();
   signal.addEventListener('abort', abort);
   try {

@@ -193,4 +193,9 @@ export const migrations: Record<string, Migration> = {
     update cluster_upkeep set renewal_refusals = renewal_failures
       where renewal_error ~ ' answered 40[0-5] ';
   `),
+
+  '0008-mixed-streaks': script(`
+    alter table cluster_health add column unknown_streak integer not null default 0;
+    update cluster_health set streak_key = 'Failing' where streak_key = 'False';
+  `),
 };

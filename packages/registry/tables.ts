@@ -84,6 +84,7 @@ interface State {
     reason: string;
     streak_key: Generated<string>;
     streak: Generated<number>;
+    unknown_streak: Generated<number>;
     vouched_until: Date | null;
     inventory_at: Date;
     inventory_stale: Generated<boolean>;

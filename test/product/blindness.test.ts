@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { enrol, untilReason } from '../support/fleet.ts';
+import { startDns } from '../support/dns.ts';
+import { enrol, moreRounds, simulate, untilReason } from '../support/fleet.ts';
 import { quickRounds } from '../support/modes.ts';
 import { deliveriesOf, startReceiver, subscribe } from '../support/receivers.ts';
 import { startRollcall } from '../support/rollcall.ts';
@@ -49,5 +50,44 @@ test('losing every prober is one alert and no outage', async () => {
   await untilAll(rollcall, 'HeartbeatStale');
   await expect.poll(() => hook.taken).toHaveLength(1);
   await rollcall.restart({ ROLLCALL_ROLES: undefined });
+  await expectOneAlertAndNoOutage(rollcall, hook);
+});
+
+/** Registers a simulated cluster for each name, under a host name. */
+const enrolByName = (rollcall, hostOf) =>
+  Promise.all(
+    names.map(async (name) => {
+      const cluster = await simulate();
+      const { port, caData, token } = cluster;
+      const server = `https://${hostOf(name)}:${port}`;
+      const body = { name, static: { server, caData, token, tlsServerName: '127.0.0.1' } };
+      expect((await rollcall.api('POST', '/v1/clusters', body)).status).toBe(201);
+      await moreRounds(rollcall, name, 2);
+      return cluster;
+    }),
+  );
+
+const dropConnections = (clusters) =>
+  Promise.all(clusters.map((cluster) => cluster.stop().then(cluster.start)));
+
+test.each([
+  ['fails', 'no canary'],
+  ['is silent', 'a canary that answers'],
+])('DNS that %s is one alert and no outage, with %s', async (how, canaries) => {
+  const dns = await startDns();
+  const canary = canaries === 'no canary' ? undefined : await startReceiver();
+  const env = {
+    ROLLCALL_CANARY_URLS: canary?.url,
+    ROLLCALL_STALE_AFTER: '3s',
+    ROLLCALL_PROBE_TIMEOUT: '2s',
+  };
+  const rollcall = await startRollcall({ env: { ...quickRounds, ...env, ...dns.env } });
+  const clusters = await enrolByName(rollcall, (name) => `${name}.test`);
+  const hook = await subscribe(rollcall, 'hook');
+
+  await dns.away(how === 'fails' ? 'failing' : 'silent');
+  await dropConnections(clusters);
+  expect((await untilAll(rollcall, 'ProberOffline'))[0].message).toContain('DNS');
+  await dns.back();
   await expectOneAlertAndNoOutage(rollcall, hook);
 });

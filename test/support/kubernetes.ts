@@ -52,7 +52,7 @@ async function startEtcd(folder: string) {
  * A real etcd and kube-apiserver, with RBAC, on loopback. Service account tokens in Secrets are
  * filled in only with `controllerManager`.
  */
-export async function startKubernetes({ controllerManager = false } = {}) {
+export async function startKubernetes({ controllerManager = false, apiserverFlags = {} } = {}) {
   const apiserverProgram = findProgram('kube-apiserver');
   const folder = await temporaryFolder('kubernetes');
   const save = async (name: string, text: string) => {
@@ -88,8 +88,8 @@ export async function startKubernetes({ controllerManager = false } = {}) {
   const dispatcher = new Agent({ connect: { ca: ca.cert } });
   defer(() => dispatcher.destroy());
   /** A request as the administrator, which must succeed. */
-  async function api(method: string, path: string, body?: object) {
-    const response = await request(server + path, {
+  async function api(method: string, path: string, body?: object, origin = server) {
+    const response = await request(origin + path, {
       dispatcher,
       method,
       headers: {
@@ -104,29 +104,36 @@ export async function startKubernetes({ controllerManager = false } = {}) {
   }
 
   const etcd = await startEtcd(folder);
-  const apiserver = await startDaemon(
-    apiserverProgram,
-    flags({
-      'etcd-servers': etcd.url,
-      'bind-address': '127.0.0.1',
-      'advertise-address': '127.0.0.1',
-      'endpoint-reconciler-type': 'none',
-      'secure-port': port,
-      'tls-cert-file': await save('serving.crt', serving.cert),
-      'tls-private-key-file': await save('serving.key', serving.key),
-      'client-ca-file': caFile,
-      'token-auth-file': await save(
-        'tokens.csv',
-        `${tokens.admin},admin,admin,system:masters\n${tokens.noRbac},nobody,nobody\n`,
-      ),
-      'authorization-mode': 'RBAC',
-      'service-account-key-file': signingKeyFile,
-      'service-account-signing-key-file': signingKeyFile,
-      'service-account-issuer': server,
-      'service-cluster-ip-range': '10.96.0.0/24',
-    }),
-    { ready: () => api('GET', '/readyz').then(() => api('GET', '/api/v1/namespaces/default')) },
-  );
+  const settings = {
+    'etcd-servers': etcd.url,
+    'bind-address': '127.0.0.1',
+    'advertise-address': '127.0.0.1',
+    'endpoint-reconciler-type': 'none',
+    'tls-cert-file': await save('serving.crt', serving.cert),
+    'tls-private-key-file': await save('serving.key', serving.key),
+    'client-ca-file': caFile,
+    'token-auth-file': await save(
+      'tokens.csv',
+      `${tokens.admin},admin,admin,system:masters\n${tokens.noRbac},nobody,nobody\n`,
+    ),
+    'authorization-mode': 'RBAC',
+    'service-account-key-file': signingKeyFile,
+    'service-account-signing-key-file': signingKeyFile,
+    'service-account-issuer': server,
+    'service-cluster-ip-range': '10.96.0.0/24',
+  };
+  const isReady = async (origin: string) => {
+    await api('GET', '/readyz', undefined, origin);
+    return api('GET', '/api/v1/namespaces/default', undefined, origin);
+  };
+  async function startReplica(replicaPort: number) {
+    const args = flags({ ...settings, ...apiserverFlags, 'secure-port': replicaPort });
+    const ready = () => isReady(`https://127.0.0.1:${replicaPort}`);
+    return Object.assign(await startDaemon(apiserverProgram, args, { ready }), {
+      port: replicaPort,
+    });
+  }
+  const apiserver = await startReplica(port);
 
   if (controllerManager) {
     await startDaemon(
@@ -154,6 +161,9 @@ export async function startKubernetes({ controllerManager = false } = {}) {
     kubectl,
     helm,
     follow,
+    /** The first kube-apiserver, and a way to start another on the same etcd. */
+    apiserver,
+    addReplica: async () => startReplica(await freePort()),
     kill: apiserver.kill,
     start: () => apiserver.start(),
     freezeEtcd: () => etcd.signal('SIGSTOP'),

@@ -4,8 +4,11 @@ import {
   ClusterLink,
   type Connection,
   type Failure,
+  type LinkOptions,
   type Outcome,
+  ReadinessProbe,
   readServerInfo,
+  SLOW_READYZ,
   takeInventory,
 } from '#kube';
 import { policyFor } from '../access/orgs.ts';
@@ -30,8 +33,10 @@ export async function withLink<T>(
   org: string,
   connection: Connection,
   work: (link: ClusterLink) => Promise<T>,
+  admitDial?: LinkOptions['admitDial'],
 ): Promise<T> {
-  const link = new ClusterLink(connection, await policyFor(registry, org), registry.signer);
+  const policy = await policyFor(registry, org);
+  const link = new ClusterLink(connection, policy, { signer: registry.signer, admitDial });
   try {
     return await work(link);
   } finally {
@@ -70,6 +75,7 @@ const refusals: Partial<Record<Failure['reason'], [ErrorCode, string]>> = {
   Forbidden: REJECTED,
   CredentialUnavailable: ['credential_rejected', 'Ask the operator to check it.'],
   TLSError: ['cluster_unreachable', "Check the CA and the server's name."],
+  Throttled: ['cluster_unreachable', 'The API server is shedding load. Try again later.'],
   LocalFault: ['unavailable', 'The fault is on the side of the registry. Try again.'],
 };
 
@@ -92,9 +98,10 @@ export async function examine(link: ClusterLink, timeoutMs: number): Promise<Exa
   if (proof.reason !== 'Healthy') throw refusal(proof);
 
   const started = performance.now();
-  const probed = await link.probe(timeoutMs);
+  const probed = await new ReadinessProbe(link).run(timeoutMs);
   const latencyMs = Math.round(performance.now() - started);
-  const { reason, message } = probed;
+  // The server has just answered, and the survey asks it again, so it is /readyz alone that is slow.
+  const { reason, message } = probed.reason === 'Timeout' ? SLOW_READYZ : probed;
   if (reason !== 'Healthy' && reason !== 'ControlPlaneUnhealthy')
     throw refusal({ reason, message });
 

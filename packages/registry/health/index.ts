@@ -1,7 +1,8 @@
+export { blame, type Blame, type DialTraffic, isCongested } from './blame.ts';
 export { listHeartbeats, pruneHeartbeats } from './heartbeats.ts';
 export { refreshInventory } from './inventory.ts';
 export { CONFIRMATION_GAP_MS } from './probe-timing.ts';
-export type { RoundReason } from './readiness.ts';
+export { isFailing, type RoundReason, statusOf } from './readiness.ts';
 export * from './record-rounds.ts';
 export * from './renewal.ts';
 export { recordPulse, vouchFor } from './sweep.ts';

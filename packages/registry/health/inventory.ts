@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { ClusterLink } from '#kube';
+import type { ClusterLink, LinkOptions } from '#kube';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import type { Draft } from '../events.ts';
 import { openCredential } from '../clusters/credential.ts';
@@ -97,12 +97,20 @@ async function recordUnchanged(registry: Registry, chore: Chore, found: Survey):
   return rows.length > 0;
 }
 
-async function surveyApart(registry: Registry, cluster: ClusterState): Promise<Survey | undefined> {
+async function surveyApart(
+  registry: Registry,
+  cluster: ClusterState,
+  admitDial: LinkOptions['admitDial'],
+): Promise<Survey | undefined> {
   const opened = await openCredential(registry, cluster);
   if ('problem' in opened) return undefined;
   const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
-  const found = await withLink(registry, cluster.org, opened.value.connection, (link) =>
-    survey(link, timeoutMs),
+  const found = await withLink(
+    registry,
+    cluster.org,
+    opened.value.connection,
+    (link) => survey(link, timeoutMs),
+    admitDial,
   );
   return found.reason === 'Healthy' ? found : undefined;
 }
@@ -114,13 +122,14 @@ async function surveyApart(registry: Registry, cluster: ClusterState): Promise<S
 export async function refreshInventory(
   registry: Registry,
   chore: Chore,
-  kept?: ClusterLink,
+  { kept, admitDial }: { kept?: ClusterLink } & Pick<LinkOptions, 'admitDial'>,
 ): Promise<void> {
   const { cluster } = chore;
   const small = (cluster.nodes ?? 0) <= SMALL_CLUSTER_NODES;
   const quick =
     small && kept ? await survey(kept, KEPT_LINK_TIMEOUT_MS, KEPT_LINK_TIMEOUT_MS) : undefined;
-  const found = quick?.reason === 'Healthy' ? quick : await surveyApart(registry, cluster);
+  const found =
+    quick?.reason === 'Healthy' ? quick : await surveyApart(registry, cluster, admitDial);
   if (!found || (await recordUnchanged(registry, chore, found))) return;
   await writeIfUnchanged(registry, cluster, async (writer) => {
     await recordSurvey(registry, writer, cluster.name, found);

@@ -8,6 +8,8 @@ const reasons = {
   t: 'Timeout',
   c: 'CredentialUnavailable',
   s: 'HeartbeatStale',
+  p: 'ProberOffline',
+  h: 'Throttled',
 };
 const letterOf = (reason) => Object.keys(reasons).find((letter) => reasons[letter] === reason);
 
@@ -19,6 +21,10 @@ test.each([
   ['two good rounds turn it True', 'r', 'oroo', 'rrro'],
   ['a new reason needs a run of its own', 'r', 'ttrttt', 'rrrrrt'],
   ['a credential that does not open is no failure of the cluster', 'o', 'rrccc', 'ooooc'],
+  ['failures that alternate between False and Unknown leave True', 'o', 'rcrcr', 'oooor'],
+  ['so do two Unknown reasons', 'o', 'chc', 'ooc'],
+  ["the prober's own faults do not add up to False", 'o', 'pprp', 'ooop'],
+  ['staleness ends on mixed failures too', 's', 'crcrc', 'ssssc'],
   ['staleness ends only on confirmation', 's', 'rroo', 'ssso'],
 ])('%s', (_, start, rounds, settled) => {
   let state = { reason: reasons[start], streak_key: '', streak: 0 };

@@ -16,6 +16,7 @@ export const roundReasons = [
   'AddressNotAllowed',
   'CredentialUnavailable',
   'ProberOffline',
+  'Throttled',
 ] as const;
 
 export type RoundReason = (typeof roundReasons)[number];
@@ -23,12 +24,21 @@ export type ReadyReason = RoundReason | 'HeartbeatStale';
 
 const SUCCESS_THRESHOLD = 2;
 
-const UNKNOWN: readonly string[] = ['HeartbeatStale', 'CredentialUnavailable', 'ProberOffline'];
+const UNKNOWN: readonly string[] = [
+  'HeartbeatStale',
+  'CredentialUnavailable',
+  'ProberOffline',
+  'Throttled',
+];
 
-function statusOf(reason: string): ConditionStatus {
+export function statusOf(reason: string): ConditionStatus {
   if (reason === 'Healthy') return 'True';
   return UNKNOWN.includes(reason) ? 'Unknown' : 'False';
 }
+
+/** Whether rounds have been seen to fail. A stale cluster has had no rounds at all. */
+export const isFailing = (reason: string): boolean =>
+  reason !== 'Healthy' && reason !== 'HeartbeatStale';
 
 export function readyVerdict(reason: ReadyReason, message: string): Verdict {
   const verdict: Verdict = { type: 'Ready', status: statusOf(reason), reason, message };
@@ -38,24 +48,34 @@ export function readyVerdict(reason: ReadyReason, message: string): Verdict {
 /** The settled reason of Ready, and the run of rounds that disagree with it. */
 export interface Readiness {
   reason: string;
+  /** What the run is of: one reason, or `FAILING`. */
   streak_key: string;
   streak: number;
+  /** In a run of `FAILING`, how many of its rounds were Unknown and not False. */
+  unknown_streak: number;
 }
 
+const FAILING = 'Failing';
+
 /**
- * Counts one round. Failures of any reason add up to turn Ready False; once it is False, only a
- * run of one new reason replaces the old.
+ * Counts one round. Until Ready is False, every failure joins one run that only the settled reason
+ * ends, and the first status to reach the threshold within it wins. So failures that alternate
+ * cannot keep Ready True, and False always rests on a threshold of the cluster's own failures.
+ * Once Ready is False, only a run of one new reason replaces the old.
  */
 export function countRound(
   state: Readiness,
   reason: RoundReason,
   failureThreshold: number,
 ): Readiness {
-  const settled = { reason, streak_key: '', streak: 0 };
+  const settled = { reason, streak_key: '', streak: 0, unknown_streak: 0 };
   if (reason === state.reason) return settled;
-  const turnsFalse = statusOf(reason) === 'False' && statusOf(state.reason) !== 'False';
-  const key = turnsFalse ? 'False' : reason;
-  const streak = key === state.streak_key ? state.streak + 1 : 1;
+  const key = reason !== 'Healthy' && statusOf(state.reason) !== 'False' ? FAILING : reason;
+  const before = key === state.streak_key ? state : settled;
+  const unknown = statusOf(reason) === 'Unknown';
+  const streak = before.streak + 1;
+  const unknownStreak = before.unknown_streak + (unknown ? 1 : 0);
   const needed = reason === 'Healthy' ? SUCCESS_THRESHOLD : failureThreshold;
-  return streak >= needed ? settled : { reason: state.reason, streak_key: key, streak };
+  if ((unknown ? unknownStreak : streak - unknownStreak) >= needed) return settled;
+  return { reason: state.reason, streak_key: key, streak, unknown_streak: unknownStreak };
 }

@@ -13,6 +13,8 @@ import type { Target } from './targets.ts';
 export interface Round extends Beat {
   target: Target;
   message: string;
+  /** Whether it changes Ready with no further round to confirm it. */
+  confirmed?: boolean;
 }
 
 const BATCH = 1000;
@@ -53,7 +55,7 @@ async function recordSteady(db: Db, rounds: Round[]): Promise<Round[]> {
 async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
   const rows = await writer.tx
     .selectFrom('cluster_health')
-    .select(['id', 'generation', 'round', 'reason', 'streak_key', 'streak'])
+    .select(['id', 'generation', 'round', 'reason', 'streak_key', 'streak', 'unknown_streak'])
     .where('id', '=', sql<number>`any(${rounds.map((round) => round.target.id)}::int[])`)
     .forNoKeyUpdate()
     .execute();
@@ -66,16 +68,18 @@ async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
     // The cluster is removed, the credential is rotated, or a round as recent has counted.
     if (row?.generation !== target.generation) continue;
     if (started < row.round.getTime() + target.leastGapMs) continue;
-    const next = countRound(row, reason, target.failureThreshold);
+    const next = countRound(row, reason, round.confirmed ? 1 : target.failureThreshold);
     counted.push({ ...next, id: target.id, started, ended });
     if (next.reason !== row.reason) confirming.push(round);
   }
   await sql`
     update cluster_health as health
     set last_heartbeat = greatest(last_heartbeat, ${moment('ended')}), round = ${moment('started')},
-        reason = next.reason, streak_key = next.streak_key, streak = next.streak
+        reason = next.reason, streak_key = next.streak_key, streak = next.streak,
+        unknown_streak = next.unknown_streak
     from json_to_recordset(${JSON.stringify(counted)}::text::json)
-      as next (id int, reason text, streak_key text, streak int, started bigint, ended bigint)
+      as next (id int, reason text, streak_key text, streak int, unknown_streak int,
+               started bigint, ended bigint)
     where health.id = next.id`.execute(writer.tx);
   if (confirming.length === 0) return;
   const fleet = await loadClusters(

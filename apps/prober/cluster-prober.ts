@@ -1,0 +1,252 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ClusterLink, type Failure, type ProbeOutcome, ReadinessProbe } from '#kube';
+import type { AddressPolicy } from '#outbound';
+import type { Registry } from '#registry';
+import { openCredential } from '#registry/clusters';
+import {
+  blame,
+  type Blame,
+  CONFIRMATION_GAP_MS,
+  hastenInventory,
+  isFailing,
+  type RoundReason,
+  statusOf,
+  type Target,
+} from '#registry/health';
+import type { Canary } from './canary.ts';
+import { ClusterDials } from './cluster-dials.ts';
+import type { DialLimiter, DialPurpose } from './dial-limiter.ts';
+import type { Reconnections } from './reconnections.ts';
+import type { Results } from './results.ts';
+import { TimeoutExplainer } from './timeout-explainer.ts';
+
+export interface ProberParts {
+  registry: Registry;
+  limiter: DialLimiter;
+  reconnections: Reconnections;
+  results: Results;
+  canary: Canary | undefined;
+}
+
+const LONGEST_RETRY_AFTER_MS = 60_000;
+/** A cluster that keeps answering with one failure is asked on a new connection this often. */
+const FAILING_CONNECTION_MS = 30_000;
+/** A round with no result is tried again after about this long, by its cause. */
+const RETRY_MS = { path: 1000, rollcall: 5000 };
+/** An inventory may borrow a connection that answers this fast. */
+const QUICK_MS = 300;
+
+const ROUND_THREW: Failure = { reason: 'LocalFault', message: 'The round failed in the prober' };
+
+/** Probes one cluster over one kept connection, one round at a time. */
+export class ClusterProber {
+  target: Target;
+  readonly #parts: ProberParts;
+  readonly #dials: ClusterDials;
+  #policy: AddressPolicy;
+  #probe: ReadinessProbe | undefined;
+  #explainer: TimeoutExplainer | undefined;
+  #busy = false;
+  #closed = false;
+  /** When the last round started, or its last dial did. */
+  #started = 0;
+  #lastDialled = 0;
+  #latencyMs = 0;
+  /** The last result's reason. Until there is one, the log's. */
+  #lastReason: string;
+  /** Since when Rollcall has learned nothing of the cluster, though it tried. */
+  #withoutResultSince: number | undefined;
+  /** Until when the cluster has asked to be left alone. */
+  #retryAfter = 0;
+  #followUps = 0;
+  #nextRound: NodeJS.Timeout | undefined;
+
+  constructor(parts: ProberParts, target: Target, policy: AddressPolicy) {
+    this.#parts = parts;
+    this.#dials = new ClusterDials(parts.limiter, parts.reconnections);
+    this.target = target;
+    this.#policy = policy;
+    this.#lastReason = target.reason;
+  }
+
+  /** Whether results are held up for a reason that this prober knows, and will report if it lasts. */
+  get delayed(): boolean {
+    const throttled = this.#retryAfter > this.#parts.registry.clock.now();
+    return this.#dials.pending || this.#withoutResultSince !== undefined || throttled;
+  }
+
+  /** The kept connection, if a few requests on it would not hold up a round. */
+  get quickLink(): ClusterLink | undefined {
+    const link = this.#probe?.link;
+    return link?.warm && this.#latencyMs < QUICK_MS ? link : undefined;
+  }
+
+  /** A new credential or policy takes effect on the next round, over a new connection. */
+  update(target: Target, policy: AddressPolicy): void {
+    const same =
+      target.generation === this.target.generation && isDeepStrictEqual(policy, this.#policy);
+    if (!same) this.#disconnect();
+    this.target = target;
+    this.#policy = policy;
+    if (this.#dialPurpose() === 'retry') this.#dials.giveUp();
+  }
+
+  close(): void {
+    this.#closed = true;
+    clearTimeout(this.#nextRound);
+    this.#disconnect();
+  }
+
+  /** Starts a round that was due at `due`, unless one is in flight or it is too soon for another. */
+  startRound(due: number): void {
+    const { clock, reportError } = this.#parts.registry;
+    const now = clock.now();
+    if (this.#busy || this.#closed || now < this.#retryAfter) return;
+    if (Math.abs(now - this.#started) < this.target.leastGapMs) return;
+    this.#busy = true;
+    clearTimeout(this.#nextRound);
+    this.#round(due).catch((error: unknown) => reportError('probe', error));
+  }
+
+  async #round(due: number): Promise<void> {
+    const { registry, results } = this.#parts;
+    const { target } = this;
+    const policy = this.#policy;
+    const began = (this.#started = registry.clock.now());
+    let outcome: ProbeOutcome | undefined;
+    let ended: number;
+    let verdict: Blame | undefined;
+    try {
+      outcome = await this.#ask().catch((error: unknown) => {
+        registry.reportError('probe', error);
+        return ROUND_THREW;
+      });
+      ended = Math.max(this.#started, registry.clock.now());
+      if (outcome && outcome.reason !== 'Healthy') verdict = await this.#blame(outcome);
+    } finally {
+      this.#busy = false;
+    }
+    if (!outcome || this.#changedSince(target, policy)) return;
+
+    if (verdict && !verdict.result) return this.#retry(verdict, outcome.message);
+    const { reason, message } = verdict?.result ?? { reason: 'Healthy', message: '' };
+    const started = this.#started;
+    const pauseMs = Math.min(outcome.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS);
+    this.#retryAfter = pauseMs > 0 ? ended + pauseMs : 0;
+    this.#latencyMs = ended - started;
+    this.#lastReason = reason;
+    if (reason !== 'ProberOffline') this.#withoutResultSince = undefined;
+    // A cluster that asks for a long pause cannot be asked to confirm that it is throttling.
+    const confirmed = pauseMs > target.intervalMs;
+    results.add(
+      { target: this.target, started, ended, reason, message, confirmed },
+      started - due,
+      this.#lastDialled >= began ? 'new' : 'kept',
+    );
+    this.#planFollowUp(reason);
+    if (outcome.reason === 'Healthy' && outcome.version && outcome.version !== target.version)
+      await hastenInventory(registry, target.uid);
+  }
+
+  #changedSince(target: Target, policy: AddressPolicy): boolean {
+    const samePolicy = policy === this.#policy || isDeepStrictEqual(policy, this.#policy);
+    return this.#closed || !samePolicy || target.generation !== this.target.generation;
+  }
+
+  /** Undefined if the cluster was rotated or removed before it could be asked. */
+  async #ask(): Promise<ProbeOutcome | undefined> {
+    const probe = this.#probe ?? (await this.#open());
+    if (!(probe instanceof ReadinessProbe)) return probe;
+    const { timeoutMs } = this.target;
+    if (this.#lastReason !== 'Healthy') this.#makeIndependent(probe.link);
+
+    const { connections } = probe.link;
+    const outcome = await probe.run(timeoutMs);
+    // On a kept connection, a timeout may only mean that a NAT has forgotten it.
+    if (outcome.reason !== 'Timeout' || probe.link.connections === connections) {
+      this.#explainer = undefined;
+      return outcome;
+    }
+    this.#explainer ??= new TimeoutExplainer(this.#parts.limiter);
+    return this.#explainer.explain(outcome, probe.link, timeoutMs);
+  }
+
+  /** Asking one sick replica three times, or reading one plugin's failure, is one observation. */
+  #makeIndependent(link: ClusterLink): void {
+    const confirming = this.#lastReason !== this.target.reason;
+    if (confirming || this.#started - this.#lastDialled > FAILING_CONNECTION_MS) link.reconnect();
+    if (confirming && this.#lastReason === 'CredentialUnavailable') link.forgetSecret();
+  }
+
+  async #open(): Promise<ReadinessProbe | Failure | undefined> {
+    const { registry } = this.#parts;
+    const opened = await openCredential(registry, this.target);
+    if ('problem' in opened) return { reason: 'CredentialUnavailable', message: opened.problem };
+    if (this.#closed || opened.generation !== this.target.generation) return undefined;
+    const link = new ClusterLink(opened.value.connection, this.#policy, {
+      signer: registry.signer,
+      admitDial: async (destination) => {
+        const { timeoutMs } = this.target;
+        const permit = await this.#dials.admit(this.#dialPurpose(), destination, timeoutMs);
+        this.#started = this.#lastDialled = registry.clock.now();
+        return permit;
+      },
+    });
+    return (this.#probe = new ReadinessProbe(link));
+  }
+
+  #dialPurpose(): DialPurpose {
+    const [settled, last] = [this.target.reason, this.#lastReason];
+    if (isFailing(settled) && statusOf(last) === statusOf(settled)) return 'retry';
+    return last === settled && this.#dials.failures === 0 ? 'round' : 'confirmation';
+  }
+
+  async #blame(failure: Failure): Promise<Blame> {
+    const { canary, registry } = this.#parts;
+    const { reason, intervalMs, leastGapMs, failureThreshold } = this.target;
+    // A failure that would be news needs a fresh word from the canary. A known one does not.
+    const known = reason === failure.reason || reason === 'ProberOffline';
+    const canaryAnswers = (await canary?.answers(known ? intervalMs : leastGapMs)) ?? true;
+    return blame(failure, {
+      failedDials: this.#dials.failures,
+      failureThreshold,
+      traffic: this.#dials.traffic,
+      canaryAnswers,
+      withoutResultMs: registry.clock.now() - (this.#withoutResultSince ?? this.#started),
+      blindAfterMs: registry.settings.staleAfter / 2,
+    });
+  }
+
+  #retry({ cause }: Blame, message: string): void {
+    this.#withoutResultSince ??= this.#started;
+    this.#parts.results.discard(cause === 'path' ? 'Congested' : 'LocalFault', message);
+    const waitMs = RETRY_MS[cause === 'path' ? 'path' : 'rollcall'] * (0.5 + Math.random());
+    this.#planRound(waitMs, () => true);
+  }
+
+  /** While a change is unconfirmed the next round comes early, though not for ever if it flaps. */
+  #planFollowUp(reason: RoundReason): void {
+    const unconfirmed = () => reason !== this.target.reason;
+    this.#followUps = unconfirmed() ? this.#followUps + 1 : 0;
+    if (this.#followUps === 0 || this.#followUps > 2 * this.target.failureThreshold) return;
+    const due = Math.max(this.#started + CONFIRMATION_GAP_MS, this.#retryAfter);
+    this.#planRound(due - this.#parts.registry.clock.now(), () => {
+      if (!unconfirmed()) this.#followUps = 0;
+      return unconfirmed();
+    });
+  }
+
+  #planRound(waitMs: number, stillWanted: () => boolean): void {
+    const start = () => stillWanted() && this.startRound(this.#parts.registry.clock.now());
+    this.#nextRound = setTimeout(start, Math.max(0, waitMs) + 1).unref();
+  }
+
+  #disconnect(): void {
+    this.#probe?.link.close();
+    this.#probe = this.#explainer = undefined;
+    this.#dials.giveUp();
+    this.#dials.failures = 0;
+    this.#lastReason = 'Healthy';
+    this.#retryAfter = 0;
+  }
+}

@@ -1,0 +1,151 @@
+import { DialWindow } from './dial-window.ts';
+import { RetryBudget } from './retry-budget.ts';
+
+const TICK_MS = 10;
+/**
+ * A handshake costs as much CPU as a hundred warm rounds, and that cost comes some turns of the
+ * event loop after its start. So few start in each turn, and a busy process dials more slowly.
+ */
+const DIALS_PER_TICK = 5;
+/** A handshake that completes after this long shows that the ones in flight are not just silent. */
+const SLOW_MS = 250;
+/** When dials have waited this long and no slow handshake completes, those in flight are silent. */
+const SILENCE_MS = 4000;
+/** A lost dial keeps its place for up to this long, or a path that rejects at once would be hammered. */
+const LOST_HOLD_MS = 500;
+
+/** In order of precedence. A `retry` is for a cluster that is known to be down. */
+const purposes = ['confirmation', 'round', 'task'] as const;
+export type DialPurpose = (typeof purposes)[number] | 'retry';
+
+/** `recovered` is connected after a failed dial, and `lost` is failed on a congested path. */
+export type DialResult = 'connected' | 'recovered' | 'failed' | 'lost';
+export type EndDial = (result: DialResult) => void;
+
+type Waiter = (end: EndDial) => void;
+
+/** All retries count as one destination. No host has this name. */
+const RETRIES = ' retries';
+
+/**
+ * Bounds the handshakes in flight, so that Rollcall's own dials do not choke a narrow path. One
+ * destination, such as a proxy, gets half of the window at most. Silent clusters cannot use it up:
+ * when nothing in flight completes, the bound is lifted until something does.
+ */
+export class DialLimiter {
+  /** For each purpose, a queue for each destination. The destinations take turns. */
+  readonly #queues = new Map(purposes.map((purpose) => [purpose, new Map<string, Waiter[]>()]));
+  readonly #retries: Waiter[] = [];
+  readonly #retryBudget = new RetryBudget();
+  readonly #inFlightTo = new Map<string, number>();
+  #window = new DialWindow();
+  #inFlight = 0;
+  /** Dials in `#queues`. */
+  #queued = 0;
+  /** When the queues were last empty, or a slow or repeated dial last got through. */
+  #lastProgress = 0;
+  /** When a dial last had to wait for the window. */
+  #lastFull = -Infinity;
+  #ticking = false;
+
+  /** How many dials wait for their turn. */
+  get waiting(): number {
+    return this.#queued + this.#retries.length;
+  }
+
+  /** Resolves when the dial may start, to a function that must be called once with its result. */
+  admit(purpose: DialPurpose, destination: string): Promise<EndDial> {
+    return new Promise((resolve) => {
+      if (purpose === 'retry') this.#retries.push(resolve);
+      else this.#enqueue(purpose, destination, resolve);
+      if (!this.#ticking) this.#tick();
+    });
+  }
+
+  #enqueue(purpose: (typeof purposes)[number], destination: string, waiter: Waiter): void {
+    if (this.#queued === 0) this.#lastProgress = performance.now();
+    this.#queued += 1;
+    const queues = this.#queues.get(purpose);
+    const queue = queues?.get(destination) ?? [];
+    queue.push(waiter);
+    queues?.set(destination, queue);
+  }
+
+  #tick(): void {
+    let started = this.#startTrickledRetry() ? 1 : 0;
+    while (started < DIALS_PER_TICK && (this.#startQueued() || this.#startEarnedRetry())) started++;
+    if (started < DIALS_PER_TICK && this.#queued > 0) this.#lastFull = performance.now();
+    this.#ticking = started > 0 || this.waiting > 0;
+    if (this.#ticking) setTimeout(() => this.#tick(), TICK_MS).unref();
+  }
+
+  #hasRoomFor(destination: string): boolean {
+    const { size } = this.#window;
+    return this.#inFlight < size && (this.#inFlightTo.get(destination) ?? 0) < size / 2;
+  }
+
+  #startQueued(): boolean {
+    const silent = performance.now() - this.#lastProgress > SILENCE_MS;
+    if (!silent && this.#inFlight >= this.#window.size) return false;
+    for (const queues of this.#queues.values()) {
+      for (const [destination, queue] of queues) {
+        if (!silent && !this.#hasRoomFor(destination)) continue;
+        const waiter = queue.shift();
+        queues.delete(destination);
+        if (queue.length > 0) queues.set(destination, queue);
+        this.#queued -= 1;
+        waiter?.(this.#takePlace(destination));
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** These take no place in the window, so neither they nor the other dials can starve. */
+  #startTrickledRetry(): boolean {
+    const { length } = this.#retries;
+    if (length === 0 || !this.#retryBudget.takeFromTrickle(length)) return false;
+    this.#retries.shift()?.((result) => {
+      if (isConnected(result)) this.#retryBudget.connected();
+    });
+    return true;
+  }
+
+  #startEarnedRetry(): boolean {
+    if (this.#retries.length === 0 || !this.#hasRoomFor(RETRIES)) return false;
+    if (!this.#retryBudget.takeEarned()) return false;
+    this.#retries.shift()?.(this.#takePlace(RETRIES));
+    return true;
+  }
+
+  #takePlace(destination: string): EndDial {
+    const started = performance.now();
+    this.#count(destination, 1);
+    return (result) => {
+      const now = performance.now();
+      if (result === 'lost') {
+        this.#window.lost(started, now);
+        setTimeout(() => this.#count(destination, -1), Math.random() * LOST_HOLD_MS).unref();
+        return;
+      }
+      if (isConnected(result)) {
+        this.#window.completed(started, now, this.#lastFull >= started);
+        if (destination === RETRIES) this.#retryBudget.connected();
+        else if (result === 'recovered' || now - started > SLOW_MS) this.#lastProgress = now;
+      }
+      this.#count(destination, -1);
+    };
+  }
+
+  #count(destination: string, change: 1 | -1): void {
+    this.#inFlight += change;
+    const count = (this.#inFlightTo.get(destination) ?? 0) + change;
+    if (count > 0) this.#inFlightTo.set(destination, count);
+    else this.#inFlightTo.delete(destination);
+    // What one burst learned says nothing of the path that the next will take.
+    if (this.#inFlight === 0 && this.#queued === 0) this.#window = new DialWindow();
+  }
+}
+
+const isConnected = (result: DialResult): boolean =>
+  result === 'connected' || result === 'recovered';

@@ -1,0 +1,43 @@
+import type { DialTraffic } from '#registry/health';
+
+/** A late arrival shows a narrow path for this long. */
+const EVIDENCE_MS = 5000;
+/** Clusters that lose their connections in one event notice it within this time of each other. */
+const TOGETHER_MS = 10_000;
+
+/**
+ * Follows the clusters that need a connection. Arrivals speak only for clusters that began to wait
+ * with them or after them, so a fleet that always has some bad links cannot hide an outage for ever.
+ */
+export class Reconnections {
+  /** Since when each has waited. */
+  readonly #waiting = new Map<object, number>();
+  /** Oldest first. */
+  readonly #lateArrivals: { at: number; since: number }[] = [];
+
+  /** Notes that a cluster needs a connection, unless that is known already. */
+  begin(cluster: object): void {
+    if (!this.#waiting.has(cluster)) this.#waiting.set(cluster, performance.now());
+  }
+
+  /** Notes that a cluster has its connection, is known to be down, or is gone. */
+  end(cluster: object, { late = false } = {}): void {
+    const since = this.#waiting.get(cluster);
+    this.#waiting.delete(cluster);
+    if (late && since !== undefined) this.#recent().push({ at: performance.now(), since });
+  }
+
+  /** The traffic as it bears on one cluster. One that is known to be down has no part in it. */
+  seenBy(cluster: object): DialTraffic {
+    const since = this.#waiting.get(cluster);
+    if (since === undefined) return { waiting: 0, lateArrivals: 0 };
+    const together = this.#recent().filter((arrival) => arrival.since <= since + TOGETHER_MS);
+    return { waiting: this.#waiting.size, lateArrivals: together.length };
+  }
+
+  #recent(): { at: number; since: number }[] {
+    const oldest = performance.now() - EVIDENCE_MS;
+    while ((this.#lateArrivals[0]?.at ?? Infinity) < oldest) this.#lateArrivals.shift();
+    return this.#lateArrivals;
+  }
+}

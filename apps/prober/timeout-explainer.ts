@@ -1,0 +1,33 @@
+import { type ClusterLink, type Failure, SLOW_READYZ } from '#kube';
+import { admitTask } from './cluster-dials.ts';
+import type { DialLimiter } from './dial-limiter.ts';
+
+const ASK_AGAIN_MS = 60_000;
+
+/**
+ * Tells a silent server from one whose /readyz alone is slow, over one run of failures. It asks
+ * /version on a second connection, beside the rounds, so that explaining delays no alert.
+ */
+export class TimeoutExplainer {
+  readonly #limiter: DialLimiter;
+  #askAt = 0;
+  #versionAnswers = false;
+
+  constructor(limiter: DialLimiter) {
+    this.#limiter = limiter;
+  }
+
+  /** The failure to report for a /readyz that timed out, by what is known so far. */
+  explain(timeout: Failure, link: ClusterLink, timeoutMs: number): Failure {
+    if (this.#askAt <= performance.now()) void this.#ask(link, timeoutMs);
+    return this.#versionAnswers ? SLOW_READYZ : timeout;
+  }
+
+  async #ask(link: ClusterLink, timeoutMs: number): Promise<void> {
+    this.#askAt = Infinity;
+    const second = link.another((destination) => admitTask(this.#limiter, destination));
+    this.#versionAnswers = (await second.version(timeoutMs)).reason === 'Healthy';
+    second.close();
+    this.#askAt = performance.now() + ASK_AGAIN_MS;
+  }
+}

@@ -1,0 +1,109 @@
+import { retryAfterMs } from '#outbound';
+import type { Reply } from './channel.ts';
+import { cleanText } from './clean-text.ts';
+import { type ClusterLink, VERSION, versionIn } from './cluster-link.ts';
+import { type Failure, failureOfReply, HEALTHY, type Outcome } from './outcome.ts';
+
+const READYZ = { path: '/readyz', maxBytes: 65_536 };
+
+const FAILED_CHECK = /(?<=^\[-\])[a-z][a-z\d/-]{0,79}(?= failed)/gm;
+const SHUTTING_DOWN = /^\[-\]shutdown failed/m;
+const MAX_CHECKS_LENGTH = 300;
+/** How long a /readyz that answered 403 or 404 is left alone. */
+const READYZ_RETRY_MS = 300_000;
+/** How long a /version that failed beside a good /readyz is left alone. */
+const VERSION_RETRY_MS = 60_000;
+
+export const SLOW_READYZ: Failure = {
+  reason: 'ControlPlaneUnhealthy',
+  message: '/version answered, but /readyz did not answer in time',
+};
+
+/** A healthy round has a `version` when it asked for one. A throttled one may say when to return. */
+export type ProbeOutcome = Outcome<{ version?: string }> & { retryAfterMs?: number };
+
+const isReady = ({ status, body }: Reply): boolean => status === 200 && body.trim() === 'ok';
+
+const withRetryAfter = (outcome: ProbeOutcome, { retryAfter }: Reply): ProbeOutcome =>
+  retryAfter === undefined ? outcome : { ...outcome, retryAfterMs: retryAfterMs(retryAfter) };
+
+/**
+ * Asks one cluster whether it is ready. /readyz comes first and decides. /version only explains a
+ * failure, notices an upgrade, or stands in where a proxy hides /readyz.
+ */
+export class ReadinessProbe {
+  readonly link: ClusterLink;
+  #skipReadyzUntil = 0;
+  #skipVersionUntil = 0;
+  /** The connection, by the link's count, on which the version was last read. */
+  #versionedConnection = 0;
+
+  constructor(link: ClusterLink) {
+    this.link = link;
+  }
+
+  /** One round. The timeout bounds each of its steps. */
+  async run(timeoutMs: number): Promise<ProbeOutcome> {
+    if (this.#skipReadyzUntil > performance.now()) return this.#askVersion(timeoutMs);
+    const { connections } = this.link;
+    const outcome = await this.link.request(READYZ, timeoutMs);
+    if (outcome.reason !== 'Healthy') return outcome;
+    const { reply } = outcome;
+    if (isReady(reply)) return this.#versionIsDue() ? this.#noteVersion(timeoutMs) : HEALTHY;
+    if (connections === this.link.connections && SHUTTING_DOWN.test(reply.body)) {
+      // This replica is draining. The cluster is whatever a new connection reaches.
+      this.link.reconnect();
+      return this.run(timeoutMs);
+    }
+    return this.#explain(reply, timeoutMs);
+  }
+
+  /** An upgrade ends the connection, so the version is asked once on each. */
+  #versionIsDue(): boolean {
+    return (
+      this.#versionedConnection !== this.link.connections &&
+      this.#skipVersionUntil <= performance.now()
+    );
+  }
+
+  async #noteVersion(timeoutMs: number): Promise<ProbeOutcome> {
+    // A server that closes after each answer is not dialled twice a round for this.
+    const outcome = this.link.warm ? await this.link.version(timeoutMs) : undefined;
+    if (outcome?.reason === 'Healthy') {
+      this.#versionedConnection = this.link.connections;
+      return outcome;
+    }
+    this.#skipVersionUntil = performance.now() + VERSION_RETRY_MS;
+    return HEALTHY;
+  }
+
+  async #askVersion(timeoutMs: number): Promise<ProbeOutcome> {
+    const outcome = await this.link.request(VERSION, timeoutMs);
+    if (outcome.reason !== 'Healthy') return outcome;
+    return withRetryAfter(versionIn(outcome.reply, this.link.connection), outcome.reply);
+  }
+
+  /** The outcome of a /readyz that answered, but not with "ok". */
+  async #explain(reply: Reply, timeoutMs: number): Promise<ProbeOutcome> {
+    const { status, body } = reply;
+    if (status === 403 || status === 404) {
+      const version = await this.#askVersion(timeoutMs);
+      if (version.reason === 'Healthy') this.#skipReadyzUntil = performance.now() + READYZ_RETRY_MS;
+      return version;
+    }
+    if (status < 500) return withRetryAfter(failureOfReply(READYZ.path, reply), reply);
+
+    const unhealthy = (detail = ''): Failure => ({
+      reason: 'ControlPlaneUnhealthy',
+      message: `/readyz answered ${status}${detail}`,
+    });
+    const checks = body.match(FAILED_CHECK)?.join(', ');
+    if (checks) {
+      return unhealthy(`; failing: ${cleanText(checks, this.link.connection, MAX_CHECKS_LENGTH)}`);
+    }
+    // With no check named, only /version tells a sick control plane from a proxy with nothing behind it.
+    const version = await this.#askVersion(timeoutMs);
+    const answers = version.reason === 'Healthy' || version.reason === 'Throttled';
+    return answers ? unhealthy() : version;
+  }
+}

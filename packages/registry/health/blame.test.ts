@@ -1,0 +1,79 @@
+import { expect, test } from 'vitest';
+import { blame } from './blame.ts';
+
+const calm = {
+  failedDials: 0,
+  failureThreshold: 3,
+  traffic: { waiting: 1, lateArrivals: 0 },
+  canaryAnswers: true,
+  withoutResultMs: 0,
+  blindAfterMs: 15_000,
+};
+const narrowPath = { failedDials: 3, traffic: { waiting: 200, lateArrivals: 40 } };
+const deadPath = { failedDials: 3, traffic: { waiting: 200, lateArrivals: 0 } };
+
+// Given these circumstances, when a round fails so, then this is the cause and the result.
+test.each([
+  ['a lone refusal', { failedDials: 1 }, 'ConnectionRefused', 'cluster', 'ConnectionRefused'],
+  ['a dial that times out on a narrow path', narrowPath, 'Timeout', 'path', undefined],
+  ['a dial that a narrow path resets', narrowPath, 'ConnectionReset', 'path', undefined],
+  ['a dial that a narrow path rejects', narrowPath, 'ConnectionRefused', 'path', undefined],
+  ['a bad certificate on a narrow path', narrowPath, 'TLSError', 'cluster', 'TLSError'],
+  [
+    'a request that times out on a narrow path',
+    { ...narrowPath, failedDials: 0 },
+    'Timeout',
+    'cluster',
+    'Timeout',
+  ],
+  [
+    'a narrow path that the canary shares',
+    { ...narrowPath, canaryAnswers: false },
+    'Timeout',
+    'path',
+    undefined,
+  ],
+  [
+    'a path that stays narrow',
+    { ...narrowPath, withoutResultMs: 120_000 },
+    'Timeout',
+    'path',
+    'ProberOffline',
+  ],
+  ['a path on which nothing completes', deadPath, 'Timeout', 'cluster', 'Timeout'],
+  [
+    'a few bad links beside an outage',
+    { failedDials: 1, traffic: { waiting: 4, lateArrivals: 5 } },
+    'Timeout',
+    'cluster',
+    'Timeout',
+  ],
+  [
+    'a first dial in a crowd, where one failure would decide',
+    { ...deadPath, failedDials: 1, failureThreshold: 1 },
+    'ConnectionReset',
+    'path',
+    undefined,
+  ],
+  [
+    'the third such dial',
+    { ...deadPath, failureThreshold: 1 },
+    'ConnectionReset',
+    'cluster',
+    'ConnectionReset',
+  ],
+  ['silent canaries', { canaryAnswers: false }, 'Timeout', 'rollcall', 'ProberOffline'],
+  ['a brief local fault', { withoutResultMs: 14_000 }, 'LocalFault', 'rollcall', undefined],
+  ['a lasting local fault', { withoutResultMs: 15_000 }, 'LocalFault', 'rollcall', 'ProberOffline'],
+  [
+    'a local fault with silent canaries',
+    { canaryAnswers: false },
+    'LocalFault',
+    'rollcall',
+    'ProberOffline',
+  ],
+  ['a failing plugin', {}, 'CredentialUnavailable', 'rollcall', 'CredentialUnavailable'],
+])('%s', (_, circumstances, reason, cause, recorded) => {
+  const verdict = blame({ reason, message: 'It failed' }, { ...calm, ...circumstances });
+  expect([verdict.cause, verdict.result?.reason]).toEqual([cause, recorded]);
+});

@@ -1,0 +1,85 @@
+import type { Failure } from '#kube';
+import type { RoundReason } from './readiness.ts';
+
+/** This many clusters that need a connection together can fill a path. */
+const CROWD = 16;
+/** Fewer late arrivals than this are chance. */
+const LATE_ARRIVALS = 3;
+/** In a crowd, a narrow path shows only on a retry, so no verdict rests on fewer dials. */
+const DIALS_IN_A_CROWD = 3;
+/** A path that lets others through, and not this cluster for so long, leaves Rollcall blind. */
+const LONGEST_CONGESTION_MS = 120_000;
+
+/** How the prober's other dials are going. */
+export interface DialTraffic {
+  /** Clusters that need a connection, leaving out those that are known to be down. */
+  waiting: number;
+  /**
+   * Clusters that have just got one late, after a failed dial or a slow handshake, and that began
+   * to need it no later than about when this cluster did.
+   */
+  lateArrivals: number;
+}
+
+/** What the prober knows beside the failure itself. */
+export interface Circumstances {
+  /** How many of this cluster's dials in a row have failed. 0 if the round had a connection. */
+  failedDials: number;
+  failureThreshold: number;
+  traffic: DialTraffic;
+  /** True also when no canary is set. */
+  canaryAnswers: boolean;
+  /** For how long this cluster's rounds have given no result. */
+  withoutResultMs: number;
+  /** After this long with no result, a fault of Rollcall's own makes it blind. */
+  blindAfterMs: number;
+}
+
+export interface Blame {
+  cause: 'cluster' | 'path' | 'rollcall';
+  /** What to record. Without it the round is no result, and is tried again. */
+  result?: { reason: RoundReason; message: string };
+}
+
+/** How a dial ends when a queue drops it, a rate limit rejects it, or a busy proxy turns it away. */
+const LOST_DIALS: readonly string[] = ['Timeout', 'ConnectionReset', 'ConnectionRefused'];
+
+const isCrowded = ({ waiting, lateArrivals }: DialTraffic): boolean =>
+  waiting + lateArrivals >= CROWD;
+
+/** A narrow path still completes some handshakes, though late. A dead one completes none. */
+export const isCongested = (traffic: DialTraffic): boolean =>
+  isCrowded(traffic) && traffic.lateArrivals >= LATE_ARRIVALS;
+
+const blind = (cause: Blame['cause'], message: string): Blame => ({
+  cause,
+  result: { reason: 'ProberOffline', message },
+});
+
+/**
+ * Says whose fault a failed round is: the cluster's, the path's or Rollcall's. Only the cluster's
+ * can make Ready False. The others give no result and, if they last, `ProberOffline`.
+ */
+export function blame({ reason, message }: Failure, seen: Circumstances): Blame {
+  const { failedDials, traffic, withoutResultMs } = seen;
+  const lostDial = failedDials > 0 && LOST_DIALS.includes(reason);
+
+  // A canary would stand in the same queue, so congestion is judged first.
+  if (lostDial && isCongested(traffic)) {
+    return withoutResultMs < LONGEST_CONGESTION_MS
+      ? { cause: 'path' }
+      : blind('path', "The path to this cluster is too narrow for the prober's connections.");
+  }
+  if (!seen.canaryAnswers) return blind('rollcall', 'The prober reaches none of its canary URLs.');
+  if (reason === 'LocalFault') {
+    return withoutResultMs < seen.blindAfterMs
+      ? { cause: 'rollcall' }
+      : blind('rollcall', `${message}.`);
+  }
+  const tooSoon = seen.failureThreshold < DIALS_IN_A_CROWD && failedDials < DIALS_IN_A_CROWD;
+  if (lostDial && isCrowded(traffic) && tooSoon) return { cause: 'path' };
+  return {
+    cause: reason === 'CredentialUnavailable' ? 'rollcall' : 'cluster',
+    result: { reason, message },
+  };
+}
