@@ -88,8 +88,7 @@ export async function* measure({ short }) {
   for (const as of ['refusing', 'silent'] as const) {
     const rounds = await followRounds(prober, { keptOnly: true });
     const last = Math.max(...(await outage(tenth, as)));
-    const work = `1,000 of them ${as}: the last alert`;
-    yield as === 'refusing' ? atMost(work, last, 15, ' s') : { work, measured: `${round(last)} s` };
+    yield atMost(`1,000 of them ${as}: the last alert`, last, as === 'refusing' ? 15 : 30, ' s');
     const { percentOnTime, late } = await rounds();
     yield atLeast(
       "The others' rounds on time, until all recover",

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { createCa } from '../support/certificates.ts';
 import { startDns } from '../support/dns.ts';
 import { enrol, moreRounds, simulate, untilReason } from '../support/fleet.ts';
 import { quickRounds } from '../support/modes.ts';
@@ -53,14 +54,16 @@ test('losing every prober is one alert and no outage', async () => {
   await expectOneAlertAndNoOutage(rollcall, hook);
 });
 
-/** Registers a simulated cluster for each name, under a host name. */
-const enrolByName = (rollcall, hostOf) =>
+/** Registers a simulated cluster for each name, at the host NAME.test. */
+const enrolByName = (rollcall) =>
   Promise.all(
     names.map(async (name) => {
-      const cluster = await simulate();
+      const ca = await createCa();
+      const serverCertificate = await ca.issue({ commonName: name, hosts: [`${name}.test`] });
+      const cluster = await simulate({ ca, serverCertificate });
       const { port, caData, token } = cluster;
-      const server = `https://${hostOf(name)}:${port}`;
-      const body = { name, static: { server, caData, token, tlsServerName: '127.0.0.1' } };
+      const server = `https://${name}.test:${port}`;
+      const body = { name, static: { server, caData, token } };
       expect((await rollcall.api('POST', '/v1/clusters', body)).status).toBe(201);
       await moreRounds(rollcall, name, 2);
       return cluster;
@@ -82,7 +85,7 @@ test.each([
     ROLLCALL_PROBE_TIMEOUT: '2s',
   };
   const rollcall = await startRollcall({ env: { ...quickRounds, ...env, ...dns.env } });
-  const clusters = await enrolByName(rollcall, (name) => `${name}.test`);
+  const clusters = await enrolByName(rollcall);
   const hook = await subscribe(rollcall, 'hook');
 
   await dns.away(how === 'fails' ? 'failing' : 'silent');

@@ -18,15 +18,16 @@ test('a prober that stays out of file descriptors is one alert, and no cluster i
   );
   const hook = await subscribe(api, 'hook');
   const first = await enrol(api, 'address');
+  const forLocalhost = await first.ca.issue({ commonName: 'named', hosts: ['localhost'] });
   await moreRounds(api, 'address', 3);
 
   const usual = (await prlimit(prober.pid, '--nofile', '--output=SOFT', '--noheadings')).trim();
   await prlimit(prober.pid, '--nofile=8:');
   await first.stop().then(first.start);
   // This is the prober's first lookup, for which glibc then reports that the name does not exist.
-  const named = await simulate();
+  const named = await simulate({ ca: first.ca, serverCertificate: forLocalhost });
   const { caData, token, port } = named;
-  const byName = { server: `https://localhost:${port}`, caData, token, tlsServerName: '127.0.0.1' };
+  const byName = { server: `https://localhost:${port}`, caData, token };
   await api.api('POST', '/v1/clusters', { name: 'name', static: byName });
   const signed = await simulate();
   await provider.give(signed.token);
