@@ -1,7 +1,8 @@
 import { EventEmitter } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
-import type { PGlite, QueryOptions } from '@electric-sql/pglite';
+import { messages, type PGlite, type QueryOptions } from '@electric-sql/pglite';
 import { Mutex } from 'async-mutex';
+import { DatabaseUnavailable, isTransient } from './unavailable.ts';
 
 interface Result {
   command: string;
@@ -52,6 +53,9 @@ class EmbeddedClient extends EventEmitter {
           : (await pglite.exec(text, this.#options)).at(-1);
       const rows = (result?.rows ?? []) as never[];
       return { command, rows, rowCount: result?.affectedRows || rows.length };
+    } catch (error) {
+      const transient = error instanceof messages.DatabaseError && isTransient(error.code);
+      throw transient ? new DatabaseUnavailable(error) : error;
     } finally {
       this.#endTurn = this.#inTransaction ? endTurn : undefined;
       if (!this.#inTransaction) endTurn();

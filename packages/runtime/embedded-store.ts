@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
-import { PGlite, types } from '@electric-sql/pglite';
+import { types } from '@electric-sql/pglite';
+import { openPglite } from './embedded-database.ts';
 import { EmbeddedPool, SharedConnection } from './embedded-pool.ts';
 import type { Logger } from './logger.ts';
 import { repeat } from './repeat.ts';
@@ -9,17 +10,17 @@ import { kyselyPool, type Store } from './store.ts';
 const VACUUM_INTERVAL_MS = 60_000;
 
 /** Builds the database beside its place and then moves it, so an interrupted start leaves no half. */
-async function initialise(folder: string): Promise<void> {
+async function initialise(folder: string, log: Logger): Promise<void> {
   const draft = `${folder}.new`;
   await rm(draft, { recursive: true, force: true });
-  await (await PGlite.create(draft)).close();
+  await (await openPglite(draft, log)).close();
   await rename(draft, folder);
 }
 
 /** The caller holds the lock of the data folder. */
 export async function openEmbedded(folder: string, log: Logger): Promise<Store> {
-  if (!existsSync(folder)) await initialise(folder);
-  const pglite = await PGlite.create(folder);
+  if (!existsSync(folder)) await initialise(folder, log);
+  const pglite = await openPglite(folder, log);
   await pglite.exec('set search_path to public, bullmq');
 
   const shared = new SharedConnection(pglite);

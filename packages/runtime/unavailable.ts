@@ -15,6 +15,10 @@ export class DatabaseUnavailable extends Unavailable {
   }
 }
 
+/** Whether an SQLSTATE blames the server or the moment, not the statement. */
+export const isTransient = (sqlState = ''): boolean =>
+  /^(08|25P03|25006|40|53|55P03|57|58)/.test(sqlState);
+
 /** The job queue is away, or refuses writes. */
 export class QueueUnavailable extends Unavailable {
   override name = 'QueueUnavailable';

@@ -130,6 +130,7 @@ export async function startRollcall(options: RollcallOptions = {}) {
     },
     output: daemon.output,
     signal: daemon.signal,
+    ended: daemon.ended,
     /** SIGTERM. Resolves to the exit code. */
     stop: daemon.stop,
     /** SIGKILL. */
