@@ -22,6 +22,7 @@ export function createErrorReporter(
     labelNames: ['task'],
     registers: [metrics],
   });
+  errors.inc({ task: 'request' }, 0);
   const unlogged = new Map<string, { count: number; last?: unknown }>();
 
   function write(task: string, err: unknown, omitted: number): void {

@@ -1,4 +1,4 @@
-import { type Logger as Pino, pino } from 'pino';
+import { destination, type Logger as Pino, type LoggerOptions, pino } from 'pino';
 import type { Registry as Metrics } from 'prom-client';
 import { createErrorReporter, type ReportError } from './error-reporter.ts';
 
@@ -12,14 +12,27 @@ function describeError(error: unknown): object {
   return { name, message, code, stack };
 }
 
-/** One JSON object a line, on stdout. */
-export function createLogger(level: string, metrics: Metrics): Logger {
-  const log = pino({
+const STDOUT = 1;
+const UNWRITTEN_BYTES = 2 ** 20;
+
+/** Writes one JSON object a line. Each line is written at once, so an exit loses none. */
+export function createJsonLog(level: string, descriptor = STDOUT): Pino {
+  const options: LoggerOptions = {
     level,
     base: undefined,
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label) => ({ level: label }) },
     serializers: { err: describeError },
-  });
+  };
+  // A log on a full disk must not take the process with it.
+  const stream = destination({ dest: descriptor, sync: true, maxLength: UNWRITTEN_BYTES });
+  return pino(
+    options,
+    stream.on('error', () => undefined),
+  );
+}
+
+export function createLogger(level: string, metrics: Metrics): Logger {
+  const log = createJsonLog(level);
   return Object.assign(log, { reportError: createErrorReporter(log, metrics) });
 }

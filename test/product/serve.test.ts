@@ -1,7 +1,11 @@
-import { rename, stat } from 'node:fs/promises';
+import { rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { enrol, eventsOf, moreRounds, problem } from '../support/fleet.ts';
+import { temporaryFolder } from '../support/cleanup.ts';
+import { enrol, eventsOf, moreRounds, problem, untilReason } from '../support/fleet.ts';
+import { logLines } from '../support/log-lines.ts';
+import { quickRounds } from '../support/modes.ts';
+import { subscribe } from '../support/receivers.ts';
 import { runCli, startRollcall } from '../support/rollcall.ts';
 
 test('a bad setting stops the start, by name', async () => {
@@ -57,4 +61,42 @@ test('SIGTERM ends watches and exits cleanly, and a start without the seal key s
   );
   await rollcall.restart({ ROLLCALL_ROLES: 'api' });
   expect(await eventsOf(rollcall)).toEqual(events);
+});
+
+test('every line is JSON, whatever Node or a library has to say', async () => {
+  const library = join(await temporaryFolder(), 'library.cjs');
+  await writeFile(
+    library,
+    `process.on('SIGUSR2', () => {
+      process.emitWarning('a warning');
+      console.warn('two\\nlines', { token: 'a-secret' });
+      setTimeout(() => Promise.reject(new Error('a crash')));
+    });`,
+  );
+  const rollcall = await startRollcall({ env: { NODE_OPTIONS: `--require ${library}` } });
+  rollcall.signal('SIGUSR2');
+  expect(await rollcall.ended()).toBe(1);
+
+  const lines = logLines(rollcall);
+  for (const line of [
+    { level: 'info', msg: expect.stringContaining('#token=') },
+    { level: 'warn', msg: 'two\nlines' },
+    { level: 'warn', err: expect.objectContaining({ message: 'a warning' }) },
+    { level: 'fatal', err: expect.objectContaining({ message: 'a crash' }) },
+  ]) {
+    expect(lines).toContainEqual(expect.objectContaining(line));
+  }
+  expect(rollcall.output('stdout')).not.toMatch(/a-secret|#token=/);
+});
+
+test('a burst of alerts draws no warning from Node', async () => {
+  const rollcall = await startRollcall({ env: quickRounds });
+  const names = Array.from({ length: 16 }, (_, index) => `cluster-${index}`);
+  for (const cluster of await Promise.all(names.map((name) => enrol(rollcall, name))))
+    await cluster.stop();
+  for (const name of names) await untilReason(rollcall, name, 'ConnectionRefused');
+  const receiver = await subscribe(rollcall, 'hook');
+  await expect.poll(receiver.alerts).toHaveLength(names.length);
+  await rollcall.stop();
+  expect(logLines(rollcall).filter(({ msg }) => msg === 'process warning')).toEqual([]);
 });

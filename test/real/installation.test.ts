@@ -93,7 +93,7 @@ test('on a fresh clone, npm start alone serves, and the commands that it prints 
     // SIGKILL would leave npm's shell, and so the server, behind.
     killSignal: 'SIGTERM',
   });
-  const advice = () => server.output('stderr').match(/^.* cluster add$/m)?.[0];
+  const advice = () => server.output('stderr').match(/"msg":"(.* cluster add)"/)?.[1];
   await expect.poll(advice).toBeDefined();
   const env = { ...npmEnv, KUBECONFIG: kubernetes.kubeconfigFile };
   await succeed('sh', ['-c', advice()], { cwd: clone, env });

@@ -24,4 +24,4 @@ export async function startBrowser() {
 }
 
 /** The sign-in link in what a server has printed. */
-export const linkIn = (output: string) => output.match(/http\S+#token=\S+/)?.[0];
+export const linkIn = (output: string) => output.match(/http[^\s"]+#token=\w+/)?.[0];

@@ -98,6 +98,7 @@ export async function demo(port: string): Promise<void> {
   // A server that stops ends the process, and would not wait for a removal that is under way.
   process.on('exit', () => rmSync(dataDir, { recursive: true, force: true }));
   const settings = readSettings({ dataDir, port, tlsPort: '0', logLevel: 'warn' }, {});
+  printNote('Starting the embedded database, which takes some seconds.');
   await serve(settings, async (registry, url, stopping) => {
     const client = new RollcallClient({ url, token: registry.settings.rootToken ?? '' });
     printNote(`Registering ${places.length} simulated clusters.`);

@@ -40,7 +40,7 @@ export function addServerCommands(program: Command): void {
     .addHelpText('after', examples('serve', 'serve --roles prober --port 7481'))
     .action(async (_options, command: Command) => {
       const settings = settingsOf(command);
-      await (await import('./serve.ts')).serve(settings);
+      await (await import('./serve-command.ts')).serveCommand(settings);
     });
 
   program

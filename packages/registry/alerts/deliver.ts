@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { sql } from 'kysely';
 import type { Delivery } from '#contract';
 import type { AddressPolicy } from '#outbound';
@@ -132,6 +133,7 @@ export async function startDeliveries(
 ): Promise<Promise<boolean>[]> {
   // The deadline starts before the lease does, so it ends first.
   const signal = AbortSignal.timeout(ATTEMPT_MS);
+  setMaxListeners(0, signal);
   const parcels = await claimParcels(registry, recipient, new Date(registry.clock.now()));
   if (parcels.length === 0) return [];
   const route = await routeTo(registry, poster, recipient, signal);
