@@ -11,14 +11,14 @@ async function sendEvents(
   response: Response,
   watch: Watch,
   opening: string,
+  status: { comment(): string; onChange(listener: () => void): () => void },
   signal: AbortSignal,
 ): Promise<void> {
   response.writeHead(200, { 'Content-Type': routes.watchEvents.stream, 'X-Accel-Buffering': 'no' });
-  response.write(opening);
-  const keepAlive = setInterval(
-    () => response.writableNeedDrain || response.write(':\n\n'),
-    KEEP_ALIVE_MS,
-  );
+  response.write(opening + status.comment());
+  const sendStatus = (): unknown => response.writableNeedDrain || response.write(status.comment());
+  const keepAlive = setInterval(sendStatus, KEEP_ALIVE_MS);
+  const stopListening = status.onChange(sendStatus);
   try {
     for await (const entries of watch.pages) {
       await send(
@@ -30,6 +30,7 @@ async function sendEvents(
     if (!signal.aborted) throw error;
   } finally {
     clearInterval(keepAlive);
+    stopListening();
   }
   response.end();
 }
@@ -56,7 +57,11 @@ export const logHandlers = ({ registry, recheck, stopping }: Door): Handlers<typ
     await sendEvents(
       response,
       watch,
-      after === undefined ? `id: ${watch.start}\n\n` : ':\n\n',
+      after === undefined ? `id: ${watch.start}\n\n` : '',
+      {
+        comment: () => `: unrecorded ${registry.unrecorded.count(org)}\n\n`,
+        onChange: (listener) => registry.unrecorded.onChange(org, listener),
+      },
       signal,
     );
   },

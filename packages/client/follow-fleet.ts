@@ -6,6 +6,7 @@ import {
   type RollcallEvent,
 } from '#contract';
 import type { RollcallClient } from './client.ts';
+import { pause } from './transport.ts';
 import type { WatchOptions } from './watch.ts';
 
 export interface FleetUpdate {
@@ -17,17 +18,35 @@ export interface FleetUpdate {
 
 export type FollowOptions = Pick<WatchOptions, 'signal' | 'onRetry' | 'onAlive'>;
 
-/** Lists the fleet, then keeps it current from the log. Only a restored backup makes it list again. */
+/** Replicas may disagree for a moment, which must not make a storm of lists. */
+const RELIST_PAUSE_MS = 1000;
+
+/**
+ * Lists the fleet, then keeps it current from the log. It lists again after a restored backup, and
+ * when conditions change with no event because the database takes no writes.
+ */
 export async function* followFleet(
   client: RollcallClient,
   options: FollowOptions = {},
 ): AsyncGenerator<FleetUpdate> {
   while (!options.signal?.aborted) {
-    const { clusters, position } = await client.call('listClusters', {});
+    const { clusters, position, unrecorded = 0 } = await client.call('listClusters', {});
     const fleet = new Map<string, LoggedCluster>(clusters.map((one) => [one.name, one]));
     yield { fleet };
+    const watching = new AbortController();
+    const { signal } = watching;
+    if (options.signal?.aborted) return;
+    options.signal?.addEventListener('abort', () => watching.abort(), { signal });
+    const onUnrecorded = (count: number): void => {
+      if (count !== unrecorded) watching.abort();
+    };
     try {
-      for await (const event of client.watch({ ...options, after: position })) {
+      for await (const event of client.watch({
+        ...options,
+        signal,
+        onUnrecorded,
+        after: position,
+      })) {
         if (event.type === 'BackupRestored') break;
         if (isClusterEvent(event)) {
           const next = evolveCluster(fleet.get(event.cluster), event);
@@ -36,8 +55,11 @@ export async function* followFleet(
         }
         yield { fleet, event };
       }
+      if (signal.aborted) await pause(RELIST_PAUSE_MS, options.signal);
     } catch (error) {
       if (!(error instanceof RollcallError && error.code === 'position_gone')) throw error;
+    } finally {
+      watching.abort();
     }
   }
 }

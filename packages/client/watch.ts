@@ -16,6 +16,8 @@ export interface WatchOptions extends z.input<typeof watchQuerySchema> {
   onRetry?: (error: RollcallError) => void;
   /** Told whenever the server is heard from, even if it has no event. */
   onAlive?: () => void;
+  /** Told, now and then and on each change, the `unrecorded` that a list of clusters would have. */
+  onUnrecorded?: (count: number) => void;
 }
 
 const FIRST_RETRY_MS = 100;
@@ -25,12 +27,18 @@ const passingFaults: ErrorCode[] = ['unavailable', 'rate_limited', 'internal'];
 /** Yields each event after a position once and in order, across any number of connections. */
 export async function* followLog(
   client: ClientOptions,
-  { signal, onRetry, onAlive, ...query }: WatchOptions & { after: number },
+  { signal, onRetry, onAlive, onUnrecorded, ...query }: WatchOptions & { after: number },
 ): AsyncGenerator<RollcallEvent> {
   let delay = FIRST_RETRY_MS;
   while (!signal?.aborted) {
     const messages: string[] = [];
-    const parser = createParser({ onEvent: ({ data }) => void (data && messages.push(data)) });
+    const parser = createParser({
+      onEvent: ({ data }) => void (data && messages.push(data)),
+      onComment(comment) {
+        const [, count] = /^unrecorded (\d+)$/.exec(comment) ?? [];
+        if (count) onUnrecorded?.(Number(count));
+      },
+    });
     const decoder = new TextDecoder();
     try {
       for await (const bytes of receive(client, routes.watchEvents, { query, signal })) {

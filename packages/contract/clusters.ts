@@ -277,5 +277,9 @@ export const clusterListSchema = z.object({
   clusters: z.array(clusterSchema).describe('By name, without caData'),
   position: positionSchema.describe('Watch after this to miss and repeat nothing'),
   next: z.string().optional(),
+  unrecorded: z
+    .int()
+    .optional()
+    .describe('Conditions in the org that read Unknown with no event, for lack of database writes'),
 });
 export type ClusterList = z.infer<typeof clusterListSchema>;

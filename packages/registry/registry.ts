@@ -13,6 +13,7 @@ import {
   type Runtime,
 } from '#runtime';
 import { KeyRing } from '#seal';
+import { UnrecordedConditions } from './clusters/unrecorded.ts';
 import type { Db, Tables } from './tables.ts';
 
 export const DEFAULT_ORG = 'default';
@@ -26,6 +27,7 @@ export interface Registry {
   log: Logger;
   reportError: ReportError;
   tail: LogTail;
+  unrecorded: UnrecordedConditions;
   /** What the operator lets Rollcall dial. An org may have less. */
   policy: AddressPolicy;
   signer: Signer;
@@ -75,6 +77,7 @@ export async function openRegistry(runtime: Runtime<Tables>): Promise<Registry> 
     reportError,
     keys: new KeyRing(settings.sealKeys),
     tail: new LogTail(db),
+    unrecorded: new UnrecordedConditions(),
     policy: operatorPolicy(settings),
     signer: new Signer(readProviders(settings.providerFile), settings.serviceAccountDir),
     pools: new ClusterPools(),

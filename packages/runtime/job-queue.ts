@@ -9,6 +9,8 @@ export interface QueueBackend {
   producer: object;
   /** A connection that waits for the server to come back. */
   consumer: object;
+  /** Rejects unless the queue's server takes writes. Absent if that server is the database. */
+  checkWritable?(): Promise<void>;
   close(): void;
 }
 
@@ -74,13 +76,17 @@ export class JobQueue<Data extends object> {
   work(handle: (data: Data, lateMs: number) => Promise<void> | void): void {
     const worker = new Worker<Data, void, string, IQueueBackend, number, object>(
       this.name,
-      async ({ data, opts }) =>
-        handle(data, Math.max(0, Date.now() - (opts.prevMillis ?? Infinity))),
+      async ({ data, opts }) => {
+        try {
+          await handle(data, Math.max(0, Date.now() - (opts.prevMillis ?? Infinity)));
+        } catch (error) {
+          this.#log.reportError(`job of ${this.name}`, error);
+        }
+      },
       { connection: this.#backend.consumer, concurrency: CONCURRENCY, runRetryDelay: 1000 },
       this.#backend.factory,
     );
     worker.on('error', (err) => this.#log.debug({ queue: this.name, err }, 'worker error'));
-    worker.on('failed', (_job, err) => this.#log.reportError(`job of ${this.name}`, err));
     this.#worker = worker;
   }
 

@@ -2,7 +2,7 @@ import pg from 'pg';
 import { repeat } from './repeat.ts';
 import type { Logger } from './logger.ts';
 import { type Client, kyselyPool, type Store } from './store.ts';
-import { DatabaseUnavailable } from './unavailable.ts';
+import { DatabaseUnavailable, isTransient } from './unavailable.ts';
 
 const CONNECT_TIMEOUT_MS = 3000;
 const QUERY_TIMEOUT_MS = 8000;
@@ -15,14 +15,13 @@ const TRANSACTION_TIMEOUTS = `
   set local lock_timeout = '6s';
   set local statement_timeout = '7s'`;
 
-/** SQLSTATE classes that blame the server or the moment, not the statement. */
-const TRANSIENT = /^(08|25P03|25006|40|53|55P03|57|58)/;
+const READ_ONLY = '25006';
 
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 
 /** Reports a lost connection as DatabaseUnavailable, and never lends that connection again. */
-function guard(client: pg.PoolClient, timeouts: boolean): Client {
+function guard(client: pg.PoolClient, timeouts: boolean, onReadOnly: () => void): Client {
   let lost: DatabaseUnavailable | undefined;
   async function query(text: string, values: unknown[]): Promise<pg.QueryResult> {
     if (lost) throw lost;
@@ -30,7 +29,10 @@ function guard(client: pg.PoolClient, timeouts: boolean): Client {
       const begins = timeouts && /^(begin|start transaction)/.test(text);
       return await client.query(begins ? `${text}; ${TRANSACTION_TIMEOUTS}` : text, values);
     } catch (error) {
-      if (error instanceof pg.DatabaseError && !TRANSIENT.test(error.code ?? '')) throw error;
+      if (error instanceof pg.DatabaseError) {
+        if (!isTransient(error.code)) throw error;
+        if (error.code === READ_ONLY) onReadOnly();
+      }
       lost = new DatabaseUnavailable(error);
       throw lost;
     }
@@ -61,14 +63,32 @@ export function openPostgres(url: string, log: Logger, timeouts: boolean): Store
   const pool = createPool({ types, max: 10 });
   // Each worker keeps one connection to listen on, and there is a worker for each partition.
   const queuePool = createPool({ options: '-c search_path=bullmq', max: 32 });
+  // A worker would try its connection to a standby for ever, but replaces one that is lost.
+  queuePool.on('connect', ({ connection }) =>
+    connection.on('errorMessage', ({ code }: pg.DatabaseError) => {
+      if (code === READ_ONLY) setImmediate(() => connection.stream.destroy());
+    }),
+  );
   const stops: (() => Promise<void>)[] = [];
 
   /** Set while the server does not answer the listener, so that nobody else waits for it too. */
   let silence: Error | undefined;
 
+  // When one connection is refused a write, the others lead to the same demoted server. Only
+  // connections opened since then are lent, and they reach whoever has the address now.
+  let usable = new WeakSet<pg.PoolClient>();
+  pool.on('connect', (client) => usable.add(client));
+  const retireAll = (): void => void (usable = new WeakSet());
+  async function borrow(): Promise<pg.PoolClient> {
+    const client = await pool.connect();
+    if (usable.has(client)) return client;
+    client.release(true);
+    return borrow();
+  }
+
   const connect = (): Promise<Client> =>
-    (silence ? Promise.reject(silence) : pool.connect()).then(
-      (client) => guard(client, timeouts),
+    (silence ? Promise.reject(silence) : borrow()).then(
+      (client) => guard(client, timeouts, retireAll),
       (error: unknown) => Promise.reject(new DatabaseUnavailable(error)),
     );
 

@@ -7,8 +7,9 @@ import type { ReportError } from './error-reporter.ts';
 import type { QueueBackend } from './job-queue.ts';
 import { createLogger, type Logger } from './logger.ts';
 import { migrate } from './migrate.ts';
+import { postgresQueueBackend } from './postgres-queue.ts';
 import { openPostgres } from './postgres-store.ts';
-import { postgresQueueBackend, redisQueueBackend } from './queue-backend.ts';
+import { redisQueueBackend } from './redis-queue.ts';
 import { readSettings, type Settings } from './settings.ts';
 import type { Store } from './store.ts';
 import { DatabaseUnavailable } from './unavailable.ts';
@@ -105,10 +106,10 @@ export async function openRuntime<Tables>(
     listen: (channel, listener) => store.listen(channel, listener),
     queueBackend: () =>
       (backend ??= settings.redisUrl
-        ? Promise.resolve(redisQueueBackend(settings.redisUrl, log))
+        ? redisQueueBackend(settings.redisUrl, log)
         : postgresQueueBackend(store.queuePool)),
     async close() {
-      (await backend)?.close();
+      (await backend?.catch(() => undefined))?.close();
       await store.close();
       unlock?.();
     },

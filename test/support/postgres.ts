@@ -28,6 +28,26 @@ export async function startPostgres({ durable = false } = {}) {
     options,
   );
 
+  const postgres = await runPostgres(folder, durable);
+  await postgres.admin('create role rollcall login');
+  return postgres;
+}
+
+/** A read-only standby that streams from `primary`, until `select pg_promote()`. */
+export async function startStandby(primary: { port: number }) {
+  const folder = await temporaryFolder('standby');
+  if (unprivileged) await chown(folder, unprivileged.uid, unprivileged.gid);
+  const source = `postgres://postgres@127.0.0.1:${primary.port}`;
+  await succeed(
+    findProgram('pg_basebackup'),
+    ['-d', source, '-D', folder, '--write-recovery-conf', '--checkpoint=fast', '--no-sync'],
+    { ...unprivileged, cwd: folder },
+  );
+  return runPostgres(folder, false);
+}
+
+async function runPostgres(folder: string, durable: boolean) {
+  const options = { ...unprivileged, cwd: folder };
   const port = await freePort();
   const urlOf = (user: string, name: string) => `postgres://${user}@127.0.0.1:${port}/${name}`;
   const admin = (sql: string) => query(urlOf('postgres', 'postgres'), sql);
@@ -43,7 +63,6 @@ export async function startPostgres({ durable = false } = {}) {
     // SIGQUIT is the immediate shutdown: unlike SIGKILL, it takes the backends with it.
     { ...options, killSignal: 'SIGQUIT', ready: () => admin('select 1') },
   );
-  await admin('create role rollcall login');
 
   let databases = 0;
   return Object.assign(daemon, {

@@ -9,7 +9,7 @@ import { discovery } from './discovery.ts';
 import { kinds, VERSION } from './kinds.ts';
 import { continueToken, matcherOf, querySchema } from './query.ts';
 import { answerWithStatus, sendStatus } from './status.ts';
-import { objectView, tableView } from './view.ts';
+import { mappedView, objectView, tableView } from './view.ts';
 import { type Asked, serveWatch } from './watch.ts';
 
 const restRoutes: Record<string, string> = {
@@ -78,9 +78,10 @@ async function serve(door: Door, request: Request, response: Response): Promise<
 
   const query = parseInput(querySchema, request.query, 'query');
   const objects = objectView(kind, gatewayOf(door.registry, org));
-  const view = request.headers.accept?.includes('as=Table')
+  const form = request.headers.accept?.includes('as=Table')
     ? tableView(kind, objects, query.includeObject)
     : objects;
+  const view = mappedView(form, (cluster) => door.registry.unrecorded.apply(cluster));
   const asked = { principal, kind, query, view, matches: matcherOf(kind, query, path) };
   if (query.watch || path.path.includes(`/${VERSION}/watch/`))
     return serveWatch(door, asked, request, response);

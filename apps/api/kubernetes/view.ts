@@ -20,6 +20,12 @@ export function objectView(kind: Kind, gateway: Gateway): View {
   };
 }
 
+/** The same view, of each cluster as `shown` gives it. */
+export const mappedView = (view: View, shown: (cluster: ClusterState) => ClusterState): View => ({
+  one: (cluster) => view.one(shown(cluster)),
+  list: (clusters, metadata) => view.list(clusters.map(shown), metadata),
+});
+
 const META = 'meta.k8s.io/v1';
 
 /** kubectl shows those of priority 1 with -o wide. */

@@ -17,6 +17,9 @@ import { statusOf } from './status.ts';
 import type { View } from './view.ts';
 
 const BOOKMARK_MS = 30_000;
+/** A watch that resumes this soon after a change with no event may have listed before it. */
+const LIST_TO_WATCH_MS = 5000;
+const CHANGED_WITHOUT_EVENT = 'Conditions changed while the database took no writes. List again.';
 const INITIAL_EVENTS_END = { 'k8s.io/initial-events-end': 'true' };
 
 export interface Asked {
@@ -46,15 +49,18 @@ export async function serveWatch(
   const { principal, kind, query, matches, view } = asked;
   const { org } = principal;
   const expiresInMs = (principal.expires?.getTime() ?? Infinity) - registry.clock.now();
-  const signal = lifetime(
-    response,
-    stopping,
-    Math.min(expiresInMs, (query.timeoutSeconds || Infinity) * 1000),
-  );
+  const outdated = new AbortController();
+  const expire = (): void => outdated.abort();
+  response.on('close', registry.unrecorded.onChange(org, expire));
+  const signal = AbortSignal.any([
+    outdated.signal,
+    lifetime(response, stopping, Math.min(expiresInMs, (query.timeoutSeconds || Infinity) * 1000)),
+  ]);
   const initial =
     (query.sendInitialEvents ?? !query.resourceVersion)
       ? await listStates(registry, org, { matches, withCa: kind.withCa })
       : undefined;
+  if (!initial && registry.unrecorded.changedWithin(org, LIST_TO_WATCH_MS)) expire();
 
   let position = 0;
   const bookmark = (annotations?: object): string =>
@@ -93,6 +99,8 @@ export async function serveWatch(
     // Clients look for an expired watch in the stream, not in its status.
     if (error instanceof RollcallError && error.code === 'position_gone') {
       response.write(line('ERROR', statusOf(410, error.message)));
+    } else if (outdated.signal.aborted) {
+      response.write(line('ERROR', statusOf(410, CHANGED_WITHOUT_EVENT)));
     } else if (!signal.aborted) throw error;
   } finally {
     clearInterval(timer);

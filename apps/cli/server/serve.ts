@@ -1,18 +1,17 @@
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
-import { sql } from 'kysely';
 import { collectDefaultMetrics, Gauge } from 'prom-client';
 import { startBridge } from '#apps/bridge';
 import { startNotifier } from '#apps/notifier';
 import { startProber } from '#apps/prober';
-import { RollcallError } from '#contract';
 import { migrations, openRegistry, type Registry, startHousekeeping, type Tables } from '#registry';
 import { ensureSigningKey } from '#registry/audit';
 import { requireKeys } from '#registry/secrets';
 import { openRuntime, type Role, type Runtime, type Settings, writePrivateFile } from '#runtime';
-import { printNote } from '../terminal/print.ts';
 import { banner } from './banner.ts';
 import { openPorts } from './listen.ts';
+import { tellOperator } from './notes.ts';
+import { checkReady } from './readiness.ts';
 
 /** A database or queue that is away must not hold up a stop. Nothing that was acknowledged is lost. */
 const STOP_MS = 5000;
@@ -31,17 +30,6 @@ function exposeQueues({ metrics }: Runtime<Tables>, roles: Role[]): void {
       );
     },
   });
-}
-
-/** The API reads and writes without the queue, so only a process without it is unready for that. */
-async function checkReady({ db, settings }: Registry, roles: Role[]): Promise<void> {
-  await sql`select 1`.execute(db);
-  if (settings.roles.includes('api')) return;
-  await Promise.all(roles.flatMap((role) => role.queues).map((queue) => queue.depth())).catch(
-    (cause: unknown) => {
-      throw new RollcallError('unavailable', 'The job queue is not available.', { cause });
-    },
-  );
 }
 
 /** Tells a person what to do next with an embedded registry that has begun to serve. */
@@ -68,7 +56,7 @@ async function run(
     registry,
     metrics,
     stopping,
-    checkReady: () => checkReady(registry, roles),
+    checkReady: () => checkReady(runtime, roles),
   });
   try {
     roles.push(startHousekeeping(runtime, registry));
@@ -92,7 +80,7 @@ async function run(
 /** Runs the roles until SIGTERM or SIGINT. */
 export async function serve(
   settings: Settings,
-  greet: Greet = (registry, url) => printNote(banner(settings, registry, url)),
+  greet: Greet = (registry, url) => tellOperator(banner(settings, registry, url)),
 ): Promise<void> {
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
@@ -102,8 +90,6 @@ export async function serve(
   if (process.env.npm_command)
     setInterval(() => process.ppid === parent || stop.abort(), 500).unref();
 
-  if (!settings.databaseUrl)
-    printNote('Starting the embedded database. The first start takes some seconds.');
   const runtime = await openRuntime<Tables>(settings, { migrations, timeouts: true });
   const roles: Role[] = [];
   try {

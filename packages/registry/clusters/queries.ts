@@ -92,8 +92,11 @@ export async function getCluster(
   name: string,
   asOf?: AsOf,
 ): Promise<Cluster> {
-  if (asOf === undefined) return withCa(name, await findCluster(registry, { org, name }));
-  const { db } = registry;
+  const { db, unrecorded } = registry;
+  if (asOf === undefined) {
+    const row = await findCluster(registry, { org, name });
+    return withCa(name, row && { ...row, state: unrecorded.apply(row.state) });
+  }
   const state = (await fleetAt(db, org, await resolveAsOf(db, org, asOf), [name])).get(name);
   if (!state) throw unknownCluster(name);
   return toCluster({ state });
@@ -173,13 +176,17 @@ export async function scanClusters(
 }
 
 export function listClusters(
-  { db }: Registry,
+  { db, unrecorded }: Registry,
   org: string,
   query: ClusterListQuery,
 ): Promise<ClusterList> {
   if (query.asOf !== undefined) return listPast(db, org, query, query.asOf);
   const matches = filterOf(query);
-  return inSnapshot(db, org, async (tx, position) =>
-    toPage(await scanClusters(tx, org, { ...query, matches }), position, query.limit),
-  );
+  const count = unrecorded.count(org);
+  const shown = (row: Row): Row =>
+    count === 0 ? row : { ...row, state: unrecorded.apply(row.state) };
+  return inSnapshot(db, org, async (tx, position) => {
+    const rows = await scanClusters(tx, org, { ...query, matches: (row) => matches(shown(row)) });
+    return { ...toPage(rows.map(shown), position, query.limit), unrecorded: count || undefined };
+  });
 }

@@ -1,5 +1,7 @@
 import { type RawBuilder, sql } from 'kysely';
+import type { StaleCondition } from '../clusters/unrecorded.ts';
 import type { Registry } from '../registry.ts';
+import type { Db } from '../tables.ts';
 import { system, write, type Writer } from '../write.ts';
 import { decideCondition, type Verdict } from './conditions.ts';
 import { readyVerdict } from './readiness.ts';
@@ -7,6 +9,7 @@ import { readyVerdict } from './readiness.ts';
 const BATCH = 1000;
 const VOUCHER_MS = 20_000;
 const LONGEST_VOUCH_MS = 5 * 60_000;
+const UNRECORDED = "No probe result was recorded, because Rollcall's database took no writes.";
 
 const millis = (count: unknown): RawBuilder<unknown> => sql`(${count})::float8 * interval '1 ms'`;
 
@@ -91,31 +94,107 @@ async function markStale(
   return rows.length;
 }
 
+/** Rejects if the database refuses writes, as a standby does. It changes no row. */
+export async function checkWritable(db: Db): Promise<void> {
+  await sql`update shard_pulses set time = time where false`.execute(db);
+}
+
+/** Appends the changes of the conditions that have gone stale. */
+async function recordStale(registry: Registry, watching: Date): Promise<void> {
+  const kinds = stalenesses(registry, watching);
+  const orgs = await registry.db
+    .selectFrom('cluster_health')
+    .select('org')
+    .distinct()
+    .where((eb) => eb.or(kinds.map(({ applies }) => sql<boolean>`(${applies})`)))
+    .execute();
+  for (const { org } of orgs) {
+    for (const kind of kinds) {
+      const pass = (): Promise<number> =>
+        write(registry, system(org, 'sweep'), (writer) => markStale(writer, kind));
+      while ((await pass()) === BATCH);
+    }
+  }
+}
+
+/** The conditions that are stale for a process that has been `watching`, among some or all. */
+async function findStale(
+  registry: Registry,
+  watching: Date,
+  among?: string[],
+): Promise<StaleCondition[]> {
+  const found = stalenesses(registry, watching).map(async ({ applies, since, verdict }) => {
+    const ready = verdict.type === 'Ready';
+    // A cluster that died meanwhile must not read True again while its failure is being confirmed.
+    const unconfirmed = sql`streak > 0 and ${ready}::boolean`;
+    const rows = await registry.db
+      .selectFrom('cluster_health')
+      .select(['org', 'uid', since])
+      .where(
+        among
+          ? sql<boolean>`uid = any(${among}::uuid[]) and ((${applies}) or (${unconfirmed}))`
+          : applies,
+      )
+      .execute();
+    const shown: Verdict = ready ? { ...verdict, message: UNRECORDED, blind: true } : verdict;
+    return rows.map(({ org, uid, [since]: time }) => ({
+      org,
+      uid,
+      condition: { ...shown, lastTransitionTime: time.toISOString() },
+    }));
+  });
+  return (await Promise.all(found)).flat();
+}
+
+/**
+ * Tells readers what is stale and not in the log. What they were told stays until a prober reports
+ * or the log has it. More is added only if `watching` is given.
+ */
+async function showUnrecorded(registry: Registry, watching?: Date): Promise<void> {
+  const { uids } = registry.unrecorded;
+  const kept = uids.length > 0 ? await findStale(registry, new Date(0), uids) : [];
+  const known = new Set(uids);
+  const stale = watching ? await findStale(registry, watching) : [];
+  registry.unrecorded.set([...kept, ...stale.filter(({ uid }) => !known.has(uid))]);
+}
+
+/** A run of successes, which starts again after a pause. */
+function unbrokenRun({ clock, settings }: Registry) {
+  let start = clock.now();
+  let last = start;
+  return {
+    since(): Date {
+      if (clock.now() - last > Math.max(settings.staleAfter / 3, 5000)) start = clock.now();
+      return new Date(start);
+    },
+    extend: (): void => void (last = clock.now()),
+  };
+}
+
 /**
  * Turns conditions Unknown when nobody checks them. The returned function is one pass. After its
- * start, and after any break in its own sight, it gives probers time to report first.
+ * start, and after any break in the database's writes, it gives probers time to report before it
+ * appends anything. While only reads work, it tells this process's readers what is stale instead.
  */
 export function createSweep(registry: Registry): () => Promise<void> {
-  const { db, clock, settings } = registry;
-  let watching = clock.now();
-  let lastPass = watching;
+  const [reads, writes] = [unbrokenRun(registry), unbrokenRun(registry)];
+  async function readableSince(): Promise<Date> {
+    await sql`select 1`.execute(registry.db);
+    const since = reads.since();
+    reads.extend();
+    return since;
+  }
   return async () => {
-    if (clock.now() - lastPass > Math.max(settings.staleAfter / 3, 5000)) watching = clock.now();
-    const kinds = stalenesses(registry, new Date(watching));
-    const orgs = await db
-      .selectFrom('cluster_health')
-      .select('org')
-      .distinct()
-      .where((eb) => eb.or(kinds.map(({ applies }) => sql<boolean>`(${applies})`)))
-      .execute();
-    for (const { org } of orgs) {
-      for (const kind of kinds) {
-        const pass = (): Promise<number> =>
-          write(registry, system(org, 'sweep'), (writer) => markStale(writer, kind));
-        while ((await pass()) === BATCH);
-      }
+    await readableSince();
+    try {
+      await checkWritable(registry.db);
+      await recordStale(registry, writes.since());
+      writes.extend();
+    } catch (error) {
+      await showUnrecorded(registry, await readableSince());
+      throw error;
     }
-    lastPass = clock.now();
+    await showUnrecorded(registry);
   };
 }
 

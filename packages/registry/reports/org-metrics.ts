@@ -60,7 +60,7 @@ export async function orgMetrics(
   for (const { state, last_heartbeat, round } of rows) {
     const own = { org, cluster: state.name };
     info.set({ ...own, provider: state.provider, version: state.kubernetesVersion }, 1);
-    for (const { type, status: actual } of state.conditions) {
+    for (const { type, status: actual } of registry.unrecorded.apply(state).conditions) {
       for (const status of conditionStatusSchema.options) {
         condition.set({ ...own, condition: type, status }, Number(status === actual));
       }
