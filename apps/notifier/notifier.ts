@@ -93,7 +93,10 @@ export async function startNotifier(runtime: Runtime<Tables>, registry: Registry
     'prune deliveries',
     Math.min(60_000, settings.deliveryRetention / 2),
     log,
-    () => alerts.pruneDeliveries(registry),
+    async () => {
+      await alerts.pruneDeliveries(registry);
+      await alerts.pruneFormerReceivers(registry);
+    },
   );
   registry.tail.onMove(() => follower.hurry());
   queue.work(() => {

@@ -13,6 +13,18 @@ import {
 export const subscriptionKindSchema = z.enum(['webhook', 'alertmanager', 'slack', 'pagerduty']);
 export type SubscriptionKind = z.infer<typeof subscriptionKindSchema>;
 
+const holdSchema = durationSchema('0s', '30d');
+const keepFiringForSchema = z
+  .string()
+  .refine(
+    (text) => text === 'auto' || holdSchema.safeParse(text).success,
+    'must be auto, or a duration from 0s to 30d, written like 30s or 5m',
+  )
+  .describe(
+    'How long a cluster is well before its resolve is sent: a duration, or auto, which waits only ' +
+      'for a cluster that flaps. The default is 0s for webhooks, and auto for other kinds.',
+  );
+
 const rulesShape = {
   selector: selectorSchema,
   conditions: z.array(conditionTypeSchema).min(1).max(16),
@@ -21,6 +33,7 @@ const rulesShape = {
     .max(64)
     .describe('Webhook: every event of these types, in place of alerts'),
   for: durationSchema('0s', '30d'),
+  keepFiringFor: keepFiringForSchema.optional(),
   groupBy: labelKeySchema.nullable().describe('PagerDuty: one incident per value of this label'),
   watchdog: z
     .boolean()
@@ -42,6 +55,18 @@ export const defaultSubscriptionRules: SubscriptionRules = {
   disabled: false,
 };
 
+/** A subscription's keepFiringFor. One that release 0.1.0 recorded has the default of its kind. */
+export const keepFiringForOf = (subscription: {
+  kind: SubscriptionKind;
+  keepFiringFor?: string;
+}): string => subscription.keepFiringFor ?? (subscription.kind === 'webhook' ? '0s' : 'auto');
+
+/** The rules of a subscription of this kind that sets none. */
+export const defaultRulesOf = (kind: SubscriptionKind): Required<SubscriptionRules> => ({
+  ...defaultSubscriptionRules,
+  keepFiringFor: keepFiringForOf({ kind }),
+});
+
 const RESERVED_HEADER =
   /^(host|connection|keep-alive|upgrade|expect|te|trailer|transfer-encoding|content-.*|webhook-.*)$/i;
 
@@ -53,11 +78,21 @@ const headerValueSchema = z
   .string()
   .regex(/^[ -~]{0,8192}$/, 'must be one line of printable ASCII');
 
+const urlSchema = textSchema(2048)
+  .trim()
+  .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url), 'must be an http or https URL');
+
+const urlsSchema = z
+  .array(urlSchema)
+  .min(1)
+  .max(8)
+  .refine((urls) => new Set(urls).size === urls.length, 'must name each replica once')
+  .describe('Alertmanager: the base URL of every replica, in place of url');
+
 const destinationShape = {
-  url: textSchema(2048)
-    .trim()
-    .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url), 'must be an http or https URL')
-    .describe("Alertmanager's base URL; for PagerDuty, its public Events API by default"),
+  url: urlSchema.describe(
+    "Alertmanager's base URL; for PagerDuty, its public Events API by default",
+  ),
   headers: z
     .record(headerNameSchema, headerValueSchema)
     .refine((headers) => Object.keys(headers).length <= 32, 'at most 32 headers are allowed'),
@@ -71,7 +106,7 @@ const destinationShape = {
 export const destinationSchema = z.object(destinationShape).partial({ routingKey: true });
 
 export const subscriptionRequestSchema = z
-  .strictObject({ ...rulesShape, ...destinationShape })
+  .strictObject({ ...rulesShape, ...destinationShape, urls: urlsSchema })
   .partial()
   .extend({ name: nameSchema, kind: subscriptionKindSchema });
 export type SubscriptionRequest = z.output<typeof subscriptionRequestSchema>;
@@ -82,10 +117,12 @@ export const subscriptionPatchSchema = z
     conditions: rulesShape.conditions.nullable(),
     types: rulesShape.types.nullable(),
     for: rulesShape.for.nullable(),
+    keepFiringFor: keepFiringForSchema.nullable(),
     groupBy: rulesShape.groupBy,
     watchdog: rulesShape.watchdog.nullable(),
     disabled: rulesShape.disabled.nullable(),
     url: destinationShape.url,
+    urls: urlsSchema,
     headers: destinationShape.headers
       .nullable()
       .describe('Replaces all headers, since they cannot be read back'),
@@ -103,18 +140,30 @@ export const subscriptionStateSchema = subscriptionRulesSchema.extend({
   uid: z.string(),
   kind: subscriptionKindSchema,
   generation: generationSchema,
+  receiverGeneration: z
+    .int()
+    .optional()
+    .describe('Rises with each change to the URL or the routing key; 1 if absent'),
 });
 export type SubscriptionState = z.infer<typeof subscriptionStateSchema>;
 
+const deliveryHealthSchema = z.object({
+  state: z.enum(['ok', 'failing', 'disabled']),
+  pending: z.int(),
+  failures: z.int().describe('Attempts that failed since the last success'),
+  lastError: z.string().nullable(),
+  lastSuccess: timeSchema.nullable(),
+});
+
 export const subscriptionSchema = subscriptionStateSchema
   .extend({
+    keepFiringFor: keepFiringForSchema,
     created: timeSchema,
-    status: z.object({
-      state: z.enum(['ok', 'failing', 'disabled']),
-      pending: z.int(),
-      failures: z.int().describe('Attempts that failed since the last success'),
-      lastError: z.string().nullable(),
-      lastSuccess: timeSchema.nullable(),
+    status: deliveryHealthSchema.extend({
+      replicas: z
+        .array(deliveryHealthSchema)
+        .optional()
+        .describe('With several URLs: the status of each, in their order'),
     }),
   })
   .meta({ id: 'Subscription' });
@@ -133,6 +182,11 @@ export const deliverySchema = z
     kind: z.enum(['trigger', 'resolve', 'event', 'test']),
     cluster: z.string().nullable(),
     about: z.string().describe('The condition, or the type of the event'),
+    replica: z.int().optional().describe('With several URLs: which one it goes to, from 1'),
+    formerReceiver: z
+      .literal(true)
+      .optional()
+      .describe('A resolve for the receiver that got the trigger and was since replaced'),
     status: deliveryStatusSchema,
     attempts: z.int(),
     lastError: z.string().nullable(),

@@ -12,7 +12,7 @@ import type {
 } from '#contract';
 import type { CertificateExpiry } from '#kube';
 import type { Notice } from './alerts/notice.ts';
-import type { Desk, Watched } from './alerts/router.ts';
+import type { RoutingState, Watched } from './alerts/routing/state.ts';
 import type { ClusterState } from './clusters/cluster-state.ts';
 
 /** Read parsed, and written as text. */
@@ -120,7 +120,7 @@ interface State {
   /** From when to when a prober has taken a shard's jobs without a break. */
   shard_pulses: { shard: number; since: Date; time: Date };
   /** These two are the notifier's view of each org, as of its checkpoint. */
-  notifier_orgs: { org: string; desk: Json<Desk> };
+  notifier_orgs: { org: string; desk: Json<RoutingState> };
   notifier_clusters: {
     org: string;
     uid: string;
@@ -128,8 +128,11 @@ interface State {
     due: Date | null;
     state: Json<Watched>;
   };
+  /** One row for each URL of a subscription. */
   subscription_health: {
     uid: string;
+    /** The index of the URL. */
+    replica: Generated<number>;
     failures: Generated<number>;
     last_error: string | null;
     last_success: Date | null;
@@ -141,6 +144,11 @@ interface State {
     seq: Generated<number>;
     id: Generated<string>;
     subscription: string;
+    replica: Generated<number>;
+    /** The receiver generation of its last attempt. Null while it waits for another. */
+    receiver: number | null;
+    /** Set on a resolve for a replaced receiver, to that one's generation. */
+    former: number | null;
     lane: string;
     kind: Notice['kind'];
     notice: Json<Notice>;
@@ -153,6 +161,8 @@ interface State {
     next_attempt: Date;
     leased: Generated<boolean>;
   };
+  /** The incidents that a replaced receiver holds open. */
+  owed_resolves: { subscription: string; incident: string; former: number };
   /** Which process runs a source or a sync, and what it last said of it. */
   bridge_leases: {
     uid: string;

@@ -121,6 +121,8 @@ export const checks = {
       deliveries.map((one) => [one.id, one]),
     ).values()) {
       const alert = `${subject} ${alertcondition}`;
+      // A later blindness is sent while an earlier one is open, and one resolve ends both.
+      if (alertcondition === 'Probing' && alertaction === 'trigger') firing.delete(alert);
       if (firing.delete(alert) !== (alertaction === 'resolve'))
         yield `${alert} had a ${alertaction} out of turn.`;
       if (alertaction === 'trigger') firing.add(alert);

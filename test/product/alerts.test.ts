@@ -181,21 +181,140 @@ test("Slack gets one digest for a burst, and PagerDuty one incident for a region
   await Promise.all(clusters.map((cluster) => cluster.stop()));
   await expect.poll(() => slack.taken).toHaveLength(1);
   expect(slack.taken[0].json.text).toMatch(/3 firing.*prod is not Ready/s);
-  expect([pagerduty.open.size, pagerduty.requests.length]).toEqual([2, 2]);
+  expect([pagerduty.open.size, pagerduty.requests.length]).toEqual([2, 3]);
 
   await Promise.all(clusters.map((cluster) => cluster.start()));
   await expect.poll(() => slack.taken.at(-1).json.text).toContain('3 resolved');
-  expect([pagerduty.open.size, pagerduty.requests.length]).toEqual([0, 4]);
+  expect([pagerduty.open.size, pagerduty.requests.length]).toEqual([0, 5]);
   expect(slack.requests).toHaveLength(2);
 });
 
-test('what PagerDuty refuses with 400 is not tried again', async () => {
+test('a new member of a group opens its incident again, after a responder resolved it', async () => {
+  const labels = { region: 'eu' };
+  const { org, prod } = await setUp({ labels });
+  const other = await enrol(org, 'other', { labels });
+  const fields = { kind: 'pagerduty', routingKey: 'k', groupBy: 'region' };
+  const { open } = await subscribe(org, 'pd', fields, await startPagerDuty('k'));
+  await prod.stop();
+  await expect.poll(() => open.size).toBe(1);
+  open.clear();
+  await other.stop();
+  await expect.poll(() => open.size).toBe(1);
+});
+
+test('an outage that returns is sent as flapping and held open, and keepFiringFor sets the wait', async () => {
   const { org, prod } = await setUp();
-  await subscribe(org, 'pd', { kind: 'pagerduty', routingKey: 'wrong' }, await startPagerDuty('k'));
+  const hook = await subscribe(org, 'hook');
+  const auto = await subscribe(org, 'auto', { keepFiringFor: 'auto' });
+  for (let turn = 0; turn < 3; turn++) await outage(org, prod);
+  await expect.poll(hook.alerts).toEqual([...BOTH, ...BOTH, ...BOTH]);
+  expect(auto.alerts()).toEqual([...BOTH, 'trigger prod']);
+  expect(auto.taken[2].json.alertflapping).toBe(true);
+
+  await org.api('PATCH', '/v1/subscriptions/auto', { keepFiringFor: '2s' });
+  await expect.poll(auto.alerts).toEqual([...BOTH, ...BOTH]);
+  const { at, json } = auto.taken[3];
+  expect(at).toBeGreaterThanOrEqual(Date.parse(json.time) + 1950);
+  const reset = await org.api('PATCH', '/v1/subscriptions/auto', { keepFiringFor: null });
+  expect(reset.body.keepFiringFor).toBe('0s');
+});
+
+describe('a changed destination', () => {
+  const change = (org, body) => org.api('PATCH', '/v1/subscriptions/hook', body);
+
+  test('gets what fires now, and the former one gets its resolve when the cluster is well', async () => {
+    const { org, prod } = await setUp();
+    const [former, next] = [await subscribe(org, 'hook'), await startReceiver()];
+    await prod.stop();
+    await expect.poll(former.alerts).toEqual(['trigger prod']);
+    await change(org, { url: next.url });
+    await expect.poll(next.alerts).toEqual(['trigger prod']);
+    await change(org, { headers: { 'X-Team': 'ops' } });
+    expect(former.alerts()).toEqual(['trigger prod']);
+
+    former.answer = () => (former.requests.length === 2 ? 503 : 200);
+    await prod.start();
+    await expect.poll(() => [former.alerts(), next.alerts()]).toEqual([BOTH, BOTH]);
+    await outage(org, prod);
+    await expect.poll(next.alerts).toEqual([...BOTH, ...BOTH]);
+    expect(former.alerts()).toEqual(BOTH);
+  });
+
+  test('gets a waiting trigger once, and a former one that took nothing is owed nothing', async () => {
+    const { org, prod } = await setUp();
+    const former = await subscribe(
+      org,
+      'hook',
+      {},
+      await startReceiver(() => [429, { 'retry-after': '60' }]),
+    );
+    await prod.stop();
+    await expect
+      .poll(() => deliveriesOf(org, 'hook'))
+      .toMatchObject([{ lastError: expect.stringContaining('429') }]);
+    const next = await startReceiver();
+    await change(org, { url: next.url });
+    await expect.poll(next.alerts).toEqual(['trigger prod']);
+    await prod.start();
+    await expect.poll(next.alerts).toEqual(BOTH);
+    expect(await deliveriesOf(org, 'hook')).toHaveLength(2);
+    expect(former.requests).toHaveLength(1);
+  });
+
+  test('is neither failing nor disabled because the former one is gone', async () => {
+    const { org, prod } = await setUp();
+    const [former, next] = [await subscribe(org, 'hook'), await startReceiver()];
+    await prod.stop();
+    await expect.poll(former.alerts).toEqual(['trigger prod']);
+    former.answer = () => 410;
+    await change(org, { url: next.url });
+    await prod.start();
+    await expect
+      .poll(() => deliveriesOf(org, 'hook'))
+      .toContainEqual(expect.objectContaining({ formerReceiver: true, status: 'failed' }));
+    await expect.poll(() => next.alerts().at(-1)).toBe('resolve prod');
+    expect(await statusOf(org, 'hook')).toMatchObject({ state: 'ok', failures: 0 });
+  });
+});
+
+test('what PagerDuty refuses with 400 is not tried again, until the key is corrected', async () => {
+  const { org, prod } = await setUp();
+  const pagerduty = await startPagerDuty('k');
+  await subscribe(org, 'pd', { kind: 'pagerduty', routingKey: 'wrong' }, pagerduty);
   await prod.stop();
   await expect
     .poll(() => deliveriesOf(org, 'pd'))
     .toMatchObject([{ status: 'failed', attempts: 1 }]);
+
+  await org.api('PATCH', '/v1/subscriptions/pd', { routingKey: 'k' });
+  await expect.poll(() => pagerduty.open.size).toBe(1);
+  await prod.start();
+  await expect.poll(() => pagerduty.open.size).toBe(0);
+  expect(pagerduty.requests.map(({ json }) => json.routing_key)).toEqual(['wrong', 'k', 'k']);
+});
+
+test('a replica that hangs, asks for a pause or is gone holds up no other', async () => {
+  const { org, prod } = await setUp();
+  const answers = [undefined, [429, { 'retry-after': '600' }], 410, 200];
+  const replicas = [];
+  for (const answer of answers) replicas.push(await startReceiver(() => answer));
+  const urls = replicas.map(({ url }) => url);
+  await subscribe(org, 'am', { kind: 'alertmanager', url: undefined, urls }, replicas[0]);
+  await outage(org, prod);
+  await expect
+    .poll(() => replicas[3].taken.map(({ body }) => body).join())
+    .toContain('Ready again');
+  await expect
+    .poll(() => statusOf(org, 'am'))
+    .toMatchObject({
+      state: 'failing',
+      lastError: expect.stringMatching(/^URL 3 of 4: .*410/),
+      replicas: [{ pending: 2 }, { pending: 2 }, { state: 'failing' }, { state: 'ok', pending: 0 }],
+    });
+
+  const { body } = await org.api('PATCH', '/v1/subscriptions/am', { url: urls[3] });
+  expect(body.status.replicas).toBeUndefined();
+  await expect.poll(() => statusOf(org, 'am')).toMatchObject({ state: 'ok', pending: 0 });
 });
 
 test('a destination is never shown, and stays under the address policy and the roles', async () => {
@@ -225,6 +344,11 @@ test('a destination is never shown, and stays under the address policy and the r
     [{ headers: { Host: 'x' } }, 'set by Rollcall'],
     [{ groupBy: 'region' }, 'PagerDuty only'],
     [{ kind: 'slack', types: ['ClusterUpdated'] }, 'webhooks only'],
+    [{ keepFiringFor: 'soon' }, 'must be auto, or a duration'],
+    [{ keepFiringFor: 'auto', types: ['ClusterUpdated'] }, 'Leave out keepFiringFor'],
+    [{ url: undefined, urls: [hook.url] }, 'Only Alertmanager'],
+    [{ kind: 'alertmanager', urls: [hook.url] }, 'not both'],
+    [{ kind: 'alertmanager', url: undefined, urls: [hook.url, hook.url] }, 'each replica once'],
     [{ url: 'ftp://x' }, 'http or https'],
   ]) {
     expect(await create(org, fields)).toMatchObject(problem(400, 'invalid_request', cause));
@@ -233,6 +357,10 @@ test('a destination is never shown, and stays under the address policy and the r
   expect(await org.api('PATCH', '/v1/subscriptions/hook', elsewhere)).toMatchObject(
     problem(400, 'invalid_request', 'Send the headers'),
   );
+  await create(org, { kind: 'alertmanager', headers: secrets.headers });
+  expect(
+    await org.api('PATCH', '/v1/subscriptions/x', { urls: [hook.url, elsewhere.url] }),
+  ).toMatchObject(problem(400, 'invalid_request', 'Send the headers'));
 });
 
 test('uptime and outages come from the log', async () => {

@@ -80,3 +80,30 @@ silences:
   expect(await apply('subscriptions: []\nsilences: []', {}, '--prune')).toContain('2 removed');
   expect((await org.api('GET', '/v1/clusters')).body.clusters).toHaveLength(1);
 });
+
+test('flags and fleet files set keepFiringFor and the replicas of an Alertmanager', async () => {
+  const org = await newOrg(rollcall, 'replicas');
+  const [one, two] = [await startReceiver(), await startReceiver()];
+  const flags = `--kind alertmanager --url ${one.url} --url ${two.url} --keep-firing-for 2m -o json`;
+  const created = await org.cli(`subscription create am ${flags}`.split(' '));
+  expect(JSON.parse(created.stdout)).toMatchObject({
+    keepFiringFor: '2m',
+    status: { replicas: [{}, {}] },
+  });
+
+  const file = join(await temporaryFolder(), 'fleet.yaml');
+  async function apply(fields) {
+    const urls = `['${one.url}', { env: TWO }]`;
+    await writeFile(
+      file,
+      `subscriptions: [{ name: am, kind: alertmanager, urls: ${urls}, ${fields} }]`,
+    );
+    return (await org.cli(['apply', '-f', file], { env: { TWO: two.url } })).stdout;
+  }
+  expect(await apply('keepFiringFor: 2m')).toContain('0 updated');
+  expect(await apply('')).toContain('keepFiringFor: 2m -> auto');
+
+  await two.stop();
+  expect((await org.cli(['subscription', 'test', 'am'])).stderr).toContain('URL 2 of 2');
+  expect(one.taken.some(({ body }) => body.includes('RollcallTest'))).toBe(true);
+});

@@ -40,6 +40,73 @@ test('in Alertmanager, a killed cluster is one alert, which outlives its timeout
   expect(Object.keys(await firing())).toEqual(['RollcallWatchdog']);
 });
 
+test('each of two Alertmanagers gets every alert, and one that is down shows and holds up nothing', async () => {
+  const { env } = await startBackend('PostgreSQL with Redis');
+  const [rollcall, one, two] = await Promise.all([
+    startRollcall({ env: { ...env, ...quickRounds, ROLLCALL_ALERT_RESEND_INTERVAL: '2s' } }),
+    startAlertmanager({ resolveTimeout: '5m' }),
+    startAlertmanager({ resolveTimeout: '5m' }),
+  ]);
+  const [brief, lasting] = [await enrol(rollcall, 'brief'), await enrol(rollcall, 'lasting')];
+  const fields = { kind: 'alertmanager', url: undefined, urls: [one.url, two.url], watchdog: true };
+  await subscribe(rollcall, 'am', fields, one);
+  const status = async () => (await rollcall.api('GET', '/v1/subscriptions/am')).body.status;
+  const pages = ({ pager }) =>
+    pager.taken
+      .filter(({ json }) => json.commonLabels.cluster)
+      .map(({ json }) => `${json.status} ${json.commonLabels.cluster}`);
+
+  await rollcall.api('POST', '/v1/subscriptions/am/test');
+  for (const replica of [one, two]) {
+    await expect.poll(replica.firing).toHaveLength(2);
+    for (const { startsAt } of await replica.firing())
+      expect(Date.parse(startsAt)).toBeLessThan(Date.now() + 500);
+  }
+
+  await one.daemon.kill();
+  await brief.stop();
+  await expect.poll(() => pages(two)).toEqual(['firing brief']);
+  await brief.start();
+  await expect.poll(() => pages(two)).toEqual(['firing brief', 'resolved brief']);
+  await lasting.stop();
+  await expect.poll(() => pages(two).at(-1)).toBe('firing lasting');
+  await expect.poll(status).toMatchObject({
+    state: 'failing',
+    lastError: expect.stringContaining('URL 1 of 2'),
+    replicas: [
+      { state: 'failing', pending: 3 },
+      { state: 'ok', pending: 0 },
+    ],
+  });
+
+  await one.daemon.start();
+  await expect.poll(() => pages(one), { timeout: 60_000 }).toEqual(['firing lasting']);
+  await lasting.start();
+  for (const replica of [one, two])
+    await expect.poll(() => pages(replica).at(-1)).toBe('resolved lasting');
+  expect(await status()).toMatchObject({ state: 'ok' });
+});
+
+test('a former destination is destroyed once it has had its resolves', async () => {
+  const { env, database } = await startBackend('PostgreSQL with Redis');
+  const rollcall = await startRollcall({
+    env: { ...env, ...quickRounds, ROLLCALL_DELIVERY_RETENTION: '2s' },
+  });
+  const cluster = await enrol(rollcall, 'prod');
+  const [former, next] = [await subscribe(rollcall, 'hook'), await startReceiver()];
+  const kept = () => database.query("select uid from secrets where uid like '%/1'");
+  await cluster.stop();
+  await expect.poll(former.alerts).toEqual(['trigger prod']);
+  await rollcall.api('PATCH', '/v1/subscriptions/hook', { url: next.url });
+  await expect.poll(next.alerts).toEqual(['trigger prod']);
+  await expect.poll(() => deliveriesOf(rollcall, 'hook')).toEqual([]);
+  expect(await kept()).toHaveLength(1);
+
+  await cluster.start();
+  await expect.poll(former.alerts).toEqual(['trigger prod', 'resolve prod']);
+  await expect.poll(kept).toEqual([]);
+});
+
 async function startSplit(mode) {
   const backend = await startBackend(mode);
   const env = { ...backend.env, ...quickRounds };

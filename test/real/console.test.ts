@@ -167,6 +167,15 @@ test('an admin silences, tests a subscription, makes a token, and audits all of 
   await sees('dialog').toMatch(/test\s+Test\s+delivered/);
   await page.keyboard.press('Escape');
 
+  await press('New subscription');
+  await page.getByLabel('Name', { exact: true }).fill('pair');
+  await page.getByLabel('Kind').selectOption('alertmanager');
+  await page.getByLabel('URL of each replica').fill(`${hook.url}/one ${hook.url}/two`);
+  await page.getByLabel('has been well for').selectOption('5m');
+  await press('Subscribe');
+  await sees('[aria-label=Subscriptions]').toMatch(/pair\s+alertmanager.*5m/s);
+  expect((await org.api('GET', '/v1/subscriptions/pair')).body.status.replicas).toHaveLength(2);
+
   await go('/tokens');
   await press('New token');
   await page.getByLabel('Name', { exact: true }).fill('ci');

@@ -21,7 +21,7 @@ export async function startAlertmanager({ resolveTimeout }: { resolveTimeout: st
   );
   const address = `127.0.0.1:${await freePort()}`;
   const url = `http://${address}`;
-  await startDaemon(
+  const daemon = await startDaemon(
     findProgram('prometheus-alertmanager'),
     [
       `--config.file=${config}`,
@@ -31,5 +31,5 @@ export async function startAlertmanager({ resolveTimeout }: { resolveTimeout: st
     ],
     { ready: async () => (await fetch(`${url}/-/ready`)).ok },
   );
-  return { url, pager, firing: async () => (await fetch(`${url}/api/v2/alerts`)).json() };
+  return { url, daemon, pager, firing: async () => (await fetch(`${url}/api/v2/alerts`)).json() };
 }

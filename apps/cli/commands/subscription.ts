@@ -29,7 +29,7 @@ import { addListCommand, addRemoveCommand, printSecret, showList } from './resou
 
 interface Flags extends Output {
   kind?: string;
-  url?: string;
+  url?: string[];
   urlFile?: string;
   routingKeyFile?: string;
   header?: string[];
@@ -37,6 +37,7 @@ interface Flags extends Output {
   condition?: string[];
   type?: string[];
   for?: string;
+  keepFiringFor?: string;
   groupBy?: string;
   watchdog?: boolean;
   enable?: boolean;
@@ -70,33 +71,49 @@ const deliveryColumns: Columns<Delivery> = {
   ABOUT: ({ about }) => about,
   STATUS: ({ status }) => ({ text: status, colour: colours[status] }),
   ATTEMPTS: ({ attempts }) => attempts,
+  TO: ({ replica, formerReceiver }) =>
+    formerReceiver ? 'former' : replica ? `URL ${replica}` : null,
   ERROR: ({ lastError }) => lastError,
 };
 
 const withFields = (command: Command): Command =>
   command
     .argument('<name>')
-    .addOption(new Option('--url <url>', "the receiver's URL").conflicts('urlFile'))
-    .option('--url-file <file>', 'the same from a file, or - for standard input')
+    .addOption(
+      new Option('--url <url>', "the receiver's URL; repeat it for each Alertmanager replica")
+        .argParser(repeated)
+        .conflicts('urlFile'),
+    )
+    .option('--url-file <file>', 'the same from a file, one a line, or - for standard input')
     .option('--routing-key-file <file>', "PagerDuty's integration key, from a file")
     .option('--header <name=value>', 'a header to send; repeatable', repeated)
     .option('-l, --selector <selector>', 'only clusters with these labels')
     .option('--condition <types>', 'in place of Ready and CredentialFresh', commaSeparated)
     .option('--type <types>', 'webhook: these events, in place of alerts', commaSeparated)
     .option('--for <duration>', 'how long a trouble lasts before it is sent')
+    .option(
+      '--keep-firing-for <duration>',
+      'how long a cluster is well before its resolve is sent, or auto (default: auto; 0s for webhooks)',
+    )
     .option('--group-by <label>', 'PagerDuty: one incident per value of this label')
     .option('--watchdog', "a signal that never stops, for a dead man's switch")
     .addOption(outputOption());
 
+async function urlFields({ url, urlFile }: Flags): Promise<{ url?: string; urls?: string[] }> {
+  const urls = urlFile ? (await readText(urlFile)).trim().split(/\s*\n\s*/) : (url ?? []);
+  return urls.length > 1 ? { urls } : { url: urls[0] };
+}
+
 const fieldsFrom = async (flags: Flags): Promise<object | undefined> =>
   given({
-    url: flags.urlFile ? await readText(flags.urlFile) : flags.url,
+    ...(await urlFields(flags)),
     routingKey: flags.routingKeyFile && (await readText(flags.routingKeyFile)),
     headers: pairs('--header', flags.header),
     selector: flags.selector,
     conditions: flags.condition,
     types: flags.type,
     for: flags.for,
+    keepFiringFor: flags.keepFiringFor,
     groupBy: flags.groupBy,
     watchdog: flags.watchdog,
     disabled: flags.enable ? false : flags.disable,
@@ -121,6 +138,7 @@ export function addSubscriptionCommands(program: Command): void {
       'after',
       examples(
         'subscription create ops --kind alertmanager --url http://10.0.0.5:9093 --watchdog',
+        'subscription create ha --kind alertmanager --url http://am-0:9093 --url http://am-1:9093',
         'subscription create chat --kind slack --url-file slack-url.txt -l env=prod --for 1m',
       ),
     )

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { differences, type RollcallClient } from '#client';
 import {
-  defaultSubscriptionRules,
+  defaultRulesOf,
   describeIssue,
   subscriptionRequestSchema,
   subscriptionRulesSchema,
@@ -21,6 +21,7 @@ import {
 
 const entrySchema = subscriptionRequestSchema.extend({
   url: textOrReferenceSchema.optional(),
+  urls: z.array(textOrReferenceSchema).optional(),
   headers: z.record(z.string(), textOrReferenceSchema).optional(),
   routingKey: referenceSchema.optional(),
   watchdog: flagSchema.optional(),
@@ -44,6 +45,7 @@ async function resolve(document: FleetDocument, entry: Entry, path: Path): Promi
       ...entry,
       headers,
       ...(entry.url && { url: await read(entry.url) }),
+      ...(entry.urls && { urls: await Promise.all(entry.urls.map(read)) }),
       ...(entry.routingKey && { routingKey: await read(entry.routingKey) }),
     });
     if (data) return [{ ...data, path }];
@@ -74,7 +76,7 @@ async function planEntry(
       kind: 'subscription',
       name,
       action: 'create',
-      differences: differences(defaultSubscriptionRules, managedPart(after)),
+      differences: differences(defaultRulesOf(kind), managedPart(after)),
       async commit() {
         const { secret } = await client.call('createSubscription', { body: request });
         return secret && `Its signing secret is shown only this once: ${secret}`;
@@ -85,7 +87,7 @@ async function planEntry(
     throw new Error(`It is of the kind ${before.kind}. Give the ${kind} one another name.`);
   }
   // A receiver that answered 410 stays disabled, unless the entry says otherwise.
-  const { disabled, ...defaults } = defaultSubscriptionRules;
+  const { disabled, ...defaults } = defaultRulesOf(kind);
   const body = { ...defaults, ...given };
   const after = await client.call('updateSubscription', { name, body, query });
   const found = differences(managedPart(before), managedPart(after));

@@ -1,6 +1,6 @@
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import type { Subscription, SubscriptionKind } from 'rollcall/client';
+import type { Subscription, SubscriptionKind, SubscriptionRequest } from 'rollcall/client';
 import { Dialog } from '../parts/dialog.tsx';
 import { Choice, Field, type Fields } from '../parts/fields.tsx';
 import { Empty, Loaded, Section } from '../parts/page.tsx';
@@ -32,7 +32,7 @@ function Deliveries({ name }: { name: string }): ReactNode {
       {({ deliveries }) => (
         <Table
           items={deliveries}
-          keyOf={({ id }) => id}
+          keyOf={({ id, replica }) => `${id} ${replica}`}
           empty={<Empty>Nothing has been sent yet.</Empty>}
           columns={{
             Queued: ({ created }) => <Age time={created} />,
@@ -41,6 +41,8 @@ function Deliveries({ name }: { name: string }): ReactNode {
             About: ({ about }) => about,
             Status: ({ status }) => <Status tone={tones[status]}>{status}</Status>,
             Attempts: ({ attempts }) => attempts,
+            To: ({ replica, formerReceiver }) =>
+              formerReceiver ? 'Former receiver' : replica && `URL ${replica}`,
             Error: ({ lastError }) => lastError,
           }}
         />
@@ -82,17 +84,32 @@ function Controls({ name }: { name: string }): ReactNode {
   );
 }
 
+const DESTINATION_LABELS: Record<SubscriptionKind, string> = {
+  webhook: 'URL',
+  alertmanager: 'URL of each replica, with spaces between them',
+  slack: 'URL',
+  pagerduty: 'Integration key',
+};
+
+function destinationOf(
+  kind: SubscriptionKind,
+  text: string,
+): Pick<SubscriptionRequest, 'url' | 'urls' | 'routingKey'> {
+  if (kind === 'pagerduty') return { routingKey: text };
+  return kind === 'alertmanager' ? { urls: text.split(/,?\s+/) } : { url: text };
+}
+
 function SubscribeDialog(): ReactNode {
   const { client } = useSession();
   const [kind, setKind] = useState<SubscriptionKind>('webhook');
   async function submit(field: Fields): Promise<string | undefined> {
-    const destination = kind === 'pagerduty' ? { routingKey: field('to') } : { url: field('to') };
     const body = {
       name: field('name'),
       kind,
-      ...destination,
+      ...destinationOf(kind, field('to')),
       selector: field('selector'),
       for: field('for'),
+      keepFiringFor: field('keepFiringFor'),
     };
     return (await client.call('createSubscription', { body })).secret;
   }
@@ -110,13 +127,20 @@ function SubscribeDialog(): ReactNode {
         value={kind}
         onChange={({ target }) => setKind(KINDS[target.selectedIndex] ?? kind)}
       />
-      <Field label={kind === 'pagerduty' ? 'Integration key' : 'URL'} name="to" required />
+      <Field label={DESTINATION_LABELS[kind]} name="to" required />
       <Field
         label="Label selector; empty for all clusters"
         name="selector"
         placeholder="env=prod"
       />
       <Choice label="Once the trouble has lasted" name="for" options={['0s', '1m', '5m', '15m']} />
+      <Choice
+        key={kind}
+        label="Resolve once the cluster has been well for"
+        name="keepFiringFor"
+        defaultValue={kind === 'webhook' ? '0s' : 'auto'}
+        options={[['auto', 'auto: 5m if it flaps, else 0s'], '0s', '1m', '5m', '15m']}
+      />
     </Dialog>
   );
 }
@@ -149,6 +173,7 @@ export function Subscriptions(): ReactNode {
               Kind: ({ kind }) => kind,
               State: ({ status: { state } }) => <Status tone={tones[state]}>{state}</Status>,
               Hears: hears,
+              'Keeps firing': ({ types, keepFiringFor }) => types.length === 0 && keepFiringFor,
               Pending: ({ status }) => count(status.pending),
               Error: ({ status }) => status.lastError,
               Actions: ({ name }) => <Controls name={name} />,

@@ -8,10 +8,12 @@ import type { Registry } from '../registry.ts';
 import { type Opened, openSecret } from '../secrets/vault.ts';
 import { system, write } from '../write.ts';
 import { channels } from './channels/index.ts';
-import type { Destination } from './destination.ts';
+import { aboutReplica, type Destination, urlsOf } from './destination.ts';
 import type { AlertNotice } from './notice.ts';
 import { ATTEMPT_MS, claimParcels, type Parcel, type Recipient } from './outbox.ts';
 import type { Posted, Poster } from './post.ts';
+import { formerUid } from './receiver-change.ts';
+import { firingFor } from './routing/state.ts';
 import { findSubscription, requireSubscription, toDelivery } from './subscription-queries.ts';
 import { decideSubscriptionUpdate } from './subscription-rules.ts';
 
@@ -28,10 +30,10 @@ interface Route {
 async function routeTo(
   registry: Registry,
   poster: Poster,
-  { org, subscription }: Recipient,
+  { org, uid }: { org: string; uid: string },
   signal: AbortSignal,
 ): Promise<Route> {
-  const destination = await openSecret<Destination>(registry, { org, uid: subscription.uid });
+  const destination = await openSecret<Destination>(registry, { org, uid });
   return { poster, destination, signal, policy: await policyFor(registry, org) };
 }
 
@@ -46,28 +48,51 @@ async function stillFiring(
     .where('org', '=', org)
     .where((eb) => eb.ref('open'))
     .execute();
-  return rows
-    .flatMap(({ state }) => state.alerts)
-    .flatMap(({ told: { [subscription.uid]: told }, reason, message, event }) =>
-      told ? [{ ...told, kind: 'trigger' as const, reason, message, event }] : [],
-    );
+  return firingFor(
+    subscription.uid,
+    rows.map(({ state }) => state),
+  );
 }
 
-async function send(
-  registry: Registry,
-  route: Route,
-  { items, ...recipient }: Parcel,
-): Promise<Posted> {
+/**
+ * Leaves out the triggers that another replica took and that have resolved since. A replica that
+ * comes back would page again for each outage that it missed.
+ */
+async function withoutOutdated({ db }: Registry, parcel: Parcel): Promise<Parcel['items']> {
+  const { items, subscription } = parcel;
+  const resolvedAt = new Map(
+    items.flatMap(({ seq, notice }) => (notice.kind === 'resolve' ? [[notice.incident, seq]] : [])),
+  );
+  const resolved = items.filter(
+    ({ seq, notice }) => notice.kind === 'trigger' && seq < (resolvedAt.get(notice.incident) ?? 0),
+  );
+  if (resolved.length === 0) return items;
+  const { rows } = await sql<{ id: string }>`
+    select id from deliveries where subscription = ${subscription.uid} and status = 'delivered'
+      and id = any(${resolved.map(({ id }) => id)}::uuid[])`.execute(db);
+  const taken = new Set(rows.map(({ id }) => id));
+  return items.filter(({ id }) => !taken.has(id));
+}
+
+/** Sends a parcel to the one URL that its `replica` names. */
+async function send(registry: Registry, route: Route, parcel: Parcel): Promise<Posted> {
   if ('problem' in route.destination)
     return { error: `The destination does not open: ${route.destination.problem}.` };
-  const destination = route.destination.value;
-  const messages = await channels[recipient.subscription.kind].render(items, {
-    ...recipient,
+  const url = urlsOf(route.destination.value)[parcel.replica];
+  if (url === undefined) return { error: 'The URL was removed from the subscription.' };
+  const destination = { ...route.destination.value, url };
+  const { org, subscription } = parcel;
+  const items = destination.moreUrls?.length
+    ? await withoutOutdated(registry, parcel)
+    : parcel.items;
+  const messages = await channels[subscription.kind].render(items, {
+    org,
+    subscription,
     destination,
     now: registry.clock.now(),
     publicUrl: registry.entrance.url,
     resendMs: registry.settings.alertResendInterval,
-    firing: () => stillFiring(registry, recipient),
+    firing: () => stillFiring(registry, parcel),
   });
   const own = Object.entries(destination.headers).map(
     ([name, value]) => [name.toLowerCase(), value] as const,
@@ -80,6 +105,23 @@ async function send(
   return { error: null };
 }
 
+const replicasOf = ({ destination }: Route): number =>
+  'value' in destination ? urlsOf(destination.value).length : 1;
+
+/** Sends a parcel to every URL at once, and reports the first that failed. */
+async function sendToAll(registry: Registry, route: Route, parcel: Parcel): Promise<Posted> {
+  const count = replicasOf(route);
+  const results = await Promise.all(
+    Array.from({ length: count }, async (_, replica): Promise<Posted> => {
+      const posted = await send(registry, route, { ...parcel, replica });
+      return posted.error === null
+        ? posted
+        : { ...posted, error: aboutReplica(posted.error, replica, count) };
+    }),
+  );
+  return results.find(({ error }) => error !== null) ?? { error: null };
+}
+
 async function disable(registry: Registry, { org, subscription }: Recipient): Promise<void> {
   await write(registry, system(org, 'notifier'), async (writer) => {
     const current = await findSubscription(writer.tx, org, subscription.name);
@@ -90,15 +132,16 @@ async function disable(registry: Registry, { org, subscription }: Recipient): Pr
 
 /** Records an attempt. Two statements, so that none holds a delivery while it waits for the subscription. */
 async function record({ db, clock }: Registry, parcel: Parcel, posted: Posted): Promise<void> {
-  const { subscription, items, attempt } = parcel;
+  const { subscription, replica, items, attempt, former } = parcel;
   const { refusal, restMs } = channels[subscription.kind];
   const now = clock.now();
   const delivered = posted.error === null;
-  const final = delivered || (refusal !== undefined && posted.status === refusal);
+  const gone = !delivered && former !== null && posted.status === 410;
+  const final = delivered || gone || (refusal !== undefined && posted.status === refusal);
   const backOff = Math.min(500 * 2 ** attempt, LONGEST_BACK_OFF_MS) * (0.75 + Math.random() / 2);
   const pauseMs = delivered ? restMs : posted.retryAfterMs;
 
-  await db
+  const health = db
     .updateTable('subscription_health')
     .set((eb) => ({
       failures: delivered ? 0 : eb('failures', '+', 1),
@@ -106,8 +149,8 @@ async function record({ db, clock }: Registry, parcel: Parcel, posted: Posted): 
       last_success: delivered ? new Date(now) : undefined,
       paused_until: pauseMs ? new Date(now + pauseMs) : undefined,
     }))
-    .where('uid', '=', subscription.uid)
-    .execute();
+    .where((eb) => eb.and({ uid: subscription.uid, replica }));
+  if (former === null) await health.execute();
   // A success counts whenever it is learned. A failure counts only while its lease is the latest.
   await sql`
     with done as (
@@ -118,6 +161,7 @@ async function record({ db, clock }: Registry, parcel: Parcel, posted: Posted): 
       finished = ${final ? new Date(now) : null},
       last_error = coalesce(${posted.error}, last_error),
       attempts = case when seq = ${items[0]?.seq} then attempts else attempts + 1 end,
+      receiver = case when ${final} then ${subscription.receiverGeneration ?? 1}::int end,
       next_attempt = ${new Date(now + backOff)}, leased = false
     where seq = any(${items.map(({ seq }) => seq)}::bigint[]) and status = 'pending'
       and not (${final} and kind = 'refresh')
@@ -136,10 +180,23 @@ export async function startDeliveries(
   setMaxListeners(0, signal);
   const parcels = await claimParcels(registry, recipient, new Date(registry.clock.now()));
   if (parcels.length === 0) return [];
-  const route = await routeTo(registry, poster, recipient, signal);
+  const { org, subscription } = recipient;
+  const current = await routeTo(registry, poster, { org, uid: subscription.uid }, signal);
+
+  async function attempt(parcel: Parcel): Promise<Posted> {
+    if (parcel.former !== null) {
+      const uid = formerUid(subscription.uid, parcel.former);
+      return sendToAll(registry, await routeTo(registry, poster, { org, uid }, signal), parcel);
+    }
+    const posted = await send(registry, current, parcel);
+    // One replica's answer must not stop the others.
+    if (posted.error !== null && posted.status === 410 && replicasOf(current) === 1)
+      await disable(registry, recipient);
+    return posted;
+  }
+
   return parcels.map(async (parcel) => {
-    const posted = await send(registry, route, parcel);
-    if (posted.error !== null && posted.status === 410) await disable(registry, recipient);
+    const posted = await attempt(parcel);
     await record(registry, parcel, posted);
     return posted.error === null;
   });
@@ -153,11 +210,15 @@ export async function sendTest(
   name: string,
 ): Promise<Delivery | undefined> {
   const { db, clock } = registry;
-  const recipient = { org, subscription: await requireSubscription(db, org, name) };
-  const route = await routeTo(registry, poster, recipient, AbortSignal.timeout(ATTEMPT_MS));
+  const subscription = await requireSubscription(db, org, name);
+  const { uid } = subscription;
+  const route = await routeTo(registry, poster, { org, uid }, AbortSignal.timeout(ATTEMPT_MS));
   const [id, notice, created] = [randomUUID(), { kind: 'test' } as const, new Date(clock.now())];
-  const { error } = await send(registry, route, {
-    ...recipient,
+  const { error } = await sendToAll(registry, route, {
+    org,
+    subscription,
+    replica: 0,
+    former: null,
     items: [{ seq: 0, id, notice }],
     attempt: 1,
   });
@@ -165,7 +226,7 @@ export async function sendTest(
     .insertInto('deliveries')
     .values({
       id,
-      subscription: recipient.subscription.uid,
+      subscription: uid,
       lane: '',
       kind: 'test',
       notice: JSON.stringify(notice),

@@ -2,7 +2,7 @@ import { type Alert, conditionTypes } from '#contract';
 import type { Registry } from '../registry.ts';
 import { listSilences } from './silences.ts';
 import { hushOf } from './silencing.ts';
-import { blindMessage } from './trouble.ts';
+import { blindMessage, troublesAt } from './trouble.ts';
 
 /** What fires now. It comes from the read models, so it is true even while no notifier runs. */
 export async function listAlerts(registry: Registry, org: string): Promise<Alert[]> {
@@ -19,7 +19,7 @@ export async function listAlerts(registry: Registry, org: string): Promise<Alert
 
   const alerts = clusters.flatMap((cluster) =>
     conditionTypes.flatMap((condition): Alert[] => {
-      const trouble = cluster.troubles[condition];
+      const trouble = troublesAt(cluster.troubles, now)[condition];
       if (!trouble || cluster.ephemeral) return [];
       const { reason, message, since } = trouble;
       return [
@@ -35,16 +35,15 @@ export async function listAlerts(registry: Registry, org: string): Promise<Alert
     }),
   );
 
-  const [firstBlind] = clusters
+  const blind = clusters
     .flatMap(({ conditions }) => conditions.filter((condition) => condition.blind))
     .sort(
       (one, other) => Date.parse(one.lastTransitionTime) - Date.parse(other.lastTransitionTime),
     );
-  if (!firstBlind) return alerts;
-  const { reason, lastTransitionTime: since } = firstBlind;
+  const [first, latest] = [blind[0], blind.at(-1)];
+  if (!first || !latest) return alerts;
+  // The cause is the latest, so that one cluster that has long been blind does not hide it.
+  const [reason, message, since] = [latest.reason, blindMessage(latest), first.lastTransitionTime];
   const silenced = hush({ name: null, labels: {} }, now) !== undefined;
-  return [
-    { cluster: null, condition: 'Probing', reason, message: blindMessage(reason), since, silenced },
-    ...alerts,
-  ];
+  return [{ cluster: null, condition: 'Probing', reason, message, since, silenced }, ...alerts];
 }

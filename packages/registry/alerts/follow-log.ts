@@ -4,12 +4,14 @@ import { takeUnseen } from '#events';
 import { parseEntry } from '../events.ts';
 import type { Registry } from '../registry.ts';
 import type { Tx } from '../tables.ts';
-import { enqueue } from './outbox.ts';
-import { emptyDesk, Router, SELF } from './router.ts';
+import { enqueue } from './enqueue.ts';
+import { followReceiverChanges } from './receiver-change.ts';
+import { Router } from './routing/router.ts';
+import { emptyRoutingState, SELF } from './routing/state.ts';
 
 const FOLLOWER = 'notifier';
 
-/** The orgs with events that the notifier has not seen, or with a trigger that has come due. */
+/** The orgs with events that the notifier has not seen, or with a trigger or resolve that has come due. */
 export async function orgsToFollow({ db, clock }: Registry): Promise<string[]> {
   const { rows } = await sql<{ org: string }>`
     select org from log_heads
@@ -20,8 +22,8 @@ export async function orgsToFollow({ db, clock }: Registry): Promise<string[]> {
   return rows.map((row) => row.org);
 }
 
-async function save(tx: Tx, org: string, { desk, changed }: Router): Promise<void> {
-  const row = { org, desk: JSON.stringify(desk) };
+async function save(tx: Tx, org: string, { state, changed }: Router): Promise<void> {
+  const row = { org, desk: JSON.stringify(state) };
   await tx
     .insertInto('notifier_orgs')
     .values(row)
@@ -57,7 +59,7 @@ export function followLog(registry: Registry, org: string): Promise<boolean> {
     const horizon = more ? last : Math.max(now, last);
 
     const uids = [SELF, ...events.filter(isClusterEvent).map((event) => event.uid)];
-    const deskChanges = events.some(({ type }) => /^(Subscription|Silence)/.test(type));
+    const rulesChange = events.some(({ type }) => /^(Subscription|Silence)/.test(type));
     const stored = await tx
       .selectFrom('notifier_orgs')
       .select('desk')
@@ -68,19 +70,20 @@ export function followLog(registry: Registry, org: string): Promise<boolean> {
       .select('state')
       .where('org', '=', org)
       .where(
-        sql<boolean>`(uid = any(${uids}::text[]) or due <= ${new Date(horizon)} or (open and ${sql.lit(deskChanges)}))`,
+        sql<boolean>`(uid = any(${uids}::text[]) or due <= ${new Date(horizon)} or (open and ${sql.lit(rulesChange)}))`,
       )
       .execute();
 
     const router = new Router(
       org,
-      stored?.desk ?? emptyDesk(),
+      stored?.desk ?? emptyRoutingState(),
       rows.map((row) => row.state),
     );
     for (const event of events) router.apply(event);
     router.advance(horizon);
     await save(tx, org, router);
     await enqueue(tx, router.dispatches, now);
+    await followReceiverChanges(tx, events, router, now);
     return more;
   });
 }

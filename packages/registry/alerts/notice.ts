@@ -19,6 +19,9 @@ export interface Told {
   incident: string;
   /** The label that they share, as `key=value`. */
   group?: string;
+  /** Tells a Probing alert from an earlier one that is still open. The first has none. */
+  wave?: number;
+  flapping?: boolean;
 }
 
 export interface AlertNotice extends Told {
@@ -40,11 +43,11 @@ export const severityOf = (condition: AlertCondition): string =>
   condition === 'Ready' || condition === 'Probing' ? 'critical' : 'warning';
 
 /** One line for a person. */
-export function summaryOf({ kind, cluster, condition, reason }: AlertNotice): string {
-  if (cluster === null)
-    return kind === 'trigger'
-      ? `Rollcall is blind (${reason})`
-      : 'Rollcall sees its clusters again';
-  if (kind === 'trigger') return `${cluster} is not ${condition} (${reason})`;
+export function summaryOf({ kind, cluster, condition, reason, flapping }: AlertNotice): string {
+  if (kind === 'trigger') {
+    const trouble = cluster === null ? 'Rollcall is blind' : `${cluster} is not ${condition}`;
+    return `${trouble} (${reason})${flapping ? ' and is flapping' : ''}`;
+  }
+  if (cluster === null) return 'Rollcall sees its clusters again';
   return reason === 'Removed' ? `${cluster} was removed` : `${cluster} is ${condition} again`;
 }

@@ -1,72 +1,43 @@
 import { sql } from 'kysely';
 import type { SubscriptionState } from '#contract';
-import { groupBy } from '../group-by.ts';
 import type { Registry } from '../registry.ts';
 import type { Db } from '../tables.ts';
 import { channels } from './channels/index.ts';
 import type { Notice } from './notice.ts';
-import type { Dispatch } from './router.ts';
 
 const LANES_AT_ONCE = 32;
 /** An attempt is cut off well inside its lease, so a stalled notifier cannot send out of order. */
 export const ATTEMPT_MS = 10_000;
 const LEASE_MS = 15_000;
 const GIVE_UP_MS = 3 * 24 * 3_600_000;
+/** A receiver that was replaced is often gone for good. */
+const GIVE_UP_ON_FORMER_MS = 3_600_000;
 
+/** One URL of a subscription. Each has its own queue, so one that is down holds up no other. */
 export interface Recipient {
   org: string;
   subscription: SubscriptionState;
+  replica: number;
 }
 
 /** Deliveries that go out in one attempt. The first holds the lease on their lane. */
 export interface Parcel extends Recipient {
   items: { seq: number; id: string; notice: Notice }[];
   attempt: number;
+  /** The generation of the replaced receiver that these go to, if they do. */
+  former: number | null;
 }
 
-export async function enqueue(tx: Db, dispatches: Dispatch[], now: number): Promise<void> {
-  if (dispatches.length === 0) return;
-  const laneOf = ({ subscription, lane }: Dispatch): string =>
-    channels[subscription.kind].batch ? '' : lane;
+/** Gives a subscription this many queues, each due a refresh. Those beyond the count are dropped. */
+export async function setReplicas(tx: Db, uid: string, count: number, now: Date): Promise<void> {
   await sql`
-    insert into deliveries (subscription, lane, kind, notice, created, next_attempt)
-    select subscription, lane, kind, notice::json, ${new Date(now)}, ${new Date(now)} from unnest(
-      ${dispatches.map(({ subscription }) => subscription.uid)}::uuid[],
-      ${dispatches.map(laneOf)}::text[],
-      ${dispatches.map(({ notice }) => notice.kind)}::text[],
-      ${dispatches.map(({ notice }) => JSON.stringify(notice))}::text[]
-    ) with ordinality as given (subscription, lane, kind, notice, place) order by place`.execute(
-    tx,
-  );
-
-  for (const [{ uid, kind }] of groupBy(dispatches, (dispatch) => dispatch.subscription)) {
-    const { gather } = channels[kind];
-    if (!gather) continue;
-    await sql`
-      update deliveries
-      set next_attempt = least(${new Date(now + gather.quietMs)}, created + ${gather.mostMs}::int * interval '1 ms')
-      where seq = (select min(seq) from deliveries where subscription = ${uid} and status = 'pending')
-        and attempts = 0`.execute(tx);
-  }
-}
-
-/** Queues a refresh for each subscription that is due one and has none waiting. Returns how many. */
-export async function enqueueRefreshes({ db, clock, settings }: Registry): Promise<number> {
-  const now = new Date(clock.now());
-  const { rows } = await sql`
-    with due as (
-      update subscription_health as health set refresh_due = ${new Date(+now + settings.alertResendInterval)}
-      from subscriptions
-      where subscriptions.uid = health.uid and refresh_due <= ${now}
-        and (state ->> 'kind' = 'alertmanager' or (state ->> 'watchdog')::boolean)
-      returning health.uid
-    )
-    insert into deliveries (subscription, lane, kind, notice, created, next_attempt)
-    select uid, '', 'refresh', '{"kind":"refresh"}', ${now}, ${now} from due
-    where not exists (
-      select from deliveries where subscription = uid and lane = '' and status = 'pending' and kind = 'refresh')
-    returning seq`.execute(db);
-  return rows.length;
+    delete from deliveries
+    where subscription = ${uid} and replica >= ${count} and status = 'pending'`.execute(tx);
+  await sql`delete from subscription_health where uid = ${uid} and replica >= ${count}`.execute(tx);
+  await sql`
+    insert into subscription_health (uid, replica, refresh_due)
+    select ${uid}, generate_series(0, ${count}::int - 1), ${now}
+    on conflict (uid, replica) do update set refresh_due = excluded.refresh_due`.execute(tx);
 }
 
 export async function retryNow(tx: Db, uid: string, now: Date): Promise<void> {
@@ -85,10 +56,11 @@ export async function retryNow(tx: Db, uid: string, now: Date): Promise<void> {
 /** The subscriptions with a delivery that is due. */
 export async function dueRecipients({ db }: Registry, now: Date): Promise<Recipient[]> {
   const { rows } = await sql<Recipient>`
-    select org, state as subscription from subscriptions join subscription_health using (uid)
+    select org, state as subscription, replica from subscriptions join subscription_health as health using (uid)
     where not (state ->> 'disabled')::boolean and (paused_until is null or paused_until <= ${now})
       and exists (
-        select from deliveries where subscription = uid and status = 'pending' and next_attempt <= ${now})
+        select from deliveries
+        where subscription = uid and replica = health.replica and status = 'pending' and next_attempt <= ${now})
   `.execute(db);
   return rows;
 }
@@ -99,9 +71,11 @@ export async function claimParcels(
   recipient: Recipient,
   now: Date,
 ): Promise<Parcel[]> {
-  const { uid, kind } = recipient.subscription;
-  const pending = sql`subscription = ${uid} and status = 'pending'`;
-  const { rows } = await sql<Parcel['items'][number] & { attempts: number }>`
+  const { uid, kind, receiverGeneration = 1 } = recipient.subscription;
+  const pending = sql`subscription = ${uid} and replica = ${recipient.replica} and status = 'pending'`;
+  const { rows } = await sql<
+    Parcel['items'][number] & { attempts: number; lane: string; former: number | null }
+  >`
     with claimed as (
       select seq from deliveries as head
       where ${pending} and next_attempt <= ${now}
@@ -111,25 +85,24 @@ export async function claimParcels(
         select count(*) from deliveries where ${pending} and leased and next_attempt > ${now}))
       for update skip locked
     )
-    update deliveries set leased = true, attempts = attempts + 1, next_attempt = ${new Date(+now + LEASE_MS)}
+    update deliveries set leased = true, receiver = ${receiverGeneration},
+      attempts = attempts + 1, next_attempt = ${new Date(+now + LEASE_MS)}
     from claimed where deliveries.seq = claimed.seq
-    returning deliveries.seq, id, notice, attempts`.execute(db);
+    returning deliveries.seq, id, notice, attempts, lane, former`.execute(db);
 
   const { batch } = channels[kind];
-  const parcels = rows.map(({ attempts, ...head }) => ({
-    ...recipient,
-    items: [head],
-    attempt: attempts,
-  }));
-  if (!batch || !parcels[0]) return parcels;
-  const items = await db
-    .selectFrom('deliveries')
-    .select(['seq', 'id', 'notice'])
-    .where(sql<boolean>`${pending} and lane = ''`)
-    .orderBy('seq')
-    .limit(batch)
-    .execute();
-  return [{ ...parcels[0], items }];
+  const parcels: Parcel[] = [];
+  for (const { attempts, lane, former, ...head } of rows) {
+    const whole = sql<Parcel['items'][number]>`
+      with taken as (
+        update deliveries set receiver = ${receiverGeneration}
+        where seq in (select seq from deliveries where ${pending} and lane = ${lane} order by seq limit ${batch})
+        returning seq, id, notice
+      ) select * from taken order by seq`;
+    const items = batch ? (await whole.execute(db)).rows : [head];
+    parcels.push({ ...recipient, items, attempt: attempts, former });
+  }
+  return parcels;
 }
 
 /** When the next retry, lease, pause, refresh or held trigger comes due. */
@@ -152,7 +125,12 @@ export async function pruneDeliveries({ db, clock, settings }: Registry): Promis
     .updateTable('deliveries')
     .set({ status: 'failed', finished: new Date(now) })
     .where('status', '=', 'pending')
-    .where('created', '<', new Date(now - GIVE_UP_MS))
+    .where((eb) =>
+      eb.or([
+        eb('created', '<', new Date(now - GIVE_UP_MS)),
+        eb('created', '<', new Date(now - GIVE_UP_ON_FORMER_MS)).and('former', 'is not', null),
+      ]),
+    )
     .execute();
   await db
     .deleteFrom('deliveries')
@@ -160,6 +138,7 @@ export async function pruneDeliveries({ db, clock, settings }: Registry): Promis
     .execute();
   await sql`
     delete from deliveries
-    where status = 'pending' and not exists (select from subscription_health where uid = subscription)
+    where status = 'pending' and not exists (
+      select from subscription_health where uid = subscription and replica = deliveries.replica)
   `.execute(db);
 }

@@ -2,12 +2,15 @@ import { type Selectable, sql } from 'kysely';
 import {
   type Delivery,
   type DeliveryQuery,
+  keepFiringForOf,
   RollcallError,
   type Subscription,
   type SubscriptionState,
 } from '#contract';
+import { groupBy } from '../group-by.ts';
 import type { Registry } from '../registry.ts';
 import type { Db, Tables } from '../tables.ts';
+import { aboutReplica } from './destination.ts';
 
 /** A subscription shows as failing once this many attempts in a row have. */
 export const FAILURES_SHOWN = 3;
@@ -18,28 +21,58 @@ const unknownSubscription = (name: string): RollcallError =>
     `No subscription is named ${name}. List subscriptions to see the names.`,
   );
 
+/** Fills in what release 0.1.0 did not record. */
+const withDefaults = (state: SubscriptionState): Required<SubscriptionState> => ({
+  ...state,
+  keepFiringFor: keepFiringForOf(state),
+  receiverGeneration: state.receiverGeneration ?? 1,
+});
+
 export async function findSubscription(
   db: Db,
   org: string,
   name: string,
-): Promise<SubscriptionState | undefined> {
+): Promise<Required<SubscriptionState> | undefined> {
   const query = db.selectFrom('subscriptions').select('state').where('org', '=', org);
-  return (await query.where('name', '=', name).executeTakeFirst())?.state;
+  const row = await query.where('name', '=', name).executeTakeFirst();
+  return row && withDefaults(row.state);
 }
 
 export async function requireSubscription(
   db: Db,
   org: string,
   name: string,
-): Promise<SubscriptionState> {
+): Promise<Required<SubscriptionState>> {
   const subscription = await findSubscription(db, org, name);
   if (!subscription) throw unknownSubscription(name);
   return subscription;
 }
 
+type Status = Subscription['status'];
+
+/** A subscription is as well as its worst replica. */
+function overallStatus(replicas: Status[]): Status {
+  const worst = replicas.reduce((one, other) => (other.failures > one.failures ? other : one));
+  if (replicas.length === 1) return worst;
+  const { lastError } = worst;
+  return {
+    ...worst,
+    pending: replicas.reduce((sum, { pending }) => sum + pending, 0),
+    lastError: lastError && aboutReplica(lastError, replicas.indexOf(worst), replicas.length),
+    lastSuccess:
+      replicas
+        .flatMap(({ lastSuccess }) => lastSuccess ?? [])
+        .sort()
+        .at(-1) ?? null,
+    replicas,
+  };
+}
+
 async function readSubscriptions(db: Db, org: string, name?: string): Promise<Subscription[]> {
   const pending = sql<number>`(
-    select count(*) from deliveries where subscription = subscriptions.uid and status = 'pending' and kind <> 'refresh')`;
+    select count(*) from deliveries
+    where subscription = subscriptions.uid and replica = health.replica and status = 'pending'
+      and kind <> 'refresh' and former is null)`;
   const rows = await db
     .selectFrom('subscriptions')
     .innerJoin('subscription_health as health', 'health.uid', 'subscriptions.uid')
@@ -47,18 +80,22 @@ async function readSubscriptions(db: Db, org: string, name?: string): Promise<Su
     .where('org', '=', org)
     .$if(name !== undefined, (query) => query.where('name', '=', name ?? ''))
     .orderBy('name')
+    .orderBy('health.replica')
     .execute();
-  return rows.map(({ state, created, failures, pending, last_error, last_success }) => ({
-    ...state,
-    created: created.toISOString(),
-    status: {
-      state: state.disabled ? 'disabled' : failures >= FAILURES_SHOWN ? 'failing' : 'ok',
-      pending,
-      failures,
-      lastError: last_error,
-      lastSuccess: last_success?.toISOString() ?? null,
-    },
-  }));
+  const statusOf = (row: (typeof rows)[number]): Status => ({
+    state: row.state.disabled ? 'disabled' : row.failures >= FAILURES_SHOWN ? 'failing' : 'ok',
+    pending: row.pending,
+    failures: row.failures,
+    lastError: row.last_error,
+    lastSuccess: row.last_success?.toISOString() ?? null,
+  });
+  return [...groupBy(rows, ({ state }) => state.uid).values()].flatMap((replicas) =>
+    replicas.slice(0, 1).map(({ state, created }) => ({
+      ...withDefaults(state),
+      created: created.toISOString(),
+      status: overallStatus(replicas.map(statusOf)),
+    })),
+  );
 }
 
 export const listSubscriptions = ({ db }: Registry, org: string): Promise<Subscription[]> =>
@@ -74,7 +111,10 @@ export async function getSubscription(
   return subscription;
 }
 
-export function toDelivery({ notice, ...row }: Selectable<Tables['deliveries']>): Delivery[] {
+export function toDelivery(
+  { notice, ...row }: Selectable<Tables['deliveries']>,
+  replicated = false,
+): Delivery[] {
   if (notice.kind === 'refresh') return [];
   const about =
     notice.kind === 'test'
@@ -88,6 +128,10 @@ export function toDelivery({ notice, ...row }: Selectable<Tables['deliveries']>)
       kind: notice.kind,
       cluster: 'cluster' in notice ? notice.cluster : null,
       about,
+      ...(replicated &&
+        notice.kind !== 'test' &&
+        row.former === null && { replica: row.replica + 1 }),
+      ...(row.former !== null && { formerReceiver: true }),
       status: row.status,
       attempts: row.attempts,
       lastError: row.last_error,
@@ -104,7 +148,7 @@ export async function listDeliveries(
   name: string,
   { status, limit }: DeliveryQuery,
 ): Promise<Delivery[]> {
-  const { uid } = await requireSubscription(db, org, name);
+  const { uid, status: health } = await getSubscription({ db }, org, name);
   const rows = await db
     .selectFrom('deliveries')
     .selectAll()
@@ -113,7 +157,7 @@ export async function listDeliveries(
     .orderBy('seq', 'desc')
     .limit(limit)
     .execute();
-  return rows.flatMap(toDelivery);
+  return rows.flatMap((row) => toDelivery(row, health.replicas !== undefined));
 }
 
 /** Across all orgs, for Rollcall's own metrics. */
@@ -123,9 +167,11 @@ export async function deliveryBacklog({
 }: Registry): Promise<{ pending: number; oldestSeconds: number; failing: number }> {
   const { rows } = await sql<{ pending: number; oldest: Date | null; failing: number }>`
     select count(*) as pending, min(created) as oldest,
-      (select count(*) from subscription_health where failures >= ${FAILURES_SHOWN}) as failing
+      (select count(distinct uid) from subscription_health where failures >= ${FAILURES_SHOWN}) as failing
     from deliveries join (select uid, state from subscriptions) as owner on uid = subscription
-    where status = 'pending' and not (state ->> 'disabled')::boolean`.execute(db);
+    where status = 'pending' and former is null and not (state ->> 'disabled')::boolean`.execute(
+    db,
+  );
   const { pending = 0, oldest, failing = 0 } = rows[0] ?? {};
   return { pending, failing, oldestSeconds: oldest ? (clock.now() - +oldest) / 1000 : 0 };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import {
-  defaultSubscriptionRules,
+  defaultRulesOf,
   type NewSubscription,
   RollcallError,
   type SubscriptionPatch,
@@ -17,10 +17,16 @@ import {
   storeSecret,
 } from '../secrets/vault.ts';
 import { type Author, rehearse, write, type Writer } from '../write.ts';
-import { checkAddress, type Destination, newWebhookSecret } from './destination.ts';
-import { retryNow } from './outbox.ts';
+import { checkAddresses, type Destination, newWebhookSecret, urlsOf } from './destination.ts';
+import { retryNow, setReplicas } from './outbox.ts';
+import { formerUid } from './receiver-change.ts';
 import { findSubscription, getSubscription, requireSubscription } from './subscription-queries.ts';
-import { decideSubscriptionUpdate, patchDestination, patchRules } from './subscription-rules.ts';
+import {
+  decideSubscriptionUpdate,
+  formerDestination,
+  patchDestination,
+  patchRules,
+} from './subscription-rules.ts';
 
 const MAX_SUBSCRIPTIONS = 100;
 const FORMER_SECRET_MS = 24 * 3_600_000;
@@ -32,14 +38,14 @@ export async function createSubscription(
   { dryRun = false } = {},
 ): Promise<NewSubscription> {
   const { org } = author;
-  const rules = patchRules(kind, defaultSubscriptionRules, given);
+  const rules = patchRules(kind, defaultRulesOf(kind), given);
   const destination = patchDestination(
     kind,
     kind === 'webhook' ? { secret: newWebhookSecret() } : {},
     given,
   );
-  await checkAddress(registry, org, destination.url);
-  const data = { name, uid: randomUUID(), kind, generation: 1, ...rules };
+  await checkAddresses(registry, org, destination);
+  const data = { name, uid: randomUUID(), kind, generation: 1, receiverGeneration: 1, ...rules };
   const sealed = sealSecret(registry, { org, ...data }, destination);
 
   return (dryRun ? rehearse : write)(registry, author, async (writer) => {
@@ -63,10 +69,7 @@ export async function createSubscription(
     }
     await writer.append([{ type: 'SubscriptionCreated', data }]);
     await storeSecret(tx, sealed);
-    await tx
-      .insertInto('subscription_health')
-      .values({ uid: data.uid, refresh_due: time })
-      .execute();
+    await setReplicas(tx, data.uid, urlsOf(destination).length, time);
     return {
       ...(await getSubscription({ db: tx }, org, name)),
       secret: dryRun ? undefined : destination.secret,
@@ -110,13 +113,20 @@ async function openDestination(
   );
 }
 
+interface SealedChange {
+  destination: SealedSecret;
+  replicas: number;
+  /** What the change replaces. It is kept until it has had its resolves. */
+  former?: SealedSecret;
+}
+
 async function sealPatched(
   registry: Registry,
   org: string,
   name: string,
   patch: SubscriptionPatch,
-): Promise<SealedSecret | undefined> {
-  if (!['url', 'headers', 'routingKey'].some((key) => key in patch)) return undefined;
+): Promise<SealedChange | undefined> {
+  if (!['url', 'urls', 'headers', 'routingKey'].some((key) => key in patch)) return undefined;
   const seen = await requireSubscription(registry.db, org, name);
   const before = await openDestination(registry, org, seen);
   const after = patchDestination(seen.kind, before, patch);
@@ -126,14 +136,21 @@ async function sealPatched(
     'headers' in patch ? [] : Object.keys(before.headers),
     'routingKey' in patch ? [] : (before.routingKey ?? []),
   ].flat();
-  if (new URL(after.url).origin !== new URL(before.url).origin && kept.length > 0) {
+  const origins = urlsOf(before).map((url) => new URL(url).origin);
+  if (kept.length > 0 && urlsOf(after).some((url) => !origins.includes(new URL(url).origin))) {
     throw new RollcallError(
       'invalid_request',
       'The url names another server. Send the headers and the routingKey again with it.',
     );
   }
-  await checkAddress(registry, org, after.url);
-  return sealNext(registry, org, seen, after);
+  await checkAddresses(registry, org, after);
+  const former = formerDestination(before, after);
+  const uid = formerUid(seen.uid, seen.receiverGeneration);
+  return {
+    destination: sealNext(registry, org, seen, after),
+    replicas: urlsOf(after).length,
+    former: former && sealSecret(registry, { org, uid, generation: seen.generation }, former),
+  };
 }
 
 /** A new destination, or the end of being disabled, has waiting deliveries tried at once. */
@@ -149,9 +166,15 @@ export async function updateSubscription(
   return (dryRun ? rehearse : write)(registry, author, async (writer) => {
     const current = await requireSubscription(writer.tx, org, name);
     const rules = patchRules(current.kind, current, sealed ? { disabled: false, ...patch } : patch);
-    const generation = sealed?.generation ?? current.generation;
-    if (sealed) await replaceDestination(writer, current, sealed);
-    await writer.append(decideSubscriptionUpdate(current, { ...current, ...rules, generation }));
+    const generation = sealed?.destination.generation ?? current.generation;
+    const receiverGeneration = current.receiverGeneration + (sealed?.former ? 1 : 0);
+    if (sealed) {
+      await replaceDestination(writer, current, sealed.destination);
+      if (sealed.former) await storeSecret(writer.tx, sealed.former);
+      await setReplicas(writer.tx, current.uid, sealed.replicas, writer.time);
+    }
+    const next = { ...current, ...rules, generation, receiverGeneration };
+    await writer.append(decideSubscriptionUpdate(current, next));
     if (sealed || (current.disabled && !rules.disabled))
       await retryNow(writer.tx, current.uid, writer.time);
     return getSubscription({ db: writer.tx }, org, name);
@@ -192,10 +215,14 @@ export function removeSubscription(
   name: string,
 ): Promise<boolean> {
   return write(registry, author, async (writer) => {
-    const { uid } = (await findSubscription(writer.tx, writer.org, name)) ?? {};
-    if (uid === undefined) return false;
+    const subscription = await findSubscription(writer.tx, writer.org, name);
+    if (!subscription) return false;
+    const { uid, receiverGeneration } = subscription;
     await writer.append([{ type: 'SubscriptionDeleted', data: { name, uid } }]);
-    await destroySecrets(writer.tx, [uid]);
+    const formers = Array.from({ length: receiverGeneration - 1 }, (_, at) =>
+      formerUid(uid, at + 1),
+    );
+    await destroySecrets(writer.tx, [uid, ...formers]);
     await writer.tx.deleteFrom('subscription_health').where('uid', '=', uid).execute();
     return true;
   });

@@ -28,7 +28,9 @@ export function evolve(
     next && {
       ...next,
       troubles:
-        event.type === 'ClusterConditionChanged' ? withTrouble(troubles, event.data) : troubles,
+        event.type === 'ClusterConditionChanged'
+          ? withTrouble(troubles, event.data, event.time)
+          : troubles,
       position: Math.max(position, event.position),
     }
   );

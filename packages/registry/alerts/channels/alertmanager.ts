@@ -10,7 +10,7 @@ const ahead = ({ now, resendMs }: Addressee): string =>
 
 /** The label set is an alert's identity, so it holds nothing that changes while the alert fires. */
 function toAlert(notice: AlertNotice, to: Addressee): object {
-  const { kind, cluster, condition, labels, since, reason, message, event } = notice;
+  const { kind, cluster, condition, labels, since, reason, message, event, wave } = notice;
   const own = Object.entries(labels)
     .filter(([, value]) => value !== '')
     .sort(([one], [other]) => (one < other ? -1 : 1))
@@ -21,18 +21,26 @@ function toAlert(notice: AlertNotice, to: Addressee): object {
       org: to.org,
       cluster: cluster ?? undefined,
       severity: severityOf(condition),
+      wave: wave?.toString(),
       ...Object.fromEntries(own),
     },
-    annotations: { summary: summaryOf(notice), reason, description: message },
+    annotations: {
+      summary: summaryOf(notice),
+      reason,
+      description: message,
+      flapping: notice.flapping ? 'true' : undefined,
+    },
     generatorURL: linkTo(cluster, to),
     startsAt: since,
     endsAt: kind === 'trigger' ? ahead(to) : event.time,
   };
 }
 
+/** With no startsAt, Alertmanager would date the start at endsAt, in the future. */
 const signal = (alertname: string, summary: string, to: Addressee): object => ({
   labels: { alertname, org: to.org, severity: 'none' },
   annotations: { summary },
+  startsAt: new Date(to.now).toISOString(),
   endsAt: ahead(to),
 });
 
@@ -55,8 +63,11 @@ export const alertmanager: Channel = {
   async render(items, to) {
     const alerts = (await Promise.all(items.map(({ notice }) => alertsOf(notice, to)))).flat();
     const url = below(to.destination.url, '/api/v2/alerts');
-    return Array.from({ length: Math.ceil(alerts.length / PER_REQUEST) }, (_, index) =>
-      jsonMessage(url, alerts.slice(index * PER_REQUEST, (index + 1) * PER_REQUEST)),
+    // Replicas get a request even when nothing fires, so that one that is down shows as failing.
+    const fewest = to.destination.moreUrls ? 1 : 0;
+    return Array.from(
+      { length: Math.max(fewest, Math.ceil(alerts.length / PER_REQUEST)) },
+      (_, index) => jsonMessage(url, alerts.slice(index * PER_REQUEST, (index + 1) * PER_REQUEST)),
     );
   },
 };

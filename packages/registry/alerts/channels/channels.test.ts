@@ -20,7 +20,8 @@ const to = {
   resendMs: 1000,
   publicUrl: 'https://rollcall.example.com',
 };
-const render = async (kind) => (await channels[kind].render([{ id: 'id', notice }], to))[0];
+const render = async (kind, more = {}) =>
+  (await channels[kind].render([{ id: 'id', notice: { ...notice, ...more } }], to))[0];
 
 test("a cluster's text is no markup in Slack", async () => {
   expect(JSON.parse((await render('slack')).body)).toMatchObject({
@@ -50,4 +51,14 @@ test.each([
   ['slack', 'alerts'],
 ])('an alert for %s links to the console', async (kind, page) => {
   expect((await render(kind)).body).toContain(`https://rollcall.example.com/#/${page}"`);
+});
+
+test.each(Object.keys(channels))('%s is told that a cluster flaps, and only then', async (kind) => {
+  expect((await render(kind, { flapping: true })).body).toContain('flapping');
+  expect((await render(kind, { flapping: false })).body).not.toContain('flapping');
+});
+
+test('in Alertmanager a later blindness has labels of its own, and flapping changes none', async () => {
+  const labels = async (more) => JSON.parse((await render('alertmanager', more)).body)[0].labels;
+  expect(await labels({ wave: 2, flapping: true })).toEqual({ ...(await labels()), wave: '2' });
 });

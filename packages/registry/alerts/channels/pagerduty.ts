@@ -23,7 +23,7 @@ function eventsOf(id: string, notice: Notice, to: Addressee): object[] {
   const { kind, incident, cluster, condition, reason, message, since, labels, group } = notice;
   if (kind === 'resolve') return [{ event_action: 'resolve', dedup_key: incident }];
   const summary =
-    group === undefined ? summaryOf(notice) : `Clusters with ${group}, first: ${summaryOf(notice)}`;
+    group === undefined ? summaryOf(notice) : `Clusters with ${group}: ${summaryOf(notice)}`;
   const payload = {
     summary: summary.slice(0, LONGEST_SUMMARY),
     source: cluster ?? 'rollcall',
@@ -31,7 +31,13 @@ function eventsOf(id: string, notice: Notice, to: Addressee): object[] {
     timestamp: since,
     class: condition,
     group,
-    custom_details: { org: to.org, reason, message, labels },
+    custom_details: {
+      org: to.org,
+      reason,
+      message,
+      labels,
+      flapping: notice.flapping || undefined,
+    },
   };
   const links = [{ href: linkTo(group === undefined ? cluster : null, to), text: 'Rollcall' }];
   return [{ event_action: 'trigger', dedup_key: incident, payload, links }];

@@ -20,6 +20,7 @@ function cloudEvent(id: string, notice: Notice, to: Addressee): object {
     subject: ('cluster' in notice && notice.cluster) || undefined,
     time: event.time,
     ...(isAlert(notice) && { alertaction: notice.kind, alertcondition: notice.condition }),
+    ...(notice.kind === 'trigger' && notice.flapping && { alertflapping: true }),
     datacontenttype: 'application/json',
     data: event,
   };

@@ -1,0 +1,77 @@
+import type { Labels, SilenceState, SubscriptionState } from '#contract';
+import type { AlertNotice, Cause, Told } from '../notice.ts';
+import type { AlertCondition, Trouble } from '../trouble.ts';
+
+// These are stored as JSON. A member may be added if it is optional, and none may be renamed.
+
+/** The uid under which Rollcall's own alerts are kept. */
+export const SELF = 'rollcall';
+
+/** An org's subscriptions and silences. */
+export interface RoutingState {
+  subscriptions: SubscriptionState[];
+  silences: SilenceState[];
+  /** How many alerts each grouped incident holds. */
+  incidents: Record<string, number>;
+  /** How many clusters release 0.1.0 counted as blind. They make up the first wave. */
+  blind?: number;
+}
+
+export const emptyRoutingState = (): RoutingState => ({
+  subscriptions: [],
+  silences: [],
+  incidents: {},
+});
+
+/** Clusters that Rollcall lost sight of together. Each wave is one Probing alert. */
+export interface Wave {
+  /** The lowest number that was free, from 1. */
+  number: number;
+  /** How many of its clusters are still blind. */
+  clusters: number;
+  /** When it began, or last returned. */
+  began: number;
+  /** Until when a cluster that goes blind counts as part of it. */
+  joinUntil: number;
+  /** Set while it flaps and may page nobody, so that other clusters start a wave of their own. */
+  closed: boolean;
+}
+
+/** One alert. It outlives its trouble, to hold back resolves and to notice a return. */
+export interface AlertState extends Trouble {
+  condition: AlertCondition;
+  event: Cause;
+  /** The subscriptions that got a trigger and no resolve yet, by uid. */
+  told: Record<string, Told>;
+  /** Set once the trouble is over. `wellSince` is null while an Unknown hides the cluster. */
+  recovery?: { time: number; wellSince: number | null; reason: string; event: Cause };
+  /** Whether the trouble came back soon after a recovery. */
+  flapping?: boolean;
+  /** The recent periods of trouble before `seenSince`. */
+  periods?: { from: number; to: number }[];
+  wave?: Wave;
+}
+
+/** A cluster, or Rollcall itself, and its alerts. */
+export interface Watched {
+  uid: string;
+  name: string | null;
+  labels: Labels;
+  ephemeral?: boolean;
+  blind: boolean;
+  /** The wave that it is in, or last was in. */
+  lastWave?: { number: number; joined: number; left?: number };
+  /** Throttling that has not yet lasted long enough to alert. */
+  throttled?: { trouble: Trouble; event: Cause };
+  alerts: AlertState[];
+  /** When time alone next changes anything here. */
+  due: number | null;
+}
+
+/** What a subscription was told of and has not resolved, as triggers. */
+export const firingFor = (subscriptionUid: string, watched: Watched[]): AlertNotice[] =>
+  watched
+    .flatMap(({ alerts }) => alerts)
+    .flatMap(({ told: { [subscriptionUid]: told }, reason, message, event }) =>
+      told ? [{ ...told, kind: 'trigger' as const, reason, message, event }] : [],
+    );
