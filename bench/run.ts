@@ -8,6 +8,7 @@ const benchmarks = [
   'probe',
   'scale',
   'partitions',
+  'path',
   'alerts',
   'api',
   'watches',

@@ -1,97 +1,66 @@
 // 300 clusters behind one hop, at the default settings.
-import pMap from 'p-map';
-import { afterEach, beforeAll, expect, test } from 'vitest';
-import { simulate } from '../support/fleet.ts';
-import { startHop } from '../support/hop.ts';
-import { startBackend } from '../support/modes.ts';
-import { startRollcall } from '../support/rollcall.ts';
+import { afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { startFleetBehindHop } from '../support/fleet-behind-hop.ts';
 
 const SIZE = 300;
 const PATIENCE = { timeout: 100_000, interval: 500 };
-let api, env, database, hop, clusters, position;
+let fleet;
 
-const startProber = () => startRollcall({ roles: 'prober', env });
+beforeAll(async () => void (fleet = await startFleetBehindHop(SIZE)), 300_000);
+afterEach(() => fleet.hop.set({}));
 
-beforeAll(async () => {
-  ({ env, database } = await startBackend('PostgreSQL with Redis'));
-  // Each test starts and stops its own probers, and no cluster is to go stale between two tests.
-  env = { ...env, ROLLCALL_RATE_LIMIT: '0' };
-  api = await startRollcall({ roles: 'api', env: { ...env, ROLLCALL_STALE_AFTER: '1h' } });
-  hop = await startHop();
-  clusters = await pMap(
-    Array(SIZE).keys(),
-    async (index) => {
-      const cluster = await simulate();
-      const { caData, token } = cluster;
-      const server = `https://127.0.0.1:${await hop.route(cluster.port)}`;
-      const body = { name: `c-${index}`, static: { server, caData, token } };
-      expect((await api.api('POST', '/v1/clusters', body)).status).toBe(201);
-      return cluster;
+const untilHealthy = (count = SIZE) => expect.poll(fleet.countHealthy(), PATIENCE).toBe(count);
+
+describe('healthy clusters cause no event', { timeout: 240_000 }, () => {
+  test.each(['queue', 'reset'])(
+    'at a start or a drop, when the hop takes 20 connections a second and %ss the rest',
+    async (excess) => {
+      const events = await fleet.followEvents();
+      fleet.hop.set({ perSecond: 20, excess });
+      await fleet.startProber();
+      await untilHealthy();
+      fleet.hop.dropConnections();
+      await untilHealthy();
+      expect(await events()).toEqual([]);
     },
-    { concurrency: 8 },
-  );
-}, 300_000);
-
-afterEach(() => hop.set({}));
-
-const head = async () => (await api.api('GET', '/v1/audit/head')).body.position;
-const eventsSinceStart = async () =>
-  (await api.api('GET', `/v1/events?after=${position}&limit=1000`)).body.events.map(
-    ({ cluster, data }) => `${cluster} ${data.reason}`,
   );
 
-/** Waits until each cluster has a round recorded from now on, and a connection. */
-async function untilAllProbed(among = clusters) {
-  const since = new Date().toISOString();
-  const probed = async () => {
-    const [{ count }] = await database.query(
-      `select count(*)::int from cluster_health where round > '${since}' and reason = 'Healthy' and streak = 0`,
-    );
-    const connected = among.filter(({ openConnections }) => openConnections > 0);
-    return Math.min(count, connected.length);
-  };
-  await expect.poll(probed, PATIENCE).toBe(among.length);
-}
+  test('when two probers start together behind that hop', async () => {
+    const events = await fleet.followEvents();
+    fleet.hop.set({ perSecond: 20 });
+    await Promise.all([fleet.startProber(), fleet.startProber()]);
+    const connectedTwice = () => fleet.clusters.every(({ openConnections }) => openConnections > 1);
+    await expect.poll(connectedTwice, PATIENCE).toBe(true);
+    await untilHealthy();
+    expect(await events()).toEqual([]);
+  });
 
-test.each([
-  ['queues', { perSecond: 20, excess: 'queue' }],
-  ['resets', { perSecond: 20, excess: 'reset' }],
-])(
-  'a hop that %s what exceeds 20 connections a second causes no event, at a start or a drop',
-  { timeout: 240_000 },
-  async (_, shape) => {
-    position = await head();
-    hop.set(shape);
-    await startProber();
-    await untilAllProbed();
-    hop.dropConnections();
-    await untilAllProbed();
-    expect(await eventsSinceStart()).toEqual([]);
-  },
-);
-
-test('nor does it when two probers start together', async () => {
-  position = await head();
-  hop.set({ perSecond: 20 });
-  await Promise.all([startProber(), startProber()]);
-  await untilAllProbed();
-  expect(await eventsSinceStart()).toEqual([]);
+  test('at a start, with a round trip of 1.5 s', async () => {
+    const events = await fleet.followEvents();
+    fleet.hop.set({ roundTripMs: 1500 });
+    await fleet.startProber();
+    await untilHealthy();
+    expect(await events()).toEqual([]);
+  });
 });
 
-test('a round trip of 1.5 s causes no event at a start', async () => {
-  position = await head();
-  hop.set({ roundTripMs: 1500 });
-  await startProber();
-  await untilAllProbed();
-  expect(await eventsSinceStart()).toEqual([]);
-});
+describe('an outage is still found', { timeout: 240_000 }, () => {
+  test('when the hop lets nothing through, and it ends when the hop is narrow again', async () => {
+    await fleet.startProber();
+    await untilHealthy();
+    fleet.hop.set({ perSecond: 0 });
+    fleet.hop.dropConnections();
+    await expect.poll(() => fleet.countWith('Timeout'), PATIENCE).toBe(SIZE);
+    fleet.hop.set({ perSecond: 20 });
+    await untilHealthy();
+  });
 
-test('a cluster that is down behind a narrow hop is the only one to turn False', async () => {
-  position = await head();
-  const [down, ...up] = clusters;
-  await down.stop();
-  hop.set({ perSecond: 20, excess: 'reset' });
-  await startProber();
-  await untilAllProbed(up);
-  await expect.poll(eventsSinceStart, PATIENCE).toEqual(['c-0 ConnectionReset']);
+  test('when one cluster is down behind a narrow hop', async () => {
+    const events = await fleet.followEvents();
+    await fleet.clusters[0].stop();
+    fleet.hop.set({ perSecond: 20, excess: 'reset' });
+    await fleet.startProber();
+    await untilHealthy(SIZE - 1);
+    await expect.poll(events, PATIENCE).toEqual(['c-0 ConnectionReset']);
+  });
 });

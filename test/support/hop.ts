@@ -3,7 +3,7 @@ import net from 'node:net';
 import { defer } from './cleanup.ts';
 
 export interface HopShape {
-  /** How many connections it takes on each second, over all its routes. No limit unless given. */
+  /** How many connections it takes on each second, over all its routes. 0 leaves them all unanswered. */
   perSecond?: number;
   /** A queued connection uses up its turn even if the client has left, as in a kernel's backlog. */
   excess?: 'queue' | 'reset';
@@ -40,7 +40,8 @@ export async function startHop(initial: HopShape = {}) {
     hop.connections += 1;
     track(client);
     const { perSecond, excess = 'queue' } = shape;
-    if (!perSecond) return relay(client, choosePort());
+    if (perSecond === undefined) return relay(client, choosePort());
+    if (perSecond === 0) return;
     const waitMs = Math.max(0, nextTurn - performance.now());
     if (waitMs > 0 && excess === 'reset') return void client.resetAndDestroy();
     nextTurn = performance.now() + waitMs + 1000 / perSecond;
