@@ -9,9 +9,9 @@ export const projectRoot = fileURLToPath(new URL('../..', import.meta.url));
 const cache = join(projectRoot, 'node_modules/.cache/rollcall');
 
 /** Test runs in one checkout share `dist` and the cache, so they take turns to write them. */
-async function inTurn(name: string, work: () => Promise<unknown>) {
-  await mkdir(cache, { recursive: true });
-  const lock = await open(join(cache, `${name}.lock`), 'a');
+export async function inTurn(name: string, work: () => Promise<unknown>, folder = cache) {
+  await mkdir(folder, { recursive: true });
+  const lock = await open(join(folder, `${name}.lock`), 'a');
   try {
     await waitForLock(lock.fd);
     await work();
