@@ -1,16 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { simulate } from '../support/fleet.ts';
 import { startRollcall } from '../support/rollcall.ts';
-import { checks, violations } from './checker.ts';
+import { checks, emptyHistory, violations } from './checker.ts';
 import { diceOf } from './dice.ts';
-import { emptyHistory, keepWatching, keepWriting, recordLog } from './workload.ts';
+import { keepWatching, keepWriting, recordLog } from './workload.ts';
 
 test('the embedded database keeps every acknowledged write through kill -9 under load', async () => {
   const rollcall = await startRollcall({ env: { ROLLCALL_PROBE_INTERVAL: '500ms' } });
-  const [history, dice, stop] = [emptyHistory(), diceOf('embedded'), new AbortController()];
+  const [history, dice, stop] = [
+    emptyHistory('default'),
+    diceOf('embedded'),
+    new AbortController(),
+  ];
   keepWatching(history, rollcall);
+  const cluster = await simulate();
   const writers = [...'abcdefgh'].map((name) =>
-    keepWriting(history, [rollcall], diceOf(name), name, stop.signal),
+    keepWriting({ history, apis: [rollcall] }, cluster, diceOf(name), name, stop.signal),
   );
   const acknowledged = () =>
     history.writes.filter(({ outcome }) => outcome === 'acknowledged').length;

@@ -3,14 +3,10 @@ import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { succeed } from '../support/processes.ts';
 import { findProgram } from '../support/programs.ts';
-import { patiently } from './workload.ts';
-
-/** Records the answer to a request beside the one that is promised. */
-export async function ask({ history }, what: string, wanted: number, withinMs: number, request) {
-  const started = Date.now();
-  const { status = 0 } = await request().catch(() => ({}));
-  history.answers.push({ what, status, ms: Date.now() - started, wanted, withinMs });
-}
+import { startRedis } from '../support/redis.ts';
+import { ask, noneIsTrue, promised, untilAllProbed } from './observe.ts';
+import { pathFaults } from './path-faults.ts';
+import { STALE_AFTER_MS } from './system.ts';
 
 const hold = ({ dice }, most = 3000) => sleep(dice.between(1000, most));
 /** One replica, or both. */
@@ -49,7 +45,7 @@ async function askWithoutRedis(system) {
   await hold(system, 7000);
   await ask(system, 'A read without Redis', 200, 4000, () => api('GET', '/v1/clusters'));
   await ask(system, 'A write without Redis', 200, 4000, () =>
-    api('PATCH', '/v1/clusters/steady', { provider: `at-${Date.now()}` }),
+    api('PATCH', '/v1/clusters/steady-0', { provider: `at-${Date.now()}` }),
   );
 }
 
@@ -68,6 +64,8 @@ export const faults = {
   ...roleFaults('api'),
   ...roleFaults('prober'),
   ...roleFaults('notifier'),
+  ...roleFaults('bridge'),
+  ...pathFaults,
 
   async 'a rolling restart'({ roles }) {
     for (const index of [0, 1])
@@ -98,6 +96,33 @@ export const faults = {
       );
       await sleep(system.dice.between(50, 600));
     }
+  },
+
+  async 'PostgreSQL read-only'(system) {
+    const { postgres, roles, dice } = system;
+    const setReadOnly = async (value: string) => {
+      await postgres.admin(`alter system set default_transaction_read_only = ${value}`);
+      await postgres.admin('select pg_reload_conf()');
+    };
+    await setReadOnly('on');
+    await sleep(STALE_AFTER_MS);
+    await promised(system, 'No cluster is True while PostgreSQL is read-only', 5000, () =>
+      noneIsTrue(system),
+    );
+    await ask(system, "A prober's /readyz while PostgreSQL is read-only", 503, 4000, () =>
+      dice.pick(roles.prober).api('GET', '/readyz'),
+    );
+    await setReadOnly('off');
+  },
+
+  /** The old primary keeps its connections, and stays a replica to the end of the run. */
+  async 'Redis demoted'(system) {
+    const promoted = await startRedis();
+    await system.redis.command('REPLICAOF', '127.0.0.1', String(promoted.port));
+    await askWithoutRedis(system);
+    system.redisAddress.target = promoted.port;
+    system.redis = promoted;
+    await untilAllProbed(system, 'after a failover of Redis');
   },
 
   async 'Redis restarted empty'(system) {
@@ -142,13 +167,3 @@ export const faults = {
       throw new Error('faketime had no effect.');
   },
 };
-
-export const untilReady = ({ roles }) =>
-  patiently(async () => {
-    const answers = await Promise.all(
-      Object.values(roles)
-        .flat()
-        .map(({ api }) => api('GET', '/readyz')),
-    );
-    return answers.every(({ status }) => status === 200);
-  });

@@ -3,19 +3,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RollcallClient } from '#client';
 import { base64 } from '../support/certificates.ts';
 import { defer } from '../support/cleanup.ts';
-import { simulate } from '../support/fleet.ts';
 import type { History } from './checker.ts';
-
-/** Polls until a condition holds or the time is up. What then stands is for the checker to judge. */
-export async function patiently(condition: () => unknown, ms = 60_000) {
-  const holds = async () => condition();
-  for (const end = Date.now() + ms; Date.now() < end && !(await holds().catch(() => false));)
-    await sleep(200);
-}
+import { fires, patiently } from './observe.ts';
 
 /** Writes until the signal aborts. The names that it registers all stand for one healthy cluster. */
-export async function keepWriting(history: History, apis, dice, writer: string, stop: AbortSignal) {
-  const cluster = await simulate();
+export async function keepWriting(
+  { history, apis },
+  cluster,
+  dice,
+  writer: string,
+  stop: AbortSignal,
+) {
   const { cert, key } = await cluster.ca.issue({ commonName: writer });
   const { server, caData } = cluster;
   const registration = (name: string, token: string) => ({
@@ -70,45 +68,35 @@ export async function keepWriting(history: History, apis, dice, writer: string, 
         ? register
         : dice.pick([register, annotate, annotate, annotate, rotate, issueToken, remove]);
     await action(`${writer}-${count}`, dice.pick(names));
-    await sleep(dice.between(0, 300));
+    await sleep(dice.between(0, 500));
   }
 }
 
-/** Takes a cluster down again and again. A lasting outage goes on until it is alerted, or for a minute. */
-export async function keepFailing(
-  history: History,
-  { name, cluster, hook },
-  dice,
-  stop: AbortSignal,
-) {
-  const firing = () =>
-    hook
-      .alerts()
-      .findLast((alert) => alert.endsWith(` ${name}`))
-      ?.startsWith('trigger');
+/** Takes an org's `flaky` down again and again. A lasting outage goes on until it is alerted, or for a minute. */
+export async function keepFailing(org, dice, stop: AbortSignal) {
+  const { history, flaky, hook } = org;
+  const firing = () => fires(org, 'Ready', 'flaky');
   for (let lasting = true; !stop.aborted; lasting = dice.pick([true, false])) {
     await sleep(dice.between(500, 4000));
     const start = Date.now();
-    if (dice.pick([true, true, false])) await cluster.stop();
-    else cluster.setFault('hang');
-    const triggered = () =>
-      hook.taken.some(
-        ({ json }) =>
-          json.subject === name &&
-          json.data.data.status === 'False' &&
-          Date.parse(json.time) >= start,
-      );
+    if (dice.pick([true, true, false])) await flaky.stop();
+    else flaky.setFault('hang');
+    await (lasting ? patiently(firing) : sleep(dice.between(100, 1500)));
+    const triggered = hook.taken.some(
+      ({ json }) =>
+        json.subject === 'flaky' &&
+        json.data.data.status === 'False' &&
+        Date.parse(json.time) >= start,
+    );
     // Behind an alert that already fires, an outage pages nobody again.
-    const promised = lasting && !firing();
-    await (promised ? patiently(() => triggered() || firing()) : sleep(dice.between(100, 1500)));
     history.outages.push({
-      cluster: name,
+      cluster: 'flaky',
       start,
       end: Date.now(),
-      lasting: promised && (triggered() || !firing()),
+      lasting: lasting && (triggered || !firing()),
     });
-    cluster.setFault(undefined);
-    await cluster.start();
+    flaky.setFault(undefined);
+    await flaky.start();
     await patiently(() => !firing());
   }
 }
@@ -138,6 +126,3 @@ export async function recordLog(history: History, { url, token }) {
     return history.watchers.every((seen) => seen.length === history.log.length);
   });
 }
-
-export const emptyHistory = () =>
-  ({ log: [], writes: [], watchers: [], outages: [], deliveries: [], answers: [] }) as History;
