@@ -108,6 +108,17 @@ test('late arrivals speak for a cluster briefly, and only if they began to wait 
   reconnections.begin(later);
   for (const cluster of [together, later]) reconnections.end(cluster, { late: true });
   expect(reconnections.seenBy(down)).toEqual({ waiting: 1, lateArrivals: 1 });
-  await pass(5001);
+  await pass(5101);
   expect(reconnections.seenBy(down).lateArrivals).toBe(0);
+});
+
+test('a long jam speaks for its last cluster for longer, as another prober may still be in it', async () => {
+  const reconnections = new Reconnections();
+  const [last, ...others] = Array.from({ length: 300 }, () => ({}));
+  for (const cluster of [last, ...others]) reconnections.begin(cluster);
+  for (const cluster of others) reconnections.end(cluster, { late: true });
+  await pass(29_000);
+  expect(reconnections.seenBy(last)).toEqual({ waiting: 1, lateArrivals: 299 });
+  await pass(1001);
+  expect(reconnections.seenBy(last).lateArrivals).toBe(0);
 });

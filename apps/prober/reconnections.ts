@@ -1,7 +1,11 @@
 import type { DialTraffic } from '#registry/health';
 
-/** A late arrival shows a narrow path for this long. */
+/** Late arrivals show a narrow path for this long after the last of them. */
 const EVIDENCE_MS = 5000;
+/** And this much longer for each, since another prober may have as many still to connect. */
+const EVIDENCE_EACH_MS = 100;
+const LONGEST_EVIDENCE_MS = 30_000;
+const KEPT_MS = 60_000;
 /** Clusters that lose their connections in one event notice it within this time of each other. */
 const TOGETHER_MS = 10_000;
 
@@ -31,12 +35,16 @@ export class Reconnections {
   seenBy(cluster: object): DialTraffic {
     const since = this.#waiting.get(cluster);
     if (since === undefined) return { waiting: 0, lateArrivals: 0 };
-    const together = this.#recent().filter((arrival) => arrival.since <= since + TOGETHER_MS);
-    return { waiting: this.#waiting.size, lateArrivals: together.length };
+    const together = this.#recent().filter(
+      (arrival) => arrival.at > since - EVIDENCE_MS && arrival.since <= since + TOGETHER_MS,
+    );
+    const holdsMs = Math.min(LONGEST_EVIDENCE_MS, EVIDENCE_MS + EVIDENCE_EACH_MS * together.length);
+    const holds = performance.now() < (together.at(-1)?.at ?? -Infinity) + holdsMs;
+    return { waiting: this.#waiting.size, lateArrivals: holds ? together.length : 0 };
   }
 
   #recent(): { at: number; since: number }[] {
-    const oldest = performance.now() - EVIDENCE_MS;
+    const oldest = performance.now() - KEPT_MS;
     while ((this.#lateArrivals[0]?.at ?? Infinity) < oldest) this.#lateArrivals.shift();
     return this.#lateArrivals;
   }

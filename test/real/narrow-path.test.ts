@@ -25,9 +25,9 @@ describe('healthy clusters cause no event', { timeout: 240_000 }, () => {
     },
   );
 
-  test('when two probers start together behind that hop', async () => {
+  test.each(['queue', 'reset'])('when two probers start together, and it %ss', async (excess) => {
     const events = await fleet.followEvents();
-    fleet.hop.set({ perSecond: 20 });
+    fleet.hop.set({ perSecond: 20, excess });
     await Promise.all([fleet.startProber(), fleet.startProber()]);
     const connectedTwice = () => fleet.clusters.every(({ openConnections }) => openConnections > 1);
     await expect.poll(connectedTwice, PATIENCE).toBe(true);

@@ -1,7 +1,13 @@
 import { STATUS_CODES } from 'node:http';
 import { unescape } from 'node:querystring';
 import { Agent, request } from 'undici';
-import { AddressNotAllowed, type AddressPolicy, createConnector, HandshakeFailed } from '#outbound';
+import {
+  AddressNotAllowed,
+  type AddressPolicy,
+  createConnector,
+  HandshakeFailed,
+  retryAfterMs,
+} from '#outbound';
 import type { Message } from './channels/channel.ts';
 
 const LONGEST_PAUSE_MS = 3_600_000;
@@ -10,10 +16,9 @@ const DRAINED_BYTES = 65_536;
 /** `error` quotes neither the URL nor the reply, since either may hold the destination's secrets. */
 export type Posted = { error: null } | { error: string; status?: number; retryAfterMs?: number };
 
-function retryAfterMs(header: unknown): number | undefined {
-  const text = String(header);
-  const wait = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
-  return wait > 0 ? Math.min(wait, LONGEST_PAUSE_MS) : undefined;
+function pauseMs(header: unknown): number | undefined {
+  const wait = retryAfterMs(header);
+  return wait && Math.min(wait, LONGEST_PAUSE_MS);
 }
 
 function describe(error: unknown, signal: AbortSignal): string {
@@ -57,7 +62,7 @@ export class Poster {
       return {
         error: `${error}.`,
         status,
-        retryAfterMs: retryAfterMs(reply.headers['retry-after']),
+        retryAfterMs: pauseMs(reply.headers['retry-after']),
       };
     } catch (error) {
       return { error: describe(error, signal) };

@@ -40,7 +40,8 @@ function stalenesses({ settings, clock }: Registry, watching: Date): Staleness[]
              or ${heard} < ${ago(sql`${rounds(3)} + ${LONGEST_VOUCH_MS}`)})`,
       since: 'last_heartbeat',
       mark: { reason: 'HeartbeatStale', streak_key: '', streak: 0 },
-      blind: sql`not exists (
+      // A cluster that is still vouched for has waited too long on its prober, not on itself.
+      blind: sql`coalesce(vouched_until >= ${now}, false) or not exists (
         select from shard_pulses as pulse
         where pulse.shard = cluster_health.shard and pulse.since <= ${heard}
           and pulse.time > ${heard} + ${millis(rounds(3))} * 2 / 3)`,
