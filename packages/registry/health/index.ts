@@ -5,6 +5,6 @@ export { CONFIRMATION_GAP_MS } from './probe-timing.ts';
 export { isFailing, type RoundReason, statusOf } from './readiness.ts';
 export * from './record-rounds.ts';
 export * from './renewal.ts';
-export { checkWritable, recordPulse, vouchFor } from './sweep.ts';
+export { checkWritable, recordPulse, vouchFor } from './prober-liveness.ts';
 export * from './targets.ts';
 export { type Chore, type ChoreKind, claimChores, hastenInventory } from './upkeep.ts';

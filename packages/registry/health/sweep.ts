@@ -1,13 +1,12 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { StaleCondition } from '../clusters/unrecorded.ts';
 import type { Registry } from '../registry.ts';
-import type { Db } from '../tables.ts';
 import { system, write, type Writer } from '../write.ts';
 import { decideCondition, type Verdict } from './conditions.ts';
+import { checkWritable } from './prober-liveness.ts';
 import { readyVerdict } from './readiness.ts';
 
 const BATCH = 1000;
-const VOUCHER_MS = 20_000;
 const LONGEST_VOUCH_MS = 5 * 60_000;
 const UNRECORDED = "No probe result was recorded, because Rollcall's database took no writes.";
 
@@ -93,11 +92,6 @@ async function markStale(
     ),
   );
   return rows.length;
-}
-
-/** Rejects if the database refuses writes, as a standby does. It changes no row. */
-export async function checkWritable(db: Db): Promise<void> {
-  await sql`update shard_pulses set time = time where false`.execute(db);
 }
 
 /** Appends the changes of the conditions that have gone stale. */
@@ -197,28 +191,4 @@ export function createSweep(registry: Registry): () => Promise<void> {
     }
     await showUnrecorded(registry);
   };
-}
-
-/** Holds the sweep off clusters that a live prober has yet to dial. Repeat it every few seconds. */
-export async function vouchFor({ db, clock }: Registry, ids: number[]): Promise<void> {
-  await sql`
-    update cluster_health set vouched_until = ${new Date(clock.now() + VOUCHER_MS)}
-    where id in (
-      select id from cluster_health where id = any(${ids}::int[]) for no key update skip locked
-    )`.execute(db);
-}
-
-/** Records that a prober takes these shards' jobs. A pause of over `breakMs` starts a new run. */
-export async function recordPulse(
-  { db, clock }: Registry,
-  shards: number[],
-  breakMs: number,
-): Promise<void> {
-  const now = clock.now();
-  await sql`
-    insert into shard_pulses as pulse (shard, since, time)
-    select shard, ${new Date(now)}, ${new Date(now)} from unnest(${shards}::smallint[]) as shard
-    on conflict (shard) do update set time = excluded.time,
-      since = case when pulse.time < ${new Date(now - breakMs)} then excluded.since else pulse.since end
-  `.execute(db);
 }
