@@ -20,7 +20,7 @@ export async function* measure() {
   const reconnect = (shape, probers: number) =>
     withCleanup(async () => {
       hop.set(shape);
-      await Promise.all(Array.from({ length: probers }, startProber));
+      await Promise.all(Array.from({ length: probers }, () => startProber()));
       const cold = await secondsUntilAll(countHealthy());
       hop.dropConnections();
       return Math.max(cold, await secondsUntilAll(countHealthy()));

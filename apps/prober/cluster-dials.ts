@@ -1,17 +1,33 @@
-import type { DialPermit } from '#kube';
-import { type DialTraffic, isCongested } from '#registry/health';
-import type { DialLimiter, DialPurpose } from './dial-limiter.ts';
+import type { DialPermit, Outcome } from '#kube';
+import { DIALS_IN_A_CROWD, type DialTraffic, isCongested, isCrowded } from '#registry/health';
+import type { DialLimiter, DialPurpose, DialResult } from './dial-limiter.ts';
 import type { Reconnections } from './reconnections.ts';
 
 /** A handshake is late after this long, or after a quarter of its timeout if that is sooner. */
 const LATE_MS = 1000;
 /** Giving up a place in a moving queue would only add another dial to it. */
 const LONGEST_QUEUEING_MS = 30_000;
+const TIMER_SLACK_MS = 10;
+
+export interface Dial {
+  purpose: DialPurpose;
+  destination: string;
+  timeoutMs: number;
+  /** How many rounds have failed before it, towards a change of Ready. */
+  failedRounds: number;
+}
+
+function resultOf(reason: Outcome['reason']): DialResult {
+  if (reason === 'Healthy') return 'connected';
+  return reason === 'Timeout' ? 'timedOut' : 'failed';
+}
 
 /** The dials of one cluster's rounds: each waits for the limiter, and reports how it went. */
 export class ClusterDials {
   /** How many in a row have failed. */
   failures = 0;
+  /** How many timeouts in a row the last dial waited through, with no sign of a narrow path. */
+  timeouts = 0;
   /** Whether a dial waits for the limiter, or is in flight. */
   pending = false;
   readonly #limiter: DialLimiter;
@@ -26,27 +42,29 @@ export class ClusterDials {
     return this.#reconnections.seenBy(this);
   }
 
-  async admit(purpose: DialPurpose, destination: string, timeoutMs: number): Promise<DialPermit> {
-    if (purpose === 'retry') this.giveUp();
+  async admit(dial: Dial): Promise<DialPermit> {
+    if (dial.purpose === 'retry') this.giveUp();
     else this.#reconnections.begin(this);
     this.pending = true;
-    const end = await this.#limiter.admit(purpose, destination);
+    this.timeouts = 0;
+    const asked = performance.now();
+    const end = await this.#limiter.admit(dial.purpose, dial.destination);
     const started = performance.now();
-    const tookMs = () => performance.now() - started;
+    // The wait behind other silent dials counts, so that the limiter delays no verdict.
+    let silentSince = Math.max(asked, started - 0.8 * dial.timeoutMs);
     return {
-      isQueued: () => tookMs() < LONGEST_QUEUEING_MS && isCongested(this.traffic),
+      extraTimeMs: () => {
+        const now = performance.now();
+        if (!isCongested(this.traffic)) return this.#extraTimeInSilence(dial, now - silentSince);
+        silentSince = now;
+        this.timeouts = 0;
+        return now - started < LONGEST_QUEUEING_MS ? dial.timeoutMs : 0;
+      },
       release: (reason) => {
         this.pending = false;
-        if (reason !== 'Healthy') {
-          // A dial that never left this machine says nothing of the path.
-          if (reason !== 'LocalFault') this.failures += 1;
-          return end(isCongested(this.traffic) ? 'lost' : 'failed');
-        }
-        const recovered = this.failures > 0;
-        const slow = tookMs() > Math.min(LATE_MS, timeoutMs / 4);
-        this.failures = 0;
-        this.#reconnections.end(this, { late: recovered || slow });
-        end(recovered ? 'recovered' : 'connected');
+        const slow = performance.now() - started > Math.min(LATE_MS, dial.timeoutMs / 4);
+        const result = reason === 'Healthy' ? this.#connected(slow) : this.#failed(reason);
+        end(result, dial.timeoutMs);
       },
     };
   }
@@ -55,13 +73,38 @@ export class ClusterDials {
   giveUp(): void {
     this.#reconnections.end(this);
   }
+
+  /**
+   * In a crowd, one dial that waits through three timeouts stands for three dials. It finds a dead
+   * path just as soon, and on a narrow one it keeps its place and leaves no dead dials in the queue.
+   */
+  #extraTimeInSilence({ failedRounds, timeoutMs }: Dial, silentMs: number): number {
+    this.timeouts = Math.floor((silentMs + TIMER_SLACK_MS) / timeoutMs);
+    const waits = isCrowded(this.traffic) && failedRounds + this.timeouts < DIALS_IN_A_CROWD;
+    return waits ? (this.timeouts + 1) * timeoutMs - silentMs : 0;
+  }
+
+  #connected(slow: boolean): DialResult {
+    const late = slow || this.failures > 0;
+    this.failures = this.timeouts = 0;
+    this.#reconnections.end(this, { late });
+    return late ? 'late' : 'connected';
+  }
+
+  #failed(reason: Outcome['reason']): DialResult {
+    // A dial that never left this machine says nothing of the path.
+    if (reason === 'LocalFault') return 'failed';
+    this.failures += Math.max(1, this.timeouts);
+    return isCongested(this.traffic) ? 'lost' : resultOf(reason);
+  }
 }
 
 /** A permit for work beside the rounds, which waits behind them. */
-export async function admitTask(limiter: DialLimiter, destination: string): Promise<DialPermit> {
+export async function admitTask(
+  limiter: DialLimiter,
+  destination: string,
+  timeoutMs: number,
+): Promise<DialPermit> {
   const end = await limiter.admit('task', destination);
-  return {
-    isQueued: () => false,
-    release: (reason) => end(reason === 'Healthy' ? 'connected' : 'failed'),
-  };
+  return { extraTimeMs: () => 0, release: (reason) => end(resultOf(reason), timeoutMs) };
 }

@@ -8,7 +8,6 @@ import {
   type Blame,
   CONFIRMATION_GAP_MS,
   hastenInventory,
-  isFailing,
   type RoundReason,
   statusOf,
   type Target,
@@ -71,8 +70,10 @@ export class ClusterProber {
 
   /** Whether results are held up for a reason that this prober knows, and will report if it lasts. */
   get delayed(): boolean {
-    const throttled = this.#retryAfter > this.#parts.registry.clock.now();
-    return this.#dials.pending || this.#withoutResultSince !== undefined || throttled;
+    const now = this.#parts.registry.clock.now();
+    const slowSteps = this.#busy && now - this.#started > this.target.timeoutMs;
+    const withoutResult = this.#withoutResultSince !== undefined;
+    return this.#dials.pending || slowSteps || withoutResult || now < this.#retryAfter;
   }
 
   /** The kept connection, if a few requests on it would not hold up a round. */
@@ -122,7 +123,8 @@ export class ClusterProber {
         return ROUND_THREW;
       });
       ended = Math.max(this.#started, registry.clock.now());
-      if (outcome && outcome.reason !== 'Healthy') verdict = await this.#blame(outcome);
+      if (outcome && outcome.reason !== 'Healthy')
+        verdict = await this.#blame(outcome, this.#lastDialled < began);
     } finally {
       this.#busy = false;
     }
@@ -137,9 +139,10 @@ export class ClusterProber {
     this.#lastReason = reason;
     if (reason !== 'ProberOffline') this.#withoutResultSince = undefined;
     // A cluster that asks for a long pause cannot be asked to confirm that it is throttling.
-    const confirmed = pauseMs > target.intervalMs;
+    const throttled = pauseMs > target.intervalMs ? target.failureThreshold : 0;
+    const weight = Math.max(1, throttled, reason === 'Timeout' ? this.#dials.timeouts : 0);
     results.add(
-      { target: this.target, started, ended, reason, message, confirmed },
+      { target: this.target, started, ended, reason, message, weight },
       started - due,
       this.#lastDialled >= began ? 'new' : 'kept',
     );
@@ -164,6 +167,7 @@ export class ClusterProber {
     const outcome = await probe.run(timeoutMs);
     // On a kept connection, a timeout may only mean that a NAT has forgotten it.
     if (outcome.reason !== 'Timeout' || probe.link.connections === connections) {
+      this.#explainer?.close();
       this.#explainer = undefined;
       return outcome;
     }
@@ -185,9 +189,9 @@ export class ClusterProber {
     if (this.#closed || opened.generation !== this.target.generation) return undefined;
     const link = new ClusterLink(opened.value.connection, this.#policy, {
       signer: registry.signer,
-      admitDial: async (destination) => {
-        const { timeoutMs } = this.target;
-        const permit = await this.#dials.admit(this.#dialPurpose(), destination, timeoutMs);
+      admitDial: async (destination, timeoutMs) => {
+        const [purpose, failedRounds] = [this.#dialPurpose(), this.#followUps];
+        const permit = await this.#dials.admit({ purpose, destination, timeoutMs, failedRounds });
         this.#started = this.#lastDialled = registry.clock.now();
         return permit;
       },
@@ -197,17 +201,18 @@ export class ClusterProber {
 
   #dialPurpose(): DialPurpose {
     const [settled, last] = [this.target.reason, this.#lastReason];
-    if (isFailing(settled) && statusOf(last) === statusOf(settled)) return 'retry';
+    if (statusOf(settled) === 'False' && statusOf(last) === 'False') return 'retry';
     return last === settled && this.#dials.failures === 0 ? 'round' : 'confirmation';
   }
 
-  async #blame(failure: Failure): Promise<Blame> {
+  async #blame(failure: Failure, keptConnection: boolean): Promise<Blame> {
     const { canary, registry } = this.#parts;
     const { reason, intervalMs, leastGapMs, failureThreshold } = this.target;
     // A failure that would be news needs a fresh word from the canary. A known one does not.
     const known = reason === failure.reason || reason === 'ProberOffline';
     const canaryAnswers = (await canary?.answers(known ? intervalMs : leastGapMs)) ?? true;
     return blame(failure, {
+      keptConnection,
       failedDials: this.#dials.failures,
       failureThreshold,
       traffic: this.#dials.traffic,
@@ -243,6 +248,7 @@ export class ClusterProber {
 
   #disconnect(): void {
     this.#probe?.link.close();
+    this.#explainer?.close();
     this.#probe = this.#explainer = undefined;
     this.#dials.giveUp();
     this.#dials.failures = 0;

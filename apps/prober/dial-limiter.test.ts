@@ -18,7 +18,7 @@ function dial(limiter, count, { purpose = 'round', destination = undefined, path
       seen.longestMs = Math.max(seen.longestMs, ms);
       setTimeout(() => {
         seen.ended += 1;
-        end(result);
+        end(result, 5000);
       }, ms);
     });
   }
@@ -29,7 +29,8 @@ function queueOf(perSecond) {
   let free = 0;
   return () => {
     free = Math.max(free, performance.now()) + 1000 / perSecond;
-    return [free - performance.now(), 'connected'];
+    const ms = free - performance.now();
+    return [ms, ms > 1000 ? 'late' : 'connected'];
   };
 }
 
@@ -53,7 +54,7 @@ test('a queueing hop is kept busy, and its queue stays shorter than the default 
 });
 
 test('a link that is slow but wide gets a wide window', async () => {
-  const dials = dial(new DialLimiter(), 3000, { path: () => [3000, 'connected'] });
+  const dials = dial(new DialLimiter(), 3000, { path: () => [3000, 'late'] });
   await pass(80_000);
   expect(dials.ended).toBe(3000);
 });
@@ -68,9 +69,21 @@ test('silent clusters hold the others up for 4 s at most', async () => {
   const limiter = new DialLimiter();
   const silent = dial(limiter, 1000, {});
   await pass(3900);
-  expect(silent.started).toBe(32);
+  expect(silent.started).toBe(16);
   await pass(2200);
   expect(silent.started).toBe(1000);
+  await pass(100);
+  const later = dial(limiter, 1, {});
+  await pass(10);
+  expect(later.started).toBe(1);
+});
+
+test('nor do they hold up distant healthy ones that are mixed with them', async () => {
+  let count = 0;
+  const path = () => (count++ % 2 ? [300, 'connected'] : undefined);
+  const dials = dial(new DialLimiter(), 1000, { path });
+  await pass(7000);
+  expect(dials.ended).toBe(500);
 });
 
 test('one slow proxy leaves room for other destinations', async () => {
@@ -88,9 +101,15 @@ test('clusters that are down get a trickle, and no place in the window', async (
   await pass(10_000);
   expect(down.started).toBeGreaterThanOrEqual(100);
   expect(down.started).toBeLessThanOrEqual(111);
-  const others = dial(limiter, 32, {});
+  const others = dial(limiter, 16, {});
   await pass(100);
-  expect(others.started).toBe(32);
+  expect(others.started).toBe(16);
+});
+
+test('retries that time out slow down, so a full queue can empty', async () => {
+  const down = dial(new DialLimiter(), 60, { purpose: 'retry', path: () => [1000, 'timedOut'] });
+  await pass(15_000);
+  expect(down.started).toBeLessThan(45);
 });
 
 test('their recovery spreads fast', async () => {

@@ -7,9 +7,7 @@ const TICK_MS = 10;
  * event loop after its start. So few start in each turn, and a busy process dials more slowly.
  */
 const DIALS_PER_TICK = 5;
-/** A handshake that completes after this long shows that the ones in flight are not just silent. */
-const SLOW_MS = 250;
-/** When dials have waited this long and no slow handshake completes, those in flight are silent. */
+/** When dials have waited this long and none completes late, as queued ones do, those in flight are silent. */
 const SILENCE_MS = 4000;
 /** A lost dial keeps its place for up to this long, or a path that rejects at once would be hammered. */
 const LOST_HOLD_MS = 500;
@@ -18,9 +16,9 @@ const LOST_HOLD_MS = 500;
 const purposes = ['confirmation', 'round', 'task'] as const;
 export type DialPurpose = (typeof purposes)[number] | 'retry';
 
-/** `recovered` is connected after a failed dial, and `lost` is failed on a congested path. */
-export type DialResult = 'connected' | 'recovered' | 'failed' | 'lost';
-export type EndDial = (result: DialResult) => void;
+/** `late` is connected slowly or after a failed dial, and `lost` is failed on a congested path. */
+export type DialResult = 'connected' | 'late' | 'failed' | 'timedOut' | 'lost';
+export type EndDial = (result: DialResult, timeoutMs: number) => void;
 
 type Waiter = (end: EndDial) => void;
 
@@ -30,7 +28,7 @@ const RETRIES = ' retries';
 /**
  * Bounds the handshakes in flight, so that Rollcall's own dials do not choke a narrow path. One
  * destination, such as a proxy, gets half of the window at most. Silent clusters cannot use it up:
- * when nothing in flight completes, the bound is lifted until something does.
+ * when dials wait and no queue seems to move, the bound is lifted until one does.
  */
 export class DialLimiter {
   /** For each purpose, a queue for each destination. The destinations take turns. */
@@ -42,7 +40,7 @@ export class DialLimiter {
   #inFlight = 0;
   /** Dials in `#queues`. */
   #queued = 0;
-  /** When the queues were last empty, or a slow or repeated dial last got through. */
+  /** When a dial last found room at once, or one last completed late. */
   #lastProgress = 0;
   /** When a dial last had to wait for the window. */
   #lastFull = -Infinity;
@@ -63,7 +61,7 @@ export class DialLimiter {
   }
 
   #enqueue(purpose: (typeof purposes)[number], destination: string, waiter: Waiter): void {
-    if (this.#queued === 0) this.#lastProgress = performance.now();
+    if (this.#queued === 0 && this.#hasRoomFor(destination)) this.#lastProgress = performance.now();
     this.#queued += 1;
     const queues = this.#queues.get(purpose);
     const queue = queues?.get(destination) ?? [];
@@ -105,10 +103,12 @@ export class DialLimiter {
   #startTrickledRetry(): boolean {
     const { length } = this.#retries;
     if (length === 0 || !this.#retryBudget.takeFromTrickle(length)) return false;
-    this.#retries.shift()?.((result) => {
-      if (isConnected(result)) this.#retryBudget.connected();
-    });
+    this.#retries.shift()?.((result) => this.#recordRetry(result));
     return true;
+  }
+
+  #recordRetry(result: DialResult): void {
+    this.#retryBudget.record({ connected: isConnected(result), timedOut: result === 'timedOut' });
   }
 
   #startEarnedRetry(): boolean {
@@ -121,17 +121,17 @@ export class DialLimiter {
   #takePlace(destination: string): EndDial {
     const started = performance.now();
     this.#count(destination, 1);
-    return (result) => {
-      const now = performance.now();
+    return (result, timeoutMs) => {
+      const handshake = { started, ended: performance.now(), timeoutMs };
       if (result === 'lost') {
-        this.#window.lost(started, now);
+        this.#window.lost(handshake);
         setTimeout(() => this.#count(destination, -1), Math.random() * LOST_HOLD_MS).unref();
         return;
       }
+      if (destination === RETRIES) this.#recordRetry(result);
       if (isConnected(result)) {
-        this.#window.completed(started, now, this.#lastFull >= started);
-        if (destination === RETRIES) this.#retryBudget.connected();
-        else if (result === 'recovered' || now - started > SLOW_MS) this.#lastProgress = now;
+        this.#window.completed(handshake, this.#lastFull >= started);
+        if (result === 'late' && destination !== RETRIES) this.#lastProgress = handshake.ended;
       }
       this.#count(destination, -1);
     };
@@ -147,5 +147,4 @@ export class DialLimiter {
   }
 }
 
-const isConnected = (result: DialResult): boolean =>
-  result === 'connected' || result === 'recovered';
+const isConnected = (result: DialResult): boolean => result === 'connected' || result === 'late';

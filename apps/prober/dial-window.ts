@@ -1,9 +1,16 @@
-const INITIAL_SIZE = 32;
-const LEAST_SIZE = 16;
+const INITIAL_SIZE = 16;
+const LEAST_SIZE = 4;
 const GREATEST_SIZE = 256;
-const GROWTH_PER_HANDSHAKE = 0.25;
-/** A handshake that takes longer than this, and half again as long as the quickest, was queued. */
-const QUEUED_MS = 2000;
+/** A handshake that completes within this time met no queue. */
+const QUICK_MS = 250;
+/** One that takes this share of its timeout, and half again as long as the quickest, was queued. */
+const QUEUED_SHARE = 0.4;
+
+export interface Handshake {
+  started: number;
+  ended: number;
+  timeoutMs: number;
+}
 
 /**
  * How many handshakes may be in flight. As in TCP, it grows while they complete in good time, and
@@ -18,18 +25,26 @@ export class DialWindow {
     return Math.floor(this.#size);
   }
 
-  /** `filled` says whether other dials waited for the window meanwhile. One that is not used does not grow. */
-  completed(started: number, now: number, filled: boolean): void {
-    const tookMs = now - started;
+  /** `full` says whether other dials waited for the window meanwhile. Only then does it grow. */
+  completed(handshake: Handshake, full: boolean): void {
+    const tookMs = handshake.ended - handshake.started;
     // With the window at its least, what is still slow is the link and not a queue of our making.
     this.#quickestMs = this.#size === LEAST_SIZE ? tookMs : Math.min(this.#quickestMs, tookMs);
-    if (tookMs > Math.max(QUEUED_MS, 1.5 * this.#quickestMs)) this.lost(started, now);
-    else if (filled) this.#size = Math.min(GREATEST_SIZE, this.#size + GROWTH_PER_HANDSHAKE);
+    if (tookMs > Math.max(QUEUED_SHARE * handshake.timeoutMs, 1.5 * this.#quickestMs)) {
+      this.#halve(handshake, LEAST_SIZE);
+    } else if (full) {
+      this.#size = Math.min(GREATEST_SIZE, this.#size + (tookMs < QUICK_MS ? 1 : 0.25));
+    }
   }
 
-  lost(started: number, now: number): void {
+  /** A path that rejects the excess lets only some dials through, so it needs more than a few. */
+  lost(handshake: Handshake): void {
+    if (this.#size > INITIAL_SIZE) this.#halve(handshake, INITIAL_SIZE);
+  }
+
+  #halve({ started, ended }: Handshake, least: number): void {
     if (started <= this.#lastHalved) return;
-    this.#lastHalved = now;
-    this.#size = Math.max(LEAST_SIZE, this.#size / 2);
+    this.#lastHalved = ended;
+    this.#size = Math.max(least, this.#size / 2);
   }
 }

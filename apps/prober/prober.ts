@@ -40,7 +40,7 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
     new Chores(registry, 'inventory', shards, (chore) =>
       refreshInventory(registry, chore, {
         kept: roster.linkOf(chore.cluster),
-        admitDial: (destination) => admitTask(limiter, destination),
+        admitDial: (...dial) => admitTask(limiter, ...dial),
       }),
     ),
     // A renewal that waited for the limiter behind a cold start could miss its token's life.
@@ -72,7 +72,7 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   });
   registry.tail.onMove(() => reconciler.hurry(RECONCILE_AFTER_CHANGE_MS));
 
-  const voucher = repeat('vouch', Math.min(VOUCH_MS, settings.staleAfter / 3), log, async () => {
+  const voucher = repeat('vouch', Math.min(VOUCH_MS, settings.staleAfter / 4), log, async () => {
     const delayed = roster.inShards().filter((prober) => prober.delayed);
     if (delayed.length > 0)
       await vouchFor(

@@ -1,4 +1,5 @@
-const LEAST_PER_SECOND = 10;
+const USUAL_PER_SECOND = 10;
+const LEAST_PER_SECOND = 1;
 /** However many clusters are down, each is dialled about this often. */
 const CYCLE_SECONDS = 30;
 const MOST_EARNED = 64;
@@ -8,16 +9,17 @@ const MOST_EARNED = 64;
  * get a steady trickle, and each that connects earns two more, so that a recovery spreads fast.
  */
 export class RetryBudget {
-  #trickle = LEAST_PER_SECOND;
+  #perSecond = USUAL_PER_SECOND;
+  #trickle = USUAL_PER_SECOND;
   #refilled = performance.now();
   #earned = 0;
 
   /** Takes one dial from the trickle, if it has one. `waiting` is how many clusters want one. */
   takeFromTrickle(waiting: number): boolean {
     const now = performance.now();
-    const perSecond = Math.max(LEAST_PER_SECOND, waiting / CYCLE_SECONDS);
+    const perSecond = Math.max(this.#perSecond, waiting / CYCLE_SECONDS);
     const added = ((now - this.#refilled) / 1000) * perSecond;
-    this.#trickle = Math.min(LEAST_PER_SECOND, this.#trickle + added);
+    this.#trickle = Math.min(USUAL_PER_SECOND, this.#trickle + added);
     this.#refilled = now;
     if (this.#trickle < 1) return false;
     this.#trickle -= 1;
@@ -30,7 +32,11 @@ export class RetryBudget {
     return true;
   }
 
-  connected(): void {
-    this.#earned = Math.min(MOST_EARNED, this.#earned + 2);
+  /** Retries that time out slow the trickle, since they may be what keeps a queue full. */
+  record({ connected, timedOut }: { connected: boolean; timedOut: boolean }): void {
+    if (connected) this.#earned = Math.min(MOST_EARNED, this.#earned + 2);
+    this.#perSecond = timedOut
+      ? Math.max(LEAST_PER_SECOND, this.#perSecond / 2)
+      : Math.min(USUAL_PER_SECOND, this.#perSecond + 1);
   }
 }

@@ -10,6 +10,7 @@ const ASK_AGAIN_MS = 60_000;
  */
 export class TimeoutExplainer {
   readonly #limiter: DialLimiter;
+  #second: ClusterLink | undefined;
   #askAt = 0;
   #versionAnswers = false;
 
@@ -23,9 +24,14 @@ export class TimeoutExplainer {
     return this.#versionAnswers ? SLOW_READYZ : timeout;
   }
 
+  close(): void {
+    this.#second?.close();
+  }
+
   async #ask(link: ClusterLink, timeoutMs: number): Promise<void> {
     this.#askAt = Infinity;
-    const second = link.another((destination) => admitTask(this.#limiter, destination));
+    const second = link.another((...dial) => admitTask(this.#limiter, ...dial));
+    this.#second = second;
     this.#versionAnswers = (await second.version(timeoutMs)).reason === 'Healthy';
     second.close();
     this.#askAt = performance.now() + ASK_AGAIN_MS;

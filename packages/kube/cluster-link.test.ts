@@ -1,9 +1,11 @@
 import dns from 'node:dns';
+import { writeFile } from 'node:fs/promises';
 import net from 'node:net';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { base64, createCa } from '../../test/support/certificates.ts';
-import { cleanUp } from '../../test/support/cleanup.ts';
+import { cleanUp, temporaryFolder } from '../../test/support/cleanup.ts';
 import { startHop } from '../../test/support/hop.ts';
 import { startProxy } from '../../test/support/proxy.ts';
 import { SIMULATED_VERSION, startSimulatedCluster } from '../../test/support/simulated-cluster.ts';
@@ -12,6 +14,7 @@ import {
   connectionFromStatic,
   ReadinessProbe,
   requestToken,
+  Signer,
   takeInventory,
 } from './index.ts';
 
@@ -132,6 +135,32 @@ describe('a kept connection', () => {
       expect(await reasonOf(link)).toBe('ControlPlaneUnhealthy');
     },
   );
+
+  test('asks a hidden /readyz again on a new connection', async () => {
+    const { cluster, link } = await start();
+    answerOn(cluster, '/readyz', (response) => response.writeHead(404).end());
+    expect(await reasonOf(link)).toBe('Healthy');
+    cluster.setFault('readyz-failing');
+    await cluster.stop().then(cluster.start);
+    await expect.poll(() => link.warm).toBe(false);
+    expect(await reasonOf(link)).toBe('ControlPlaneUnhealthy');
+  });
+
+  test('gets a new token if its own expires while the dial waits', async () => {
+    const { cluster } = await start();
+    const folder = await temporaryFolder();
+    const signer = new Signer([], folder);
+    const stored = { server: cluster.server, caData: cluster.caData, inCluster: true };
+    await writeFile(join(folder, 'token'), 'expired');
+    async function admitDial() {
+      await writeFile(join(folder, 'token'), cluster.token);
+      if (cluster.connections === 0) signer.forget(stored);
+      return { extraTimeMs: () => 0, release() {} };
+    }
+    const link = new ClusterLink(stored, loopback, { signer, admitDial });
+    onTestFinished(() => link.close());
+    expect(await reasonOf(link)).toBe('Healthy');
+  });
 
   test('ends for good on close, without blaming the cluster', async () => {
     const { cluster, link } = await start();

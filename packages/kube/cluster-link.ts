@@ -27,8 +27,8 @@ const apiSchema = z.object({ versions: z.array(z.string()) });
 
 /** Leave to open one connection. */
 export interface DialPermit {
-  /** Asked at the dial's deadline: whether it stands in a queue that moves, and should wait on. */
-  isQueued(): boolean;
+  /** Asked each time that the dial's deadline passes: how much longer it may wait, or 0. */
+  extraTimeMs(): number;
   /** Called once, when the dial has ended. */
   release(reason: Outcome['reason']): void;
 }
@@ -36,7 +36,7 @@ export interface DialPermit {
 export interface LinkOptions {
   signer?: Signer;
   /** Awaited before each dial, with the host and port of the first hop: the proxy, or the server. */
-  admitDial?: (destination: string) => Promise<DialPermit>;
+  admitDial?: (destination: string, timeoutMs: number) => Promise<DialPermit>;
 }
 
 /** The version in an answer from /version, or why there is none. */
@@ -130,6 +130,7 @@ export class ClusterLink {
   async #signed(
     signer: Signer,
     run: () => Promise<Outcome<{ reply: Reply }>>,
+    repeated = false,
   ): Promise<Outcome<{ reply: Reply }>> {
     const signed = await signer.sign(this.#stored);
     if (signed.reason !== 'Healthy') return signed;
@@ -139,7 +140,11 @@ export class ClusterLink {
     }
     this.connection = signed.connection;
     const outcome = await run();
-    if (outcome.reason === 'Healthy' && outcome.reply.status === 401) this.forgetSecret();
+    if (outcome.reason !== 'Healthy' || outcome.reply.status !== 401) return outcome;
+    // The secret may have expired while the dial waited for its turn.
+    if (!repeated && !signer.isCurrent(this.#stored, signed))
+      return this.#signed(signer, run, true);
+    this.forgetSecret();
     return outcome;
   }
 
@@ -166,7 +171,7 @@ export class ClusterLink {
     this.#drop(CLOSED);
     if (this.#closed) return CLOSED;
     const { server, proxyUrl } = this.connection;
-    const permit = await this.#admitDial?.(new URL(proxyUrl ?? server).host);
+    const permit = await this.#admitDial?.(new URL(proxyUrl ?? server).host, timeoutMs);
     const dialled = this.#closed ? CLOSED : await this.#dial(timeoutMs, permit);
     permit?.release(dialled instanceof Channel ? 'Healthy' : dialled.reason);
     return dialled;
@@ -176,14 +181,15 @@ export class ClusterLink {
     const { connection } = this;
     const dialling = (this.#dialling = new AbortController());
     const deadline = new Deadline(timeoutMs, 'connection', (failure) => {
-      if (permit?.isQueued()) deadline.restart();
+      const extraMs = failure.reason === 'Timeout' ? permit?.extraTimeMs() : 0;
+      if (extraMs) deadline.set(extraMs);
       else dialling.abort(new FailureError(failure));
     });
     try {
       this.#route ??= connectorOptionsOf(connection);
       const socket = await openSocket(this.#policy, this.#route, new URL(connection.server), {
         signal: dialling.signal,
-        onResolved: () => deadline.restart(),
+        onResolved: () => deadline.set(timeoutMs),
       });
       if (this.#closed) {
         socket.destroy();

@@ -9,30 +9,27 @@ const STALLED: Failure = {
 
 /** The time limit of one step: a dial, or one request. */
 export class Deadline {
-  readonly #timeoutMs: number;
-  readonly #timer: NodeJS.Timeout;
-  #due: number;
+  readonly #expire: (failure: Failure) => void;
+  readonly #timeout: () => Failure;
+  #timer: NodeJS.Timeout | undefined;
   #expiry: NodeJS.Immediate | undefined;
 
   /** `awaited` is what did not come in time, such as "connection". */
   constructor(timeoutMs: number, awaited: string, expire: (failure: Failure) => void) {
-    this.#timeoutMs = timeoutMs;
-    this.#due = performance.now() + timeoutMs;
-    this.#timer = setTimeout(() => {
-      const failure: Failure =
-        performance.now() - this.#due > STALL_MS
-          ? STALLED
-          : { reason: 'Timeout', message: `No ${awaited} within ${timeoutMs} ms` };
-      // Timers run before sockets are read, so an answer that has arrived gets its turn first.
-      this.#expiry = setImmediate(expire, failure);
-    }, timeoutMs);
+    this.#expire = expire;
+    this.#timeout = () => ({ reason: 'Timeout', message: `No ${awaited} within ${timeoutMs} ms` });
+    this.set(timeoutMs);
   }
 
-  /** Gives the step its whole time again, from now. */
-  restart(): void {
-    clearImmediate(this.#expiry);
-    this.#due = performance.now() + this.#timeoutMs;
-    this.#timer.refresh();
+  /** Moves the deadline to this long from now. */
+  set(waitMs: number): void {
+    this.cancel();
+    const due = performance.now() + waitMs;
+    this.#timer = setTimeout(() => {
+      const failure = performance.now() - due > STALL_MS ? STALLED : this.#timeout();
+      // Timers run before sockets are read, so an answer that has arrived gets its turn first.
+      this.#expiry = setImmediate(this.#expire, failure);
+    }, waitMs);
   }
 
   cancel(): void {

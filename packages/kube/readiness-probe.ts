@@ -9,7 +9,7 @@ const READYZ = { path: '/readyz', maxBytes: 65_536 };
 const FAILED_CHECK = /(?<=^\[-\])[a-z][a-z\d/-]{0,79}(?= failed)/gm;
 const SHUTTING_DOWN = /^\[-\]shutdown failed/m;
 const MAX_CHECKS_LENGTH = 300;
-/** How long a /readyz that answered 403 or 404 is left alone. */
+/** How long a /readyz that answered 403 or 404 is left alone, unless the connection ends. */
 const READYZ_RETRY_MS = 300_000;
 /** How long a /version that failed beside a good /readyz is left alone. */
 const VERSION_RETRY_MS = 60_000;
@@ -33,7 +33,8 @@ const withRetryAfter = (outcome: ProbeOutcome, { retryAfter }: Reply): ProbeOutc
  */
 export class ReadinessProbe {
   readonly link: ClusterLink;
-  #skipReadyzUntil = 0;
+  /** On which connection, by the link's count, /readyz is left alone, and until when. */
+  #hiddenReadyz: { connection: number; until: number } | undefined;
   #skipVersionUntil = 0;
   /** The connection, by the link's count, on which the version was last read. */
   #versionedConnection = 0;
@@ -44,8 +45,10 @@ export class ReadinessProbe {
 
   /** One round. The timeout bounds each of its steps. */
   async run(timeoutMs: number): Promise<ProbeOutcome> {
-    if (this.#skipReadyzUntil > performance.now()) return this.#askVersion(timeoutMs);
     const { connections } = this.link;
+    const hidden = this.#hiddenReadyz;
+    if (hidden?.connection === connections && hidden.until > performance.now() && this.link.warm)
+      return this.#askVersion(timeoutMs);
     const outcome = await this.link.request(READYZ, timeoutMs);
     if (outcome.reason !== 'Healthy') return outcome;
     const { reply } = outcome;
@@ -88,7 +91,9 @@ export class ReadinessProbe {
     const { status, body } = reply;
     if (status === 403 || status === 404) {
       const version = await this.#askVersion(timeoutMs);
-      if (version.reason === 'Healthy') this.#skipReadyzUntil = performance.now() + READYZ_RETRY_MS;
+      const until = performance.now() + READYZ_RETRY_MS;
+      if (version.reason === 'Healthy')
+        this.#hiddenReadyz = { connection: this.link.connections, until };
       return version;
     }
     if (status < 500) return withRetryAfter(failureOfReply(READYZ.path, reply), reply);

@@ -56,6 +56,11 @@ export class Signer {
     return this.#cache.forceFetch(JSON.stringify(stored), { context: stored });
   }
 
+  /** Whether `sign` would still give this result. */
+  isCurrent(stored: Connection, signed: Signed): boolean {
+    return this.#cache.peek(JSON.stringify(stored)) === signed;
+  }
+
   /** Makes the next call fetch anew: after a cluster answers 401, or to confirm a failure. */
   forget(stored: Connection): void {
     const key = JSON.stringify(stored);

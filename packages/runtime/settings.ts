@@ -143,7 +143,7 @@ export const settingDefinitions = {
   },
   probeTimeout: {
     variable: 'ROLLCALL_PROBE_TIMEOUT',
-    about: 'The deadline of a round, for clusters that set none',
+    about: 'The deadline of each step of a round, for clusters that set none',
     schema: value.duration('100ms', '1m'),
     default: '5s',
   },

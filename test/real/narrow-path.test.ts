@@ -1,6 +1,7 @@
 // 300 clusters behind one hop, at the default settings.
 import { afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { startFleetBehindHop } from '../support/fleet-behind-hop.ts';
+import { startReceiver } from '../support/receivers.ts';
 
 const SIZE = 300;
 const PATIENCE = { timeout: 100_000, interval: 500 };
@@ -42,6 +43,22 @@ describe('healthy clusters cause no event', { timeout: 240_000 }, () => {
     await untilHealthy();
     expect(await events()).toEqual([]);
   });
+});
+
+test('a lost uplink that returns narrow makes no cluster False', { timeout: 240_000 }, async () => {
+  const canary = await startReceiver();
+  await fleet.startProber({ ROLLCALL_CANARY_URLS: canary.url });
+  await untilHealthy();
+  const events = await fleet.followEvents();
+  await canary.stop();
+  fleet.hop.set({ perSecond: 0 });
+  fleet.hop.dropConnections();
+  await expect.poll(() => fleet.countWith('ProberOffline'), PATIENCE).toBe(SIZE);
+  fleet.hop.set({ perSecond: 20, excess: 'reset' });
+  fleet.hop.dropConnections();
+  await canary.start();
+  await untilHealthy();
+  expect((await events()).filter((event) => !/ProberOffline|Healthy/.test(event))).toEqual([]);
 });
 
 describe('an outage is still found', { timeout: 240_000 }, () => {

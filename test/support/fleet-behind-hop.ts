@@ -33,7 +33,7 @@ export async function startFleetBehindHop(size: number) {
   return {
     hop,
     clusters: await pMap(Array(size).keys(), add, { concurrency: 8 }),
-    startProber: () => startRollcall({ roles: 'prober', env }),
+    startProber: (more = {}) => startRollcall({ roles: 'prober', env: { ...env, ...more } }),
 
     /** Returns a function that tells how many clusters are Ready by a round that began after now. */
     countHealthy() {

@@ -58,7 +58,7 @@ export const withSettingFlags = (command: Command): Command =>
     .option('--default', "make it the org's default cluster")
     .option('--no-default', 'make it not the default')
     .option('--probe-interval <duration>', 'time between probes, such as 30s')
-    .option('--probe-timeout <duration>', 'time that one probe may take')
+    .option('--probe-timeout <duration>', 'time that each step of a probe may take')
     .option('--failure-threshold <count>', 'failed probes before Ready is False', wholeNumber)
     .option(
       '--server-endpoint <cidr=address>',

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { blame } from './blame.ts';
 
 const calm = {
+  keptConnection: false,
   failedDials: 0,
   failureThreshold: 3,
   traffic: { waiting: 1, lateArrivals: 0 },
@@ -61,6 +62,14 @@ test.each([
     'ConnectionReset',
     'cluster',
     'ConnectionReset',
+  ],
+  ['a kept connection that goes silent', { keptConnection: true }, 'Timeout', 'cluster', 'Timeout'],
+  [
+    'the same, where one failure would decide',
+    { keptConnection: true, failureThreshold: 1 },
+    'Timeout',
+    'path',
+    undefined,
   ],
   ['silent canaries', { canaryAnswers: false }, 'Timeout', 'rollcall', 'ProberOffline'],
   ['a brief local fault', { withoutResultMs: 14_000 }, 'LocalFault', 'rollcall', undefined],

@@ -6,7 +6,7 @@ const CROWD = 16;
 /** Fewer late arrivals than this are chance. */
 const LATE_ARRIVALS = 3;
 /** In a crowd, a narrow path shows only on a retry, so no verdict rests on fewer dials. */
-const DIALS_IN_A_CROWD = 3;
+export const DIALS_IN_A_CROWD = 3;
 /** A path that lets others through, and not this cluster for so long, leaves Rollcall blind. */
 const LONGEST_CONGESTION_MS = 120_000;
 
@@ -23,6 +23,7 @@ export interface DialTraffic {
 
 /** What the prober knows beside the failure itself. */
 export interface Circumstances {
+  keptConnection: boolean;
   /** How many of this cluster's dials in a row have failed. 0 if the round had a connection. */
   failedDials: number;
   failureThreshold: number;
@@ -44,7 +45,7 @@ export interface Blame {
 /** How a dial ends when a queue drops it, a rate limit rejects it, or a busy proxy turns it away. */
 const LOST_DIALS: readonly string[] = ['Timeout', 'ConnectionReset', 'ConnectionRefused'];
 
-const isCrowded = ({ waiting, lateArrivals }: DialTraffic): boolean =>
+export const isCrowded = ({ waiting, lateArrivals }: DialTraffic): boolean =>
   waiting + lateArrivals >= CROWD;
 
 /** A narrow path still completes some handshakes, though late. A dead one completes none. */
@@ -76,8 +77,11 @@ export function blame({ reason, message }: Failure, seen: Circumstances): Blame 
       ? { cause: 'rollcall' }
       : blind('rollcall', `${message}.`);
   }
-  const tooSoon = seen.failureThreshold < DIALS_IN_A_CROWD && failedDials < DIALS_IN_A_CROWD;
-  if (lostDial && isCrowded(traffic) && tooSoon) return { cause: 'path' };
+  // With a low threshold, one round could decide before a new connection has shown the cause.
+  const { failureThreshold } = seen;
+  const unseenPath = reason === 'Timeout' && seen.keptConnection && failureThreshold === 1;
+  const fewDials = Math.max(failureThreshold, failedDials) < DIALS_IN_A_CROWD;
+  if (unseenPath || (lostDial && isCrowded(traffic) && fewDials)) return { cause: 'path' };
   return {
     cause: reason === 'CredentialUnavailable' ? 'rollcall' : 'cluster',
     result: { reason, message },

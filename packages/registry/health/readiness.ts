@@ -36,10 +36,6 @@ export function statusOf(reason: string): ConditionStatus {
   return UNKNOWN.includes(reason) ? 'Unknown' : 'False';
 }
 
-/** Whether rounds have been seen to fail. A stale cluster has had no rounds at all. */
-export const isFailing = (reason: string): boolean =>
-  reason !== 'Healthy' && reason !== 'HeartbeatStale';
-
 export function readyVerdict(reason: ReadyReason, message: string): Verdict {
   const verdict: Verdict = { type: 'Ready', status: statusOf(reason), reason, message };
   return reason === 'ProberOffline' ? { ...verdict, blind: true } : verdict;
@@ -58,7 +54,7 @@ export interface Readiness {
 const FAILING = 'Failing';
 
 /**
- * Counts one round. Until Ready is False, every failure joins one run that only the settled reason
+ * Counts one round, `weight` times. Until Ready is False, every failure joins one run that only the settled reason
  * ends, and the first status to reach the threshold within it wins. So failures that alternate
  * cannot keep Ready True, and False always rests on a threshold of the cluster's own failures.
  * Once Ready is False, only a run of one new reason replaces the old.
@@ -67,14 +63,15 @@ export function countRound(
   state: Readiness,
   reason: RoundReason,
   failureThreshold: number,
+  weight = 1,
 ): Readiness {
   const settled = { reason, streak_key: '', streak: 0, unknown_streak: 0 };
   if (reason === state.reason) return settled;
   const key = reason !== 'Healthy' && statusOf(state.reason) !== 'False' ? FAILING : reason;
   const before = key === state.streak_key ? state : settled;
   const unknown = statusOf(reason) === 'Unknown';
-  const streak = before.streak + 1;
-  const unknownStreak = before.unknown_streak + (unknown ? 1 : 0);
+  const streak = before.streak + weight;
+  const unknownStreak = before.unknown_streak + (unknown ? weight : 0);
   const needed = reason === 'Healthy' ? SUCCESS_THRESHOLD : failureThreshold;
   if ((unknown ? unknownStreak : streak - unknownStreak) >= needed) return settled;
   return { reason: state.reason, streak_key: key, streak, unknown_streak: unknownStreak };

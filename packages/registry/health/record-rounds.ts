@@ -13,11 +13,12 @@ import type { Target } from './targets.ts';
 export interface Round extends Beat {
   target: Target;
   message: string;
-  /** Whether it changes Ready with no further round to confirm it. */
-  confirmed?: boolean;
+  /** How many rounds it stands for, if more than one. */
+  weight?: number;
 }
 
 const BATCH = 1000;
+const CLOCK_SLACK_MS = 20;
 
 const moment = (column: string) => sql`to_timestamp(${sql.ref(column)} / 1000.0)`;
 
@@ -55,7 +56,16 @@ async function recordSteady(db: Db, rounds: Round[]): Promise<Round[]> {
 async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
   const rows = await writer.tx
     .selectFrom('cluster_health')
-    .select(['id', 'generation', 'round', 'reason', 'streak_key', 'streak', 'unknown_streak'])
+    .select([
+      'id',
+      'generation',
+      'round',
+      'last_heartbeat',
+      'reason',
+      'streak_key',
+      'streak',
+      'unknown_streak',
+    ])
     .where('id', '=', sql<number>`any(${rounds.map((round) => round.target.id)}::int[])`)
     .forNoKeyUpdate()
     .execute();
@@ -68,7 +78,9 @@ async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
     // The cluster is removed, the credential is rotated, or a round as recent has counted.
     if (row?.generation !== target.generation) continue;
     if (started < row.round.getTime() + target.leastGapMs) continue;
-    const next = countRound(row, reason, round.confirmed ? 1 : target.failureThreshold);
+    // Two probers' rounds that were in flight together may have met the same fault.
+    if (reason !== 'Healthy' && started < row.last_heartbeat.getTime() - CLOCK_SLACK_MS) continue;
+    const next = countRound(row, reason, target.failureThreshold, round.weight);
     counted.push({ ...next, id: target.id, started, ended });
     if (next.reason !== row.reason) confirming.push(round);
   }
