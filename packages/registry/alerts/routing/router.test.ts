@@ -150,6 +150,20 @@ test('a new subscription hears of what fires already', () => {
   expect(sent([...fleet, down(1), subscribed(5)])).toEqual(['trigger a']);
 });
 
+test('a notifier that catches up does not resolve a grouped incident that never emptied', () => {
+  const events = [
+    ...fleet,
+    subscribed(0, { uid: 'other' }),
+    subscribed(0, { for: '1m', keepFiringFor: '2m', groupBy: 'env' }),
+    down(10, 'b'),
+    up(100, 'b'),
+    subscribed(101, { uid: 'other', for: '30s' }, 'SubscriptionUpdated'),
+    down(110),
+  ];
+  expect(sent(events)).toEqual(timed(events, 300).map((one) => `${one.kind} ${one.cluster}`));
+  expect(sent(events).slice(-2)).toEqual(['trigger a', 'trigger a']);
+});
+
 test('triggers and resolves alternate, and end resolved once the cluster is well', () => {
   const step = fc.constantFrom(
     (second) => down(second),

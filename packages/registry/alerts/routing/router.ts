@@ -52,14 +52,14 @@ export class Router {
 
   /** Sends what comes due up to a time, the earliest first. */
   advance(time: number): void {
-    for (;;) {
-      const ready: [Watched, number][] = [];
-      for (const watched of this.#watched.values()) {
-        if (watched.due !== null && watched.due <= time) ready.push([watched, watched.due]);
-      }
-      if (ready.length === 0) return;
-      ready.sort(([, one], [, other]) => one - other);
-      for (const [watched, due] of ready) this.#review(watched, due);
+    const dueOf = ({ due }: Watched): number => due ?? Infinity;
+    const queue = this.watched.filter((one) => dueOf(one) <= time);
+    queue.sort((one, other) => dueOf(one) - dueOf(other));
+    for (let next = queue.shift(); next; next = queue.shift()) {
+      this.#review(next, dueOf(next));
+      // Its next turn may come before another cluster's first, and they may share an incident.
+      const due = dueOf(next);
+      if (due <= time) queue.splice(queue.findLastIndex((one) => dueOf(one) <= due) + 1, 0, next);
     }
   }
 
