@@ -317,6 +317,24 @@ test('a replica that hangs, asks for a pause or is gone holds up no other', asyn
   await expect.poll(() => statusOf(org, 'am')).toMatchObject({ state: 'ok', pending: 0 });
 });
 
+test('removing a replica that was down does not replay its missed outages to the other', async () => {
+  const { org, prod } = await setUp();
+  const down = await startReceiver(() => [429, { 'retry-after': '600' }]);
+  const up = await startReceiver();
+  const urls = [down.url, up.url];
+  await subscribe(org, 'am', { kind: 'alertmanager', url: undefined, urls }, up);
+  await outage(org, prod);
+  await expect.poll(() => up.taken.map(({ body }) => body).join()).toContain('Ready again');
+  await expect
+    .poll(() => statusOf(org, 'am'))
+    .toMatchObject({ replicas: [{ pending: 2 }, { pending: 0 }] });
+
+  const seen = up.taken.length;
+  await org.api('PATCH', '/v1/subscriptions/am', { url: up.url });
+  await expect.poll(() => statusOf(org, 'am')).toMatchObject({ pending: 0 });
+  expect(JSON.stringify(up.taken.slice(seen))).not.toContain('is not Ready');
+});
+
 test('a destination is never shown, and stays under the address policy and the roles', async () => {
   const { org } = await setUp();
   const hook = await startReceiver(() => 500);

@@ -82,9 +82,9 @@ async function send(registry: Registry, route: Route, parcel: Parcel): Promise<P
   if (url === undefined) return { error: 'The URL was removed from the subscription.' };
   const destination = { ...route.destination.value, url };
   const { org, subscription } = parcel;
-  const items = destination.moreUrls?.length
-    ? await withoutOutdated(registry, parcel)
-    : parcel.items;
+  // A lone URL may have inherited the queue of a replica that was removed.
+  const items =
+    subscription.kind === 'alertmanager' ? await withoutOutdated(registry, parcel) : parcel.items;
   const messages = await channels[subscription.kind].render(items, {
     org,
     subscription,
