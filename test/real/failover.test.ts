@@ -103,6 +103,9 @@ describe.each(serverModes)('on %s', (mode) => {
       'cluster="dead",condition="Ready",status="True"} 0',
     );
     expect((await viewer.cli(['cluster', 'list'])).stdout).toMatch(/^dead +Unknown/m);
+    expect((await read('/v1/alerts')).alerts).toMatchObject([
+      { condition: 'Probing', message: expect.stringContaining('no writes') },
+    ]);
 
     await setReadOnly(postgres, 'off');
     await expectQuietRecovery(system);

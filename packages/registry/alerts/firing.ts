@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { type Alert, conditionTypes } from '#contract';
 import type { Registry } from '../registry.ts';
 import { listSilences } from './silences.ts';
@@ -8,14 +9,15 @@ import { blindMessage, troublesAt } from './trouble.ts';
 export async function listAlerts(registry: Registry, org: string): Promise<Alert[]> {
   const hush = hushOf(await listSilences(registry, org));
   const now = registry.clock.now();
+  const { unrecorded } = registry;
   const rows = await registry.db
     .selectFrom('clusters')
     .select('state')
     .where('org', '=', org)
-    .where((eb) => eb.ref('troubled'))
+    .where(sql<boolean>`(troubled or uid = any(${unrecorded.uids}::uuid[]))`)
     .orderBy('name')
     .execute();
-  const clusters = rows.map((row) => row.state);
+  const clusters = rows.map((row) => unrecorded.apply(row.state));
 
   const alerts = clusters.flatMap((cluster) =>
     conditionTypes.flatMap((condition): Alert[] => {
@@ -43,7 +45,9 @@ export async function listAlerts(registry: Registry, org: string): Promise<Alert
   const [first, latest] = [blind[0], blind.at(-1)];
   if (!first || !latest) return alerts;
   // The cause is the latest, so that one cluster that has long been blind does not hide it.
-  const [reason, message, since] = [latest.reason, blindMessage(latest), first.lastTransitionTime];
+  const logged = rows.some(({ state }) => state.conditions.includes(latest));
+  const message = logged ? blindMessage(latest) : latest.message;
+  const [reason, since] = [latest.reason, first.lastTransitionTime];
   const silenced = hush({ name: null, labels: {} }, now) !== undefined;
   return [{ cluster: null, condition: 'Probing', reason, message, since, silenced }, ...alerts];
 }
