@@ -44,7 +44,7 @@ export class ClusterDials {
 
   async admit(dial: Dial): Promise<DialPermit> {
     if (dial.purpose === 'retry') this.giveUp();
-    else this.#reconnections.begin(this);
+    else this.join();
     this.pending = true;
     this.timeouts = 0;
     const asked = performance.now();
@@ -67,6 +67,11 @@ export class ClusterDials {
         end(result, dial.timeoutMs);
       },
     };
+  }
+
+  /** Counts the cluster among those that wait for a connection. */
+  join(): void {
+    this.#reconnections.begin(this);
   }
 
   /** Stops counting the cluster among those that wait for a connection: it is down, or gone. */

@@ -8,6 +8,7 @@ import {
   type Blame,
   CONFIRMATION_GAP_MS,
   hastenInventory,
+  isCrowded,
   type RoundReason,
   statusOf,
   type Target,
@@ -214,7 +215,7 @@ export class ClusterProber {
     return blame(failure, {
       keptConnection,
       failedDials: this.#dials.failures,
-      failureThreshold,
+      decides: this.#followUps + 1 >= failureThreshold,
       traffic: this.#dials.traffic,
       canaryAnswers,
       withoutResultMs: registry.clock.now() - (this.#withoutResultSince ?? this.#started),
@@ -224,6 +225,7 @@ export class ClusterProber {
 
   #retry({ cause }: Blame, message: string): void {
     this.#withoutResultSince ??= this.#started;
+    if (cause === 'path') this.#dials.join();
     this.#parts.results.discard(cause === 'path' ? 'Congested' : 'LocalFault', message);
     const waitMs = RETRY_MS[cause === 'path' ? 'path' : 'rollcall'] * (0.5 + Math.random());
     this.#planRound(waitMs, () => true);
@@ -234,7 +236,9 @@ export class ClusterProber {
     const unconfirmed = () => reason !== this.target.reason;
     this.#followUps = unconfirmed() ? this.#followUps + 1 : 0;
     if (this.#followUps === 0 || this.#followUps > 2 * this.target.failureThreshold) return;
-    const due = Math.max(this.#started + CONFIRMATION_GAP_MS, this.#retryAfter);
+    // A crowd that dialled again in one burst would lose to a rate limit just as before.
+    const jitter = isCrowded(this.#dials.traffic) ? 0.7 + 0.6 * Math.random() : 1;
+    const due = Math.max(this.#started + jitter * CONFIRMATION_GAP_MS, this.#retryAfter);
     this.#planRound(due - this.#parts.registry.clock.now(), () => {
       if (!unconfirmed()) this.#followUps = 0;
       return unconfirmed();

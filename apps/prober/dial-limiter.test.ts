@@ -100,7 +100,7 @@ test('clusters that are down get a trickle, and no place in the window', async (
   const down = dial(limiter, 200, { purpose: 'retry' });
   await pass(10_000);
   expect(down.started).toBeGreaterThanOrEqual(100);
-  expect(down.started).toBeLessThanOrEqual(111);
+  expect(down.started).toBeLessThanOrEqual(103);
   const others = dial(limiter, 16, {});
   await pass(100);
   expect(others.started).toBe(16);

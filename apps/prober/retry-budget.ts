@@ -2,6 +2,7 @@ const USUAL_PER_SECOND = 10;
 const LEAST_PER_SECOND = 1;
 /** However many clusters are down, each is dialled about this often. */
 const CYCLE_SECONDS = 30;
+const BURST = 2;
 const MOST_EARNED = 64;
 
 /**
@@ -10,7 +11,7 @@ const MOST_EARNED = 64;
  */
 export class RetryBudget {
   #perSecond = USUAL_PER_SECOND;
-  #trickle = USUAL_PER_SECOND;
+  #trickle = BURST;
   #refilled = performance.now();
   #earned = 0;
 
@@ -19,7 +20,7 @@ export class RetryBudget {
     const now = performance.now();
     const perSecond = Math.max(this.#perSecond, waiting / CYCLE_SECONDS);
     const added = ((now - this.#refilled) / 1000) * perSecond;
-    this.#trickle = Math.min(USUAL_PER_SECOND, this.#trickle + added);
+    this.#trickle = Math.min(Math.max(BURST, perSecond / 10), this.#trickle + added);
     this.#refilled = now;
     if (this.#trickle < 1) return false;
     this.#trickle -= 1;

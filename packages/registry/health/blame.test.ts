@@ -4,7 +4,7 @@ import { blame } from './blame.ts';
 const calm = {
   keptConnection: false,
   failedDials: 0,
-  failureThreshold: 3,
+  decides: false,
   traffic: { waiting: 1, lateArrivals: 0 },
   canaryAnswers: true,
   withoutResultMs: 0,
@@ -51,14 +51,14 @@ test.each([
   ],
   [
     'a first dial in a crowd, where one failure would decide',
-    { ...deadPath, failedDials: 1, failureThreshold: 1 },
+    { ...deadPath, failedDials: 1, decides: true },
     'ConnectionReset',
     'path',
     undefined,
   ],
   [
     'the third such dial',
-    { ...deadPath, failureThreshold: 1 },
+    { ...deadPath, decides: true },
     'ConnectionReset',
     'cluster',
     'ConnectionReset',
@@ -66,7 +66,7 @@ test.each([
   ['a kept connection that goes silent', { keptConnection: true }, 'Timeout', 'cluster', 'Timeout'],
   [
     'the same, where one failure would decide',
-    { keptConnection: true, failureThreshold: 1 },
+    { keptConnection: true, decides: true },
     'Timeout',
     'path',
     undefined,

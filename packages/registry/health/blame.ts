@@ -3,8 +3,6 @@ import type { RoundReason } from './readiness.ts';
 
 /** This many clusters that need a connection together can fill a path. */
 const CROWD = 16;
-/** Fewer late arrivals than this are chance. */
-const LATE_ARRIVALS = 3;
 /** In a crowd, a narrow path shows only on a retry, so no verdict rests on fewer dials. */
 export const DIALS_IN_A_CROWD = 3;
 /** A path that lets others through, and not this cluster for so long, leaves Rollcall blind. */
@@ -26,7 +24,8 @@ export interface Circumstances {
   keptConnection: boolean;
   /** How many of this cluster's dials in a row have failed. 0 if the round had a connection. */
   failedDials: number;
-  failureThreshold: number;
+  /** Whether this failure would be the one that changes Ready. */
+  decides: boolean;
   traffic: DialTraffic;
   /** True also when no canary is set. */
   canaryAnswers: boolean;
@@ -50,7 +49,7 @@ export const isCrowded = ({ waiting, lateArrivals }: DialTraffic): boolean =>
 
 /** A narrow path still completes some handshakes, though late. A dead one completes none. */
 export const isCongested = (traffic: DialTraffic): boolean =>
-  isCrowded(traffic) && traffic.lateArrivals >= LATE_ARRIVALS;
+  isCrowded(traffic) && traffic.lateArrivals > 0;
 
 const blind = (cause: Blame['cause'], message: string): Blame => ({
   cause,
@@ -77,11 +76,13 @@ export function blame({ reason, message }: Failure, seen: Circumstances): Blame 
       ? { cause: 'rollcall' }
       : blind('rollcall', `${message}.`);
   }
-  // With a low threshold, one round could decide before a new connection has shown the cause.
-  const { failureThreshold } = seen;
-  const unseenPath = reason === 'Timeout' && seen.keptConnection && failureThreshold === 1;
-  const fewDials = Math.max(failureThreshold, failedDials) < DIALS_IN_A_CROWD;
-  if (unseenPath || (lostDial && isCrowded(traffic) && fewDials)) return { cause: 'path' };
+  // The deciding round must not come before new connections have had a chance to show the path.
+  // A dial that timed out in a crowd has already waited for as long as three would.
+  const tooSoon =
+    reason === 'Timeout'
+      ? seen.keptConnection
+      : lostDial && isCrowded(traffic) && failedDials < DIALS_IN_A_CROWD;
+  if (seen.decides && tooSoon) return { cause: 'path' };
   return {
     cause: reason === 'CredentialUnavailable' ? 'rollcall' : 'cluster',
     result: { reason, message },
