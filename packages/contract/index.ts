@@ -15,3 +15,4 @@ export * from './openapi.ts';
 export * from './routes/index.ts';
 export * from './uptime.ts';
 export * from './values.ts';
+export * from './versions.ts';

@@ -1,8 +1,10 @@
 import type { Socket } from 'node:net';
 import type { buildConnector } from 'undici';
 import type { AddressPolicy } from './address-policy.ts';
-import { dial, type DialControl, endpointOf } from './dial.ts';
+import { dial, type DialControl, type Endpoint, endpointOf } from './dial.ts';
+import { type EgressProxy, tunnelOut } from './egress.ts';
 import { handshake, type TlsOptions } from './handshake.ts';
+import { isListed } from './host-list.ts';
 import { tunnel } from './tunnel.ts';
 
 export interface RouteOptions extends TlsOptions {
@@ -10,6 +12,8 @@ export interface RouteOptions extends TlsOptions {
   servername?: string;
   /** An http, https or socks5 URL, with a user and password if the proxy needs them. */
   proxyUrl?: string;
+  /** The operator's proxy, for a route that has no `proxyUrl`. */
+  egress?: EgressProxy;
 }
 
 export interface ConnectorOptions extends RouteOptions {
@@ -20,6 +24,18 @@ export interface ConnectorOptions extends RouteOptions {
 }
 
 const DEFAULT_TIMEOUT_MS = 30_000;
+
+function reach(
+  policy: AddressPolicy,
+  options: RouteOptions,
+  target: Endpoint,
+  control: DialControl,
+): Promise<Socket> {
+  const { proxyUrl, egress } = options;
+  if (proxyUrl) return tunnel(policy, new URL(proxyUrl), target, options, control);
+  if (egress && !isListed(egress.bypass, target)) return tunnelOut(policy, egress, target, control);
+  return dial(policy, target, control);
+}
 
 /**
  * Opens one connection to the origin of `url`: DNS, TCP, the proxy's tunnel and TLS. Pass the same
@@ -35,9 +51,7 @@ export async function openSocket(
   const target = endpointOf(url);
   try {
     // TCP comes first: a TLS context costs milliseconds, which a dead server should not.
-    const socket = options.proxyUrl
-      ? await tunnel(policy, new URL(options.proxyUrl), target, options, control)
-      : await dial(policy, target, control);
+    const socket = await reach(policy, options, target, control);
     if (url.protocol !== 'https:') return socket;
     return await handshake(socket, options.servername ?? target.host, options, control.signal);
   } catch (error) {

@@ -6,6 +6,8 @@ export {
   openSocket,
   type RouteOptions,
 } from './connector.ts';
+export type { EgressProxy } from './egress.ts';
+export { isListed } from './host-list.ts';
 export { HandshakeFailed, proxySocketOf } from './handshake.ts';
 export { ProxyRefused } from './tunnel.ts';
 export { allowedAddresses, endpointOf } from './dial.ts';

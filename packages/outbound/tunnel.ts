@@ -11,9 +11,12 @@ const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443, 'soc
 
 export class ProxyRefused extends Error {
   override readonly name = 'ProxyRefused';
+  /** The reason alone, for a reader who is not to learn where the proxy is. */
+  readonly detail: string;
 
   constructor(proxy: URL, detail: string) {
     super(`The proxy ${proxy.host} opened no tunnel: ${detail}`);
+    this.detail = detail;
   }
 }
 

@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 import ms, { type StringValue } from 'ms';
 import { z } from 'zod';
@@ -53,6 +54,19 @@ export const cidr = z
   .refine(
     (text) => ipaddr.IPv4.isValidCIDRFourPartDecimal(text) || ipaddr.IPv6.isValidCIDR(text),
     'CIDR ranges separated by commas, such as 10.0.0.0/8,fd00::/8',
+  );
+
+const DOMAIN = /^(\*?\.)?([a-z\d_-]+\.)*[a-z][a-z\d_-]*$/i;
+
+export const domain = z
+  .string()
+  .regex(DOMAIN, 'domains separated by commas, such as hooks.slack.com,.example.com');
+
+export const domainOrRange = z
+  .string()
+  .refine(
+    (text) => DOMAIN.test(text) || isIP(text) !== 0 || cidr.safeParse(text).success,
+    'domains, addresses or ranges separated by commas, such as .svc,10.0.0.0/8',
   );
 
 export const sealKey = z

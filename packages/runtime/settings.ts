@@ -182,6 +182,23 @@ export const settingDefinitions = {
     schema: value.duration('1s', '365d'),
     default: '7d',
   },
+  receiverProxyUrl: {
+    variable: 'ROLLCALL_RECEIVER_PROXY_URL',
+    about: 'An http, https or socks5 proxy through which alerts reach their receivers',
+    schema: value.url('http', 'https', 'socks5').optional(),
+    secret: true,
+  },
+  receiverProxyBypass: {
+    variable: 'ROLLCALL_RECEIVER_PROXY_BYPASS',
+    about: 'Comma-separated domains and ranges of receivers that are dialled without that proxy',
+    schema: value.list(value.domainOrRange).optional(),
+  },
+  receiverProxyDomains: {
+    variable: 'ROLLCALL_RECEIVER_PROXY_DOMAINS',
+    about:
+      'Comma-separated domains that the proxy is trusted to resolve; for others it is given the address',
+    schema: value.list(value.domain).optional(),
+  },
   partitionCount: {
     variable: 'ROLLCALL_PARTITION_COUNT',
     about: 'The number of partitions of the fleet; the same on every prober',
@@ -198,6 +215,13 @@ export const settingDefinitions = {
     about: 'Requests a second per token and replica; 0 turns the limit off',
     schema: value.integer(0, 1_000_000),
     default: '500',
+  },
+  maxGatewayStreams: {
+    variable: 'ROLLCALL_MAX_GATEWAY_STREAMS',
+    about:
+      'Gateway requests that one org may have open on each replica, watches and exec sessions included',
+    schema: value.integer(1, 1_000_000),
+    default: '10000',
   },
   oidcIssuer: {
     variable: 'ROLLCALL_OIDC_ISSUER',
@@ -280,6 +304,12 @@ function checkTogether(settings: Settings): void {
   }
   if (!settings.tlsCert !== !settings.tlsKey)
     throw new Error('Set ROLLCALL_TLS_CERT and ROLLCALL_TLS_KEY together.');
+  const { receiverProxyUrl, receiverProxyBypass, receiverProxyDomains } = settings;
+  if (!receiverProxyUrl && (receiverProxyBypass || receiverProxyDomains)) {
+    throw new Error(
+      'ROLLCALL_RECEIVER_PROXY_BYPASS and ROLLCALL_RECEIVER_PROXY_DOMAINS need ROLLCALL_RECEIVER_PROXY_URL.',
+    );
+  }
   const oidc = [settings.oidcIssuer, settings.oidcAudience, settings.oidcMapping];
   if (oidc.some(Boolean) && !oidc.every(Boolean)) {
     throw new Error(
