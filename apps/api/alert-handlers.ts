@@ -3,9 +3,11 @@ import type { Registry } from '#registry';
 import * as alerts from '#registry/alerts';
 import { clusterUptime, fleetUptime, orgMetrics } from '#registry/reports';
 import { dryRunOf, type Handlers } from './mount-routes.ts';
+import type { Replies } from './replies.ts';
 
 export const alertHandlers = (
   registry: Registry,
+  replies: Replies,
   poster = new alerts.Poster(),
 ): Handlers<typeof alertRoutes> => ({
   listAlerts: async ({ org }) => ({ alerts: await alerts.listAlerts(registry, org) }),
@@ -50,6 +52,6 @@ export const alertHandlers = (
 
   async getMetrics({ org, response }) {
     const { type, text } = await orgMetrics(registry, org);
-    response.setHeader('Content-Type', type).end(text);
+    return replies.send(org, response, text, type);
   },
 });

@@ -10,22 +10,24 @@ import { gatewayHandlers } from './gateway-handlers.ts';
 import { mountKubernetesApi } from './kubernetes/mount.ts';
 import { logHandlers } from './log-handlers.ts';
 import { mountRoutes, sendJson } from './mount-routes.ts';
+import { Replies } from './replies.ts';
 
 /** Adds the REST API, the Kubernetes API and the console. */
 export function mountApi(app: Express, door: Door): void {
   const { registry } = door;
+  const replies = new Replies();
   let document: string | undefined;
   app.get('/openapi.json', (_request, response) => {
     sendJson(response, (document ??= JSON.stringify(openApiDocument())));
   });
   mountRoutes(app, door, {
     ...clusterHandlers(registry),
-    ...logHandlers(door),
+    ...logHandlers(door, replies),
     ...accessHandlers(registry),
-    ...alertHandlers(registry),
+    ...alertHandlers(registry, replies),
     ...gatewayHandlers(door),
     ...bridgeHandlers(registry),
   });
-  mountKubernetesApi(app, door);
+  mountKubernetesApi(app, door, replies);
   mountConsole(app);
 }

@@ -2,13 +2,15 @@ import type { Response } from 'express';
 import { parseInput, positionSchema, routes, type logRoutes } from '#contract';
 import { exportLog, listEvents, openWatch, signedHead, type Watch } from '#registry/audit';
 import type { Door } from './door.ts';
-import { type Handlers, sendJson } from './mount-routes.ts';
-import { lifetime, send } from './stream.ts';
+import type { Handlers } from './mount-routes.ts';
+import type { Replies, Stream } from './replies.ts';
+import { lifetime } from './stream.ts';
 
 const KEEP_ALIVE_MS = 15_000;
 
 async function sendEvents(
   response: Response,
+  stream: Stream,
   watch: Watch,
   opening: string,
   status: { comment(): string; onChange(listener: () => void): () => void },
@@ -16,13 +18,12 @@ async function sendEvents(
 ): Promise<void> {
   response.writeHead(200, { 'Content-Type': routes.watchEvents.stream, 'X-Accel-Buffering': 'no' });
   response.write(opening + status.comment());
-  const sendStatus = (): unknown => response.writableNeedDrain || response.write(status.comment());
+  const sendStatus = (): void => stream.offer(status.comment());
   const keepAlive = setInterval(sendStatus, KEEP_ALIVE_MS);
   const stopListening = status.onChange(sendStatus);
   try {
     for await (const entries of watch.pages) {
-      await send(
-        response,
+      await stream.send(
         entries.map(({ position, line }) => `id: ${position}\ndata: ${line}\n\n`).join(''),
       );
     }
@@ -35,12 +36,19 @@ async function sendEvents(
   response.end();
 }
 
-export const logHandlers = ({ registry, recheck, stopping }: Door): Handlers<typeof logRoutes> => ({
+export const logHandlers = (
+  { registry, recheck, stopping }: Door,
+  replies: Replies,
+): Handlers<typeof logRoutes> => ({
   /** Events go out as the text that was hashed, so they are not parsed and written again. */
   async listEvents({ org, query, response }) {
     const { entries, next } = await listEvents(registry, org, query);
     const events = entries.map((entry) => entry.line).join();
-    sendJson(response, `{"events":[${events}]${next === undefined ? '' : `,"next":${next}`}}`);
+    return replies.send(
+      org,
+      response,
+      `{"events":[${events}]${next === undefined ? '' : `,"next":${next}`}}`,
+    );
   },
 
   async watchEvents({ principal, org, query, request, response }) {
@@ -49,6 +57,7 @@ export const logHandlers = ({ registry, recheck, stopping }: Door): Handlers<typ
     const after = lastEventId
       ? parseInput(positionSchema, lastEventId, 'Last-Event-ID')
       : query.after;
+    const stream = replies.open(org, response);
     const expiresInMs = (principal.expires?.getTime() ?? Infinity) - registry.clock.now();
     const signal = lifetime(response, stopping, expiresInMs);
     const again = () => recheck(request);
@@ -56,6 +65,7 @@ export const logHandlers = ({ registry, recheck, stopping }: Door): Handlers<typ
     // Without an id, a browser that reconnects before its first event would start from now again.
     await sendEvents(
       response,
+      stream,
       watch,
       after === undefined ? `id: ${watch.start}\n\n` : '',
       {
@@ -69,9 +79,10 @@ export const logHandlers = ({ registry, recheck, stopping }: Door): Handlers<typ
   getAuditHead: ({ org }) => signedHead(registry, org),
 
   async exportAudit({ org, response }) {
+    const stream = replies.open(org, response);
     const pieces = await exportLog(registry, org);
     response.writeHead(200, { 'Content-Type': routes.exportAudit.stream });
-    for await (const piece of pieces) await send(response, piece);
+    for await (const piece of pieces) await stream.send(piece);
     response.end();
   },
 });

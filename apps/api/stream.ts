@@ -1,21 +1,4 @@
-import { once } from 'node:events';
 import type { Response } from 'express';
-
-const STALLED_READER_MS = 30_000;
-
-/** Writes to a long reply. A reader that takes nothing for a while is dropped, never buffered for. */
-export async function send(response: Response, text: string): Promise<void> {
-  if (response.write(text)) return;
-  const timer = setTimeout(() => response.destroy(), STALLED_READER_MS);
-  const settled = new AbortController();
-  const { signal } = settled;
-  if (!response.destroyed) {
-    await Promise.race([once(response, 'drain', { signal }), once(response, 'close', { signal })]);
-  }
-  clearTimeout(timer);
-  settled.abort();
-  if (response.destroyed) throw new Error('The reader has left.');
-}
 
 /** Aborts when the reader leaves, when the server stops, or when the caller's token expires. */
 export function lifetime(

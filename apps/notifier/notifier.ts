@@ -1,5 +1,5 @@
 import { Counter, Gauge } from 'prom-client';
-import type { Registry, Tables } from '#registry';
+import { OrgWorker, type Registry, type Tables } from '#registry';
 import * as alerts from '#registry/alerts';
 import { JobQueue, type Metrics, repeat, type Role, type Runtime } from '#runtime';
 
@@ -71,22 +71,28 @@ export async function startNotifier(runtime: Runtime<Tables>, registry: Registry
       .catch((err: unknown) => runtime.reportError('queue a wake', err));
   }
 
-  const sender = repeat('send deliveries', FALLBACK_MS, log, async () => {
-    const now = new Date(clock.now());
-    for (const recipient of await alerts.dueRecipients(registry, now)) {
+  const orgSender = new OrgWorker(registry, 'send deliveries', async (org) => {
+    for (const recipient of await alerts.dueRecipients(registry, org)) {
       const started = await alerts.startDeliveries(registry, poster, recipient);
       for (const attempt of started) track(recipient.subscription.kind, attempt);
     }
+  });
+  const sender = repeat('send deliveries', FALLBACK_MS, log, async () => {
+    const now = new Date(clock.now());
+    for (const org of await alerts.orgsToSendFor(registry, now)) orgSender.wake(org);
     const due = await alerts.nextDue(registry, now);
     if (due) wakeAt(due);
   });
 
-  // Each org gets one page a pass, so a long log holds up no other.
+  // Each org gets one page a run, so a long log holds up no other.
+  const orgFollower = new OrgWorker(registry, 'follow logs', async (org) => {
+    await alerts.followLog(registry, org);
+    follower.hurry();
+    sender.hurry();
+  });
   const follower = repeat('follow logs', FALLBACK_MS, log, async () => {
-    const orgs = await alerts.orgsToFollow(registry);
-    for (const org of orgs) if (await alerts.followLog(registry, org)) follower.hurry();
-    const refreshes = await alerts.enqueueRefreshes(registry);
-    if (orgs.length > 0 || refreshes > 0) sender.hurry();
+    for (const org of await alerts.orgsToFollow(registry)) orgFollower.wake(org);
+    if ((await alerts.enqueueRefreshes(registry)) > 0) sender.hurry();
   });
 
   const pruner = repeat(
@@ -108,7 +114,8 @@ export async function startNotifier(runtime: Runtime<Tables>, registry: Registry
   return {
     queues: [queue],
     async stop() {
-      await Promise.all([follower.stop(), sender.stop(), pruner.stop()]);
+      const tasks = [follower, orgFollower, sender, orgSender, pruner];
+      await Promise.all(tasks.map((task) => task.stop()));
       await Promise.all(inFlight);
     },
   };

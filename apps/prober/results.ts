@@ -1,6 +1,6 @@
 import { Counter, Histogram } from 'prom-client';
 import type { Registry } from '#registry';
-import { recordRounds, type Round } from '#registry/health';
+import { type Round, RoundRecorder } from '#registry/health';
 import { type Metrics, repeat, type Repeating } from '#runtime';
 
 const FLUSH_MS = 1000;
@@ -9,6 +9,7 @@ const URGENT_FLUSH_MS = 50;
 /** Gathers rounds and writes them in batches. While the database is away they are dropped. */
 export class Results {
   readonly #registry: Registry;
+  readonly #recorder: RoundRecorder;
   readonly #flusher: Repeating;
   readonly #rounds: Counter<'outcome'>;
   readonly #lag: Histogram<'connection'>;
@@ -16,6 +17,7 @@ export class Results {
 
   constructor(registry: Registry, metrics: Metrics) {
     this.#registry = registry;
+    this.#recorder = new RoundRecorder(registry);
     this.#flusher = repeat('record rounds', FLUSH_MS, registry.log, () => this.#flush());
     this.#rounds = new Counter({
       name: 'rollcall_probe_rounds_total',
@@ -48,12 +50,12 @@ export class Results {
 
   async stop(): Promise<void> {
     await this.#flusher.stop();
-    await this.#flush();
+    await this.#flush().finally(() => this.#recorder.stop());
   }
 
   async #flush(): Promise<void> {
     const rounds = this.#pending;
     this.#pending = [];
-    await recordRounds(this.#registry, rounds);
+    await this.#recorder.record(rounds);
   }
 }

@@ -1,11 +1,13 @@
 import { Mutex } from 'async-mutex';
-import { readPositions } from '#events';
+import pMap from 'p-map';
+import { readPositions, readSubjects } from '#events';
 import type { ClusterLink } from '#kube';
 import type { AddressPolicy } from '#outbound';
 import { policyFor } from '#registry/access';
-import { namesTouched } from '#registry/clusters';
 import { type Chore, loadTargets } from '#registry/health';
 import { ClusterProber, type ProberParts } from './cluster-prober.ts';
+
+const ORGS_AT_ONCE = 4;
 
 interface OrgRoll {
   position: number;
@@ -18,6 +20,8 @@ export class Roster {
   readonly #parts: ProberParts;
   readonly #shards: Map<number, Set<ClusterProber>>;
   readonly #orgs = new Map<string, OrgRoll>();
+  /** The orgs whose last changes could not be read. One may have withdrawn a cluster or a range. */
+  readonly #outdated = new Set<string>();
   readonly #turn = new Mutex();
   #closed = false;
 
@@ -26,12 +30,16 @@ export class Roster {
     this.#shards = new Map(shards.map((shard) => [shard, new Set()]));
   }
 
+  /** The clusters to probe. Those of an outdated org are left out until it has caught up. */
   inShards(shards: Iterable<number> = this.#shards.keys()): ClusterProber[] {
-    return [...shards].flatMap((shard) => [...(this.#shards.get(shard) ?? [])]);
+    const probers = [...shards].flatMap((shard) => [...(this.#shards.get(shard) ?? [])]);
+    if (this.#outdated.size === 0) return probers;
+    return probers.filter(({ target }) => !this.#outdated.has(target.org));
   }
 
   /** The kept link to a cluster, if it is quick and carries the cluster's present credential. */
   linkOf({ org, name, uid, credential }: Chore['cluster']): ClusterLink | undefined {
+    if (this.#outdated.has(org)) return undefined;
     const prober = this.#orgs.get(org)?.probers.get(name);
     const current =
       prober?.target.uid === uid && prober.target.generation === credential.generation;
@@ -42,15 +50,28 @@ export class Roster {
   refresh(): Promise<void> {
     return this.#turn.runExclusive(async () => {
       if (this.#closed) return;
-      for (const [org, position] of await readPositions(this.#parts.registry.db)) {
-        if (this.#orgs.get(org)?.position !== position) await this.#catchUp(org, position);
-      }
+      const moved = [...(await readPositions(this.#parts.registry.db))].filter(
+        ([org, position]) => this.#orgs.get(org)?.position !== position || this.#outdated.has(org),
+      );
+      await pMap(moved, (head) => this.#tryCatchUp(...head), { concurrency: ORGS_AT_ONCE });
     });
   }
 
   close(): Promise<void> {
     this.#closed = true;
-    return this.#turn.runExclusive(() => this.inShards().forEach((prober) => prober.close()));
+    return this.#turn.runExclusive(() => {
+      for (const probers of this.#shards.values()) probers.forEach((prober) => prober.close());
+    });
+  }
+
+  async #tryCatchUp(org: string, position: number): Promise<void> {
+    try {
+      await this.#catchUp(org, position);
+      this.#outdated.delete(org);
+    } catch (error) {
+      this.#outdated.add(org);
+      this.#parts.registry.reportError('refresh roster', error);
+    }
   }
 
   async #catchUp(org: string, position: number): Promise<void> {
@@ -63,7 +84,7 @@ export class Roster {
       known &&
       known.position < position &&
       String(known.policy.allowedCidrs) === String(policy.allowedCidrs);
-    const names = continues ? await namesTouched(registry.db, org, known.position) : undefined;
+    const names = continues ? await readSubjects(registry.db, org, known.position) : undefined;
     const targets = await loadTargets(registry, org, [...this.#shards.keys()], names);
 
     const uids = new Set(targets.map((target) => target.uid));

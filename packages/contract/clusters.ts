@@ -45,6 +45,20 @@ export const planningSchema = z
   .partial();
 export type Planning = z.infer<typeof planningSchema>;
 
+const MAX_OVERRIDE_BYTES = 64 * 1024;
+
+/** Only requests are held to this, so a cluster that was stored with more can still be read and patched. */
+const overridesInputSchema = planningSchema.shape.overrideNodeSelector
+  .unwrap()
+  .refine(
+    (overrides) => new TextEncoder().encode(JSON.stringify(overrides)).length <= MAX_OVERRIDE_BYTES,
+    'may hold 64 KiB as JSON. Use fewer entries or labels',
+  );
+
+export const planningInputSchema = planningSchema.extend({
+  overrideNodeSelector: overridesInputSchema.optional(),
+});
+
 const settingsShape = {
   provider: textSchema(253).min(1),
   default: z.boolean().describe('At most one cluster per org; setting it takes it from another'),
@@ -129,7 +143,7 @@ export const clusterPatchSchema = z
     planning: z
       .strictObject({
         defaultNodeSelector: labelsPatchSchema.optional(),
-        overrideNodeSelector: planningSchema.shape.overrideNodeSelector.nullable(),
+        overrideNodeSelector: overridesInputSchema.nullish(),
       })
       .nullable(),
   })
@@ -168,6 +182,7 @@ export const registrationSchema = clusterSettingsSchema
   .partial()
   .extend({
     name: nameSchema,
+    planning: planningInputSchema.optional(),
     kubeconfig: credentialTextSchema.optional().describe('The text of a kubeconfig'),
     context: textSchema(2048).optional(),
     server: textSchema(2048).optional(),
@@ -252,7 +267,7 @@ const asOfSchema = z
       z.int().min(0),
       timeInputSchema,
     ],
-    'must be a position or an RFC 3339 time',
+    'must be a position, a time with its zone, or a date',
   )
   .describe('A time or a position: answer as things then stood');
 
@@ -276,7 +291,10 @@ export type ClusterListQuery = z.output<typeof clusterListQuerySchema>;
 export const clusterListSchema = z.object({
   clusters: z.array(clusterSchema).describe('By name, without caData'),
   position: positionSchema.describe('Watch after this to miss and repeat nothing'),
-  next: z.string().optional(),
+  next: z
+    .string()
+    .optional()
+    .describe('Present if more clusters match, even when the page is short'),
   unrecorded: z
     .int()
     .optional()

@@ -116,7 +116,12 @@ export type EventQuery = z.output<typeof eventQuerySchema>;
 
 export const eventPageSchema = z.object({
   events: z.array(eventSchema),
-  next: z.int().optional().describe('Send as `after`, or as `before` with order=desc'),
+  next: z
+    .int()
+    .optional()
+    .describe(
+      'Present if more events match, even when the page is short. Send as `after`, or as `before` with order=desc',
+    ),
 });
 export type EventPage = z.infer<typeof eventPageSchema>;
 

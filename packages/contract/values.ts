@@ -39,9 +39,29 @@ export const durationSchema = (min: string, max: string): z.ZodString =>
 /** A time in a response: RFC 3339, UTC. */
 export const timeSchema = z.string().meta({ format: 'date-time' });
 
-/** A time in a request: RFC 3339 with any offset, read as UTC. */
-export const timeInputSchema = z.iso
-  .datetime({ offset: true, error: 'must be an RFC 3339 time, such as 2026-07-30T12:00:00Z' })
+/** An offset's `+` may be a space, which is what an unescaped one becomes in a query string. */
+const TYPED_TIME =
+  /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(?:Z|UTC|([-+ ])(\d\d)(?::?(\d\d))?(?: UTC)?))?$/i;
+
+/** A time as people and their tools write it, in RFC 3339. Other text is left as it is. */
+function toRfc3339(text: string): string {
+  const [, date, time = '00:00', seconds = ':00', sign, hours = '00', minutes = '00'] =
+    TYPED_TIME.exec(text) ?? [];
+  return date ? `${date}T${time}${seconds}${sign === '-' ? '-' : '+'}${hours}:${minutes}` : text;
+}
+
+const TIME_RULE =
+  'must be a time with its zone, such as 2026-07-30T12:00:00Z, or a date, such as 2026-07-30';
+
+/** A time in a request, read as UTC. One with no zone is refused, since any guess could be wrong. */
+export const timeInputSchema = z
+  .string(TIME_RULE)
+  .describe(
+    'RFC 3339. A space may stand for T, seconds may be left out, and an offset may be +0200 or +02. ' +
+      'A date alone is its midnight in UTC.',
+  )
+  .transform(toRfc3339)
+  .pipe(z.iso.datetime({ offset: true, error: TIME_RULE }))
   .transform((text) => new Date(text).toISOString())
   .refine((utc) => /^(?!0000)\d{4}-/.test(utc), 'must lie in the years 1 to 9999');
 

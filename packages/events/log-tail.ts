@@ -1,19 +1,34 @@
 import { EventEmitter, once } from 'node:events';
+import { LRUCache } from 'lru-cache';
 import { readPositions } from './heads.ts';
 import { type Entry, readEntries } from './read.ts';
 import type { Executor } from './schema.ts';
 
+/** A watcher that has stopped reading holds one page. */
+const PAGE_BYTES = 128 * 1024;
 const PAGE_KEPT_MS = 1000;
+const KEPT_CHARACTERS = 16 * 2 ** 20;
+
+/** Runs a read when its org may have a connection. */
+type Schedule = (org: string, read: () => Promise<Entry[]>) => Promise<Entry[]>;
 
 /** One process's view of the ends of all logs. Any number of watchers share its queries. */
 export class LogTail {
   readonly #db: Executor;
   readonly #moves = new EventEmitter().setMaxListeners(0);
-  readonly #pages = new Map<string, Promise<Entry[]>>();
+  readonly #schedule: Schedule;
+  readonly #reading = new Map<string, Promise<Entry[]>>();
+  readonly #pages = new LRUCache<string, Entry[]>({
+    maxSize: KEPT_CHARACTERS,
+    sizeCalculation: (page) => page.reduce((size, { line }) => size + line.length, 1),
+    ttl: PAGE_KEPT_MS,
+    ttlAutopurge: true,
+  });
   #positions = new Map<string, number>();
 
-  constructor(db: Executor) {
+  constructor(db: Executor, schedule: Schedule) {
     this.#db = db;
+    this.#schedule = schedule;
   }
 
   /** Each org's last position, as of the last poll. */
@@ -51,14 +66,16 @@ export class LogTail {
     }
   }
 
-  #pageAfter(org: string, after: number): Promise<Entry[]> {
+  async #pageAfter(org: string, after: number): Promise<Entry[]> {
     const key = `${org}:${after}`;
-    let page = this.#pages.get(key);
-    if (!page) {
-      page = readEntries(this.#db, org, { after });
-      this.#pages.set(key, page);
-      setTimeout(() => this.#pages.delete(key), PAGE_KEPT_MS).unref();
-    }
+    const shared = this.#pages.get(key) ?? this.#reading.get(key);
+    if (shared) return shared;
+    const read = this.#schedule(org, () =>
+      readEntries(this.#db, org, { after, bytes: PAGE_BYTES }),
+    );
+    this.#reading.set(key, read);
+    const page = await read.finally(() => this.#reading.delete(key));
+    this.#pages.set(key, page);
     return page;
   }
 }

@@ -2,7 +2,8 @@ import { type RawBuilder, sql } from 'kysely';
 import { toLine } from './chain.ts';
 import type { Executor } from './schema.ts';
 
-const PAGE = 500;
+const PAGE_EVENTS = 500;
+const PAGE_BYTES = 2 ** 20;
 
 /** A stored event. `line` is its JSON, byte for byte as it was hashed, plus the hash. */
 export interface Entry {
@@ -22,21 +23,33 @@ export interface EntryFilter {
   actor?: string;
 }
 
+/** A page ends at `limit` events or before `bytes` of text. Its first event is there whatever its size. */
+export interface PageQuery extends EntryFilter {
+  limit?: number;
+  bytes?: number;
+  order?: 'asc' | 'desc';
+}
+
+export interface Page {
+  entries: Entry[];
+  /** Whether further events match. A short page may have more after it. */
+  more: boolean;
+}
+
 const COLUMNS = sql`position, type, subject, text, hash`;
 
 type Row = Omit<Entry, 'line'> & { text: string; hash: string };
 
-async function entries(db: Executor, query: RawBuilder<Row>): Promise<Entry[]> {
-  const { rows } = await query.execute(db);
-  return rows.map(({ text, hash, ...row }) => ({ ...row, line: toLine(text, hash) }));
-}
+const toEntry = ({ position, type, subject, text, hash }: Row): Entry => ({
+  position,
+  type,
+  subject,
+  line: toLine(text, hash),
+});
 
-export function readEntries(
-  db: Executor,
-  org: string,
-  filter: EntryFilter & { limit?: number; order?: 'asc' | 'desc' },
-): Promise<Entry[]> {
-  const { after = 0, before, subject, subjects, topic, types, actor, limit = PAGE } = filter;
+export async function readPage(db: Executor, org: string, query: PageQuery): Promise<Page> {
+  const { after = 0, before, subject, subjects, topic, types, actor } = query;
+  const { limit = PAGE_EVENTS, bytes = PAGE_BYTES } = query;
   const conditions = [
     sql`org = ${org} and position > ${after}`,
     before !== undefined && sql`position < ${before}`,
@@ -46,13 +59,26 @@ export function readEntries(
     types !== undefined && sql`type in (${sql.join(types)})`,
     actor !== undefined && sql`actor = ${actor}`,
   ].filter((condition) => condition !== false);
-  const order = filter.order === 'desc' ? sql`desc` : sql`asc`;
-  return entries(
-    db,
-    sql`select ${COLUMNS} from log_events where ${sql.join(conditions, sql` and `)}
-        order by position ${order} limit ${limit}`,
-  );
+  const order = query.order === 'desc' ? sql`position desc` : sql`position`;
+  // octet_length reads a stored text's header, so the texts that do not fit are never fetched.
+  const { rows } = await sql<Row & { more: boolean }>`
+    select ${COLUMNS}, more from (
+      select *, row_number() over so_far as place, sum(octet_length(text)) over so_far as bytes,
+        lead(true, 1, false) over so_far as more
+      from (
+        select ${COLUMNS} from log_events where ${sql.join(conditions, sql` and `)}
+        order by ${order} limit ${limit + 1}
+      ) as matching
+      window so_far as (order by ${order} rows unbounded preceding)
+    ) as measured
+    where place = 1 or (place <= ${limit} and bytes <= ${bytes})
+    order by ${order}`.execute(db);
+  return { entries: rows.map(toEntry), more: rows.at(-1)?.more ?? false };
 }
+
+/** The events of one page, for a caller that wants no more. */
+export const readEntries = async (db: Executor, org: string, query: PageQuery): Promise<Entry[]> =>
+  (await readPage(db, org, query)).entries;
 
 /** Every matching event, oldest first, a page at a time. */
 export async function* scanEntries(
@@ -60,33 +86,52 @@ export async function* scanEntries(
   org: string,
   filter: EntryFilter,
 ): AsyncGenerator<Entry[]> {
-  let page = await readEntries(db, org, filter);
-  while (page.length > 0) {
-    yield page;
-    if (page.length < PAGE) return;
-    page = await readEntries(db, org, { ...filter, after: page.at(-1)?.position });
+  for (let { after } = filter, more = true; more;) {
+    const page = await readPage(db, org, { ...filter, after });
+    [after, more] = [page.entries.at(-1)?.position, page.more];
+    if (page.entries.length > 0) yield page.entries;
   }
 }
 
+/** The subjects of the events after a position. */
+export async function readSubjects(db: Executor, org: string, after: number): Promise<string[]> {
+  const { rows } = await sql<{ subject: string | null }>`
+    with recent as materialized (select subject from log_events where org = ${org} and position > ${after})
+    select distinct subject from recent`.execute(db);
+  return rows.flatMap(({ subject }) => subject ?? []);
+}
+
+interface LatestQuery {
+  subjects: readonly string[];
+  topics: readonly string[];
+  position: number;
+}
+
+// Ordering by the index's own columns, with a row comparison, keeps the planner off the others.
+const latest = (org: string, wanted: LatestQuery): RawBuilder<unknown> => sql`
+  unnest(${wanted.subjects}::text[]) s, unnest(${wanted.topics}::text[]) t, lateral (
+    select * from log_events
+    where org = ${org} and (topic, subject, position) <= (t, s, ${wanted.position}::bigint)
+    order by topic desc, subject desc, position desc limit 1
+  ) latest
+  where topic = t and subject = s
+  order by position`;
+
 /** For each subject and topic, the last event up to a position. Oldest first. */
-export function readLatest(
+export async function readLatest(db: Executor, org: string, wanted: LatestQuery): Promise<Entry[]> {
+  const { rows } = await sql<Row>`select ${COLUMNS} from ${latest(org, wanted)}`.execute(db);
+  return rows.map(toEntry);
+}
+
+/** For each subject, the hash of its last event in any of the topics, up to a position. */
+export async function readLatestHashes(
   db: Executor,
   org: string,
-  wanted: { subjects: readonly string[]; topics: readonly string[]; position: number },
-): Promise<Entry[]> {
-  // Ordering by the index's own columns, with a row comparison, keeps the planner off the others.
-  return entries(
-    db,
-    sql`
-      select ${COLUMNS}
-      from unnest(${wanted.subjects}::text[]) s, unnest(${wanted.topics}::text[]) t, lateral (
-        select * from log_events
-        where org = ${org} and (topic, subject, position) <= (t, s, ${wanted.position}::bigint)
-        order by topic desc, subject desc, position desc limit 1
-      ) latest
-      where topic = t and subject = s
-      order by position`,
-  );
+  wanted: LatestQuery,
+): Promise<Map<string, string>> {
+  const { rows } = await sql<{ subject: string; hash: string }>`
+    select subject, hash from ${latest(org, wanted)}`.execute(db);
+  return new Map(rows.map(({ subject, hash }) => [subject, hash]));
 }
 
 /** The position of the last event at or before a time, or 0. */

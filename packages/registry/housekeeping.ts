@@ -1,8 +1,9 @@
 import { LOG_CHANNEL } from '#events';
 import { repeat, type Role, type Runtime } from '#runtime';
-import { removeExpired } from './clusters/remove-cluster.ts';
+import { orgsWithExpired, removeExpired } from './clusters/remove-cluster.ts';
 import { pruneHeartbeats } from './health/heartbeats.ts';
 import { createSweep } from './health/sweep.ts';
+import { OrgWorker } from './org-worker.ts';
 import type { Registry } from './registry.ts';
 import type { Tables } from './tables.ts';
 
@@ -14,17 +15,24 @@ export function startHousekeeping(runtime: Runtime<Tables>, registry: Registry):
   const { db, log, clock, settings } = runtime;
   const poll = repeat('poll logs', 1000, log, () => registry.tail.poll());
   runtime.listen(LOG_CHANNEL, () => poll.hurry(LEAST_POLL_GAP_MS));
+  const sweep = createSweep(registry);
+  const remover = new OrgWorker(registry, 'remove expired clusters', (org) =>
+    removeExpired(registry, org),
+  );
   const timers = [
     poll,
     repeat('read clock', 10_000, log, () => clock.synchronise(db)),
-    repeat('sweep', Math.min(2000, settings.staleAfter / 4), log, createSweep(registry)),
-    repeat('remove expired clusters', 2000, log, () => removeExpired(registry)),
+    repeat('sweep', Math.min(2000, settings.staleAfter / 4), log, sweep.pass),
+    repeat('remove expired clusters', 2000, log, async () => {
+      for (const org of await orgsWithExpired(registry)) remover.wake(org);
+    }),
     repeat('prune heartbeats', Math.min(60_000, settings.heartbeatRetention / 4), log, () =>
       pruneHeartbeats(registry),
     ),
   ];
   return {
     queues: [],
-    stop: async () => void (await Promise.all(timers.map((timer) => timer.stop()))),
+    stop: async () =>
+      void (await Promise.all([...timers, sweep, remover].map((task) => task.stop()))),
   };
 }

@@ -4,3 +4,4 @@ export { system } from './write.ts';
 export type { Tables } from './tables.ts';
 export { startHousekeeping } from './housekeeping.ts';
 export { groupBy } from './group-by.ts';
+export { OrgWorker } from './org-worker.ts';

@@ -14,6 +14,7 @@ import {
 } from '#runtime';
 import { KeyRing } from '#seal';
 import { UnrecordedConditions } from './clusters/unrecorded.ts';
+import { createOrgLimiters, type OrgLimiters } from './org-limiter.ts';
 import type { Db, Tables } from './tables.ts';
 
 export const DEFAULT_ORG = 'default';
@@ -27,6 +28,7 @@ export interface Registry {
   log: Logger;
   reportError: ReportError;
   tail: LogTail;
+  limiters: OrgLimiters;
   unrecorded: UnrecordedConditions;
   /** What the operator lets Rollcall dial. An org may have less. */
   policy: AddressPolicy;
@@ -69,6 +71,7 @@ function readProviders(path: string | undefined): Provider[] {
 export async function openRegistry(runtime: Runtime<Tables>): Promise<Registry> {
   const { db, settings, clock, log, reportError, metrics } = runtime;
   await createLog(db, DEFAULT_ORG);
+  const limiters = createOrgLimiters();
   return {
     db,
     settings,
@@ -76,7 +79,8 @@ export async function openRegistry(runtime: Runtime<Tables>): Promise<Registry> 
     log,
     reportError,
     keys: new KeyRing(settings.sealKeys),
-    tail: new LogTail(db),
+    tail: new LogTail(db, (org, read) => limiters.watches.run(org, read)),
+    limiters,
     unrecorded: new UnrecordedConditions(),
     policy: operatorPolicy(settings),
     signer: new Signer(readProviders(settings.providerFile), settings.serviceAccountDir),

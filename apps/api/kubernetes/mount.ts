@@ -1,10 +1,18 @@
 import type { Express, Request, Response } from 'express';
 import { nameSchema, parseInput, RollcallError } from '#contract';
 import { parseRequestPath, type RequestPath } from '#kube';
-import { checkRecent, listStates, requireCluster, unknownCluster } from '#registry/clusters';
+import type { Principal } from '#registry/access';
+import {
+  checkRecent,
+  listBytes,
+  listStates,
+  listTooLarge,
+  requireCluster,
+  unknownCluster,
+} from '#registry/clusters';
 import { gatewayOf } from '#registry/gateway';
 import type { Door } from '../door.ts';
-import { sendJson } from '../mount-routes.ts';
+import type { Replies } from '../replies.ts';
 import { discovery } from './discovery.ts';
 import { kinds, VERSION } from './kinds.ts';
 import { continueToken, matcherOf, querySchema } from './query.ts';
@@ -29,9 +37,11 @@ async function list(
     position: resourceVersionMatch === 'Exact' ? resourceVersion : undefined,
     ...query.continue,
     limit: limit || undefined,
+    bytes: listBytes(limit),
     matches,
     withCa: kind.withCa,
   });
+  if (more && !limit) throw listTooLarge();
   if (resourceVersion > position) checkRecent(resourceVersion, position);
   const next = more ? continueToken(position, states.at(-1)?.name ?? '') : undefined;
   return view.list(states, { resourceVersion: String(position), continue: next });
@@ -47,8 +57,13 @@ async function get(
   return view.one(await requireCluster(registry.db, principal.org, name));
 }
 
-async function serve(door: Door, request: Request, response: Response): Promise<object | void> {
-  const principal = await door.admit(request);
+async function serve(
+  door: Door,
+  replies: Replies,
+  principal: Principal,
+  request: Request,
+  response: Response,
+): Promise<object | void> {
   const { org } = principal;
   if (request.method !== 'GET' && request.method !== 'HEAD') {
     return sendStatus(response.setHeader('Allow', 'GET, HEAD'), 405, readOnly(request.method));
@@ -84,16 +99,19 @@ async function serve(door: Door, request: Request, response: Response): Promise<
   const view = mappedView(form, (cluster) => door.registry.unrecorded.apply(cluster));
   const asked = { principal, kind, query, view, matches: matcherOf(kind, query, path) };
   if (query.watch || path.path.includes(`/${VERSION}/watch/`))
-    return serveWatch(door, asked, request, response);
+    return serveWatch(door, asked, request, response, replies.open(org, response));
   return path.name === undefined ? list(door, asked) : get(door, asked, path);
 }
 
 /** Serves the registry as a read-only Kubernetes API, in which the org is the namespace. */
-export function mountKubernetesApi(app: Express, door: Door): void {
+export function mountKubernetesApi(app: Express, door: Door, replies: Replies): void {
   app.all(/^\/(version|apis?)(\/|$)/, async (request, response) => {
     try {
-      const reply = await serve(door, request, response);
-      if (reply) sendJson(response, JSON.stringify(reply));
+      const principal = await door.admit(request);
+      // The reply is not kept in a variable, so only its bytes are held for a slow reader.
+      await serve(door, replies, principal, request, response).then(
+        (reply) => reply && replies.send(principal.org, response, JSON.stringify(reply)),
+      );
     } catch (error) {
       answerWithStatus(response, error, door.registry.log);
     }

@@ -9,6 +9,7 @@ const reasons: Record<number, string> = {
   404: 'NotFound',
   405: 'MethodNotAllowed',
   410: 'Expired',
+  413: 'RequestEntityTooLarge',
   429: 'TooManyRequests',
   502: 'ServiceUnavailable',
   503: 'ServiceUnavailable',

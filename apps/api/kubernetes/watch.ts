@@ -6,11 +6,12 @@ import {
   changesIn,
   checkRecent,
   type ClusterState,
-  listStates,
   type StateChange,
+  streamStates,
 } from '#registry/clusters';
 import type { Door } from '../door.ts';
-import { lifetime, send } from '../stream.ts';
+import type { Stream } from '../replies.ts';
+import { lifetime } from '../stream.ts';
 import { type Kind, typeOf } from './kinds.ts';
 import type { Matches, Query } from './query.ts';
 import { statusOf } from './status.ts';
@@ -45,6 +46,7 @@ export async function serveWatch(
   asked: Asked,
   request: Request,
   response: Response,
+  stream: Stream,
 ): Promise<void> {
   const { principal, kind, query, matches, view } = asked;
   const { org } = principal;
@@ -56,10 +58,7 @@ export async function serveWatch(
     outdated.signal,
     lifetime(response, stopping, Math.min(expiresInMs, (query.timeoutSeconds || Infinity) * 1000)),
   ]);
-  const initial =
-    (query.sendInitialEvents ?? !query.resourceVersion)
-      ? await listStates(registry, org, { matches, withCa: kind.withCa })
-      : undefined;
+  const initial = query.sendInitialEvents ?? !query.resourceVersion;
   if (!initial && registry.unrecorded.changedWithin(org, LIST_TO_WATCH_MS)) expire();
 
   let position = 0;
@@ -73,18 +72,18 @@ export async function serveWatch(
   let timer: NodeJS.Timeout | undefined;
   response.setHeader('Content-Type', 'application/json').setHeader('X-Accel-Buffering', 'no');
   try {
-    const after = initial?.position ?? (query.resourceVersion || undefined);
+    const after = initial ? undefined : query.resourceVersion || undefined;
     const watch = await openWatch(registry, org, () => recheck(request), { after }, signal);
     checkRecent((position = watch.start), watch.head);
     response.flushHeaders();
-    for (const state of initial?.states.splice(0) ?? [])
-      await send(response, line('ADDED', view.one(state)));
-    if (query.sendInitialEvents) await send(response, bookmark(INITIAL_EVENTS_END));
+    if (initial) {
+      const listed = { position, matches, withCa: kind.withCa };
+      for await (const states of streamStates(registry, org, listed))
+        await stream.send(states.map((state) => line('ADDED', view.one(state))).join(''));
+    }
+    if (query.sendInitialEvents) await stream.send(bookmark(INITIAL_EVENTS_END));
 
-    timer = setInterval(
-      () => response.writableNeedDrain || response.write(bookmark()),
-      BOOKMARK_MS,
-    );
+    timer = setInterval(() => stream.offer(bookmark()), BOOKMARK_MS);
     for await (const page of watch.pages) {
       if (page.some(({ type }) => type === 'BackupRestored')) {
         throw new RollcallError('position_gone', 'A backup was restored. List again.');
@@ -93,7 +92,7 @@ export async function serveWatch(
         .map((change) => lineOf(change, asked))
         .join('');
       position = page.at(-1)?.position ?? position;
-      await send(response, lines || bookmark());
+      await stream.send(lines || bookmark());
     }
   } catch (error) {
     // Clients look for an expired watch in the stream, not in its status.

@@ -35,7 +35,7 @@ function timeFromNow(text: string, direction: 1 | -1): string {
   const time = timeInputSchema.safeParse(distant ?? text);
   if (time.success) return time.data;
   throw new InvalidArgumentError(
-    'Give a time with its zone, such as 2026-07-30T12:00:00Z, or a duration, such as 2h or 30d.',
+    'Give a time with its zone, such as 2026-07-30T12:00:00Z, a date, such as 2026-07-30, or a duration, such as 2h or 30d.',
   );
 }
 

@@ -3,6 +3,7 @@ import {
   clusterSettingsSchema,
   credentialSources,
   nameSchema,
+  planningInputSchema,
   providerRequestSchema,
   type ClusterSettings,
   type Registration,
@@ -27,6 +28,7 @@ const settingsSchema = clusterSettingsSchema
     default: flagSchema,
     renew: flagSchema,
     ephemeral: flagSchema,
+    planning: planningInputSchema,
     probe: probe.extend({
       failureThreshold: countSchema.pipe(probe.shape.failureThreshold.unwrap()).optional(),
     }),

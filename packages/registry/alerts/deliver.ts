@@ -99,7 +99,12 @@ async function send(registry: Registry, route: Route, parcel: Parcel): Promise<P
   );
   for (const message of messages) {
     const headers = { ...Object.fromEntries(own), ...message.headers };
-    const posted = await route.poster.post(route.policy, { ...message, headers }, route.signal);
+    const posted = await route.poster.post(
+      org,
+      route.policy,
+      { ...message, headers },
+      route.signal,
+    );
     if (posted.error !== null) return posted;
   }
   return { error: null };
@@ -197,7 +202,7 @@ export async function startDeliveries(
 
   return parcels.map(async (parcel) => {
     const posted = await attempt(parcel);
-    await record(registry, parcel, posted);
+    await registry.limiters.deliveries.run(org, () => record(registry, parcel, posted));
     return posted.error === null;
   });
 }

@@ -47,6 +47,13 @@ export async function enqueue(tx: Db, dispatches: Dispatch[], now: number): Prom
   if (dispatches.length === 0) return;
   const laneOf = ({ subscription, lane }: Dispatch): string =>
     channels[subscription.kind].batch ? '' : lane;
+  // A large event that many subscriptions hear of goes to the database once.
+  const texts = new Map<string, number>();
+  const textNumbers = dispatches.map(({ notice }) => {
+    const text = JSON.stringify(notice);
+    if (!texts.has(text)) texts.set(text, texts.size + 1);
+    return texts.get(text);
+  });
   await sql`
     insert into deliveries (id, subscription, replica, lane, kind, notice, created, next_attempt)
     select id, subscription, replica, lane, kind, notice::json, ${new Date(now)}, ${new Date(now)} from unnest(
@@ -54,8 +61,9 @@ export async function enqueue(tx: Db, dispatches: Dispatch[], now: number): Prom
       ${dispatches.map(({ subscription }) => subscription.uid)}::uuid[],
       ${dispatches.map(laneOf)}::text[],
       ${dispatches.map(({ notice }) => notice.kind)}::text[],
-      ${dispatches.map(({ notice }) => JSON.stringify(notice))}::text[]
-    ) with ordinality as given (id, subscription, lane, kind, notice, place)
+      ${textNumbers}::bigint[]
+    ) with ordinality as given (id, subscription, lane, kind, number, place)
+    join unnest(${[...texts.keys()]}::text[]) with ordinality as texts (notice, number) using (number)
     join subscription_health on uid = subscription
     order by place, replica`.execute(tx);
   await enqueueOwedResolves(tx, dispatches, now);
@@ -71,16 +79,20 @@ export async function enqueue(tx: Db, dispatches: Dispatch[], now: number): Prom
   }
 }
 
-/** Queues a refresh for each subscription that is due one and has none waiting. Returns how many. */
+/**
+ * Queues a refresh for each subscription that is due one and has none waiting. Returns how many.
+ * It serves all orgs, so it waits for no row that one of them holds.
+ */
 export async function enqueueRefreshes({ db, clock, settings }: Registry): Promise<number> {
   const now = new Date(clock.now());
   const { rows } = await sql`
     with due as (
       update subscription_health as health set refresh_due = ${new Date(+now + settings.alertResendInterval)}
-      from subscriptions
-      where subscriptions.uid = health.uid and refresh_due <= ${now}
-        and (state ->> 'kind' = 'alertmanager' or (state ->> 'watchdog')::boolean)
-      returning health.uid, replica
+      where (uid, replica) in (
+        select uid, replica from subscription_health join subscriptions using (uid)
+        where refresh_due <= ${now} and (state ->> 'kind' = 'alertmanager' or (state ->> 'watchdog')::boolean)
+        for no key update of subscription_health skip locked)
+      returning uid, replica
     )
     insert into deliveries (subscription, replica, lane, kind, notice, created, next_attempt)
     select uid, replica, '', 'refresh', '{"kind":"refresh"}', ${now}, ${now} from due

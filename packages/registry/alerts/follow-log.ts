@@ -47,9 +47,9 @@ async function save(tx: Tx, org: string, { state, changed }: Router): Promise<vo
 
 /**
  * Turns the next page of an org's log into deliveries. They, the alerts' state and the checkpoint
- * commit together, so a crash neither loses nor repeats one. True if more pages wait.
+ * commit together, so a crash neither loses nor repeats one.
  */
-export function followLog(registry: Registry, org: string): Promise<boolean> {
+export function followLog(registry: Registry, org: string): Promise<void> {
   return registry.db.transaction().execute(async (tx) => {
     const now = registry.clock.now();
     const { entries, more } = await takeUnseen(tx, FOLLOWER, org);
@@ -84,6 +84,5 @@ export function followLog(registry: Registry, org: string): Promise<boolean> {
     await save(tx, org, router);
     await enqueue(tx, router.dispatches, now);
     await followReceiverChanges(tx, events, router, now);
-    return more;
   });
 }

@@ -6,6 +6,11 @@ import { channels } from './channels/index.ts';
 import type { Notice } from './notice.ts';
 
 const LANES_AT_ONCE = 32;
+/** An org's subscriptions get equal parts of this, so receivers that hang leave the others theirs. */
+const LANES_PER_ORG = 500;
+const BATCH_BYTES = 16 * 2 ** 20;
+/** What is overdue by more belongs to an org whose log cannot be followed, and must hide no other's. */
+const OVERDUE_MS = 1000;
 /** An attempt is cut off well inside its lease, so a stalled notifier cannot send out of order. */
 export const ATTEMPT_MS = 10_000;
 const LEASE_MS = 15_000;
@@ -53,14 +58,23 @@ export async function retryNow(tx: Db, uid: string, now: Date): Promise<void> {
     .execute();
 }
 
-/** The subscriptions with a delivery that is due. */
-export async function dueRecipients({ db }: Registry, now: Date): Promise<Recipient[]> {
+const dueAt = (now: Date) => sql`
+  subscriptions join subscription_health as health using (uid)
+  where not (state ->> 'disabled')::boolean and (paused_until is null or paused_until <= ${now})
+    and exists (
+      select from deliveries
+      where subscription = uid and replica = health.replica and status = 'pending' and next_attempt <= ${now})`;
+
+/** The orgs with a delivery that is due. */
+export async function orgsToSendFor({ db }: Registry, now: Date): Promise<string[]> {
+  const { rows } = await sql<{ org: string }>`select distinct org from ${dueAt(now)}`.execute(db);
+  return rows.map(({ org }) => org);
+}
+
+/** An org's subscriptions with a delivery that is due. */
+export async function dueRecipients({ db, clock }: Registry, org: string): Promise<Recipient[]> {
   const { rows } = await sql<Recipient>`
-    select org, state as subscription, replica from subscriptions join subscription_health as health using (uid)
-    where not (state ->> 'disabled')::boolean and (paused_until is null or paused_until <= ${now})
-      and exists (
-        select from deliveries
-        where subscription = uid and replica = health.replica and status = 'pending' and next_attempt <= ${now})
+    select org, state as subscription, replica from ${dueAt(new Date(clock.now()))} and org = ${org}
   `.execute(db);
   return rows;
 }
@@ -73,6 +87,8 @@ export async function claimParcels(
 ): Promise<Parcel[]> {
   const { uid, kind, receiverGeneration = 1 } = recipient.subscription;
   const pending = sql`subscription = ${uid} and replica = ${recipient.replica} and status = 'pending'`;
+  const lanes = sql`least(${LANES_AT_ONCE}::int, ${LANES_PER_ORG}::int / (
+    select greatest(1, count(*)) from subscriptions where org = ${recipient.org}))`;
   const { rows } = await sql<
     Parcel['items'][number] & { attempts: number; lane: string; former: number | null }
   >`
@@ -81,7 +97,7 @@ export async function claimParcels(
       where ${pending} and next_attempt <= ${now}
         and seq = (select min(seq) from deliveries where ${pending} and lane = head.lane)
       order by next_attempt, seq
-      limit greatest(0, ${LANES_AT_ONCE} - (
+      limit greatest(0, ${lanes} - (
         select count(*) from deliveries where ${pending} and leased and next_attempt > ${now}))
       for update skip locked
     )
@@ -94,9 +110,12 @@ export async function claimParcels(
   const parcels: Parcel[] = [];
   for (const { attempts, lane, former, ...head } of rows) {
     const whole = sql<Parcel['items'][number]>`
-      with taken as (
+      with waiting as (
+        select seq, sum(octet_length(notice::text)) over (order by seq) as bytes
+        from deliveries where ${pending} and lane = ${lane} order by seq limit ${batch}
+      ), taken as (
         update deliveries set receiver = ${receiverGeneration}
-        where seq in (select seq from deliveries where ${pending} and lane = ${lane} order by seq limit ${batch})
+        where seq in (select seq from waiting where bytes <= ${BATCH_BYTES} or seq = ${head.seq})
         returning seq, id, notice
       ) select * from taken order by seq`;
     const items = batch ? (await whole.execute(db)).rows : [head];
@@ -109,7 +128,7 @@ export async function claimParcels(
 export async function nextDue({ db }: Registry, now: Date): Promise<Date | null> {
   const { rows } = await sql<{ due: Date | null }>`
     select least(
-      (select min(due) from notifier_clusters where due is not null),
+      (select min(due) from notifier_clusters where due > ${new Date(+now - OVERDUE_MS)}),
       (select min(due) from subscription_health, lateral (values (paused_until), (refresh_due), (
         (select min(next_attempt) from deliveries
          where subscription = uid and status = 'pending' and next_attempt > ${now})

@@ -10,6 +10,7 @@ import {
 import { groupBy } from '../group-by.ts';
 import type { Registry } from '../registry.ts';
 import type { Db, Tables } from '../tables.ts';
+import type { Notice } from './notice.ts';
 import { aboutReplica } from './destination.ts';
 
 /** A subscription shows as failing once this many attempts in a row have. */
@@ -112,7 +113,13 @@ export async function getSubscription(
 }
 
 export function toDelivery(
-  { notice, ...row }: Selectable<Tables['deliveries']>,
+  {
+    notice,
+    ...row
+  }: Omit<
+    Selectable<Tables['deliveries']>,
+    'seq' | 'subscription' | 'lane' | 'kind' | 'leased' | 'receiver'
+  >,
   replicated = false,
 ): Delivery[] {
   if (notice.kind === 'refresh') return [];
@@ -142,21 +149,26 @@ export function toDelivery(
   ];
 }
 
+/** An event may be large, and a list shows only its type. */
+const briefNotice = sql<Notice>`case when kind <> 'event' then notice else json_build_object(
+  'kind', kind, 'cluster', notice -> 'cluster', 'event', json_build_object('type', notice #> '{event,type}')) end`;
+
 export async function listDeliveries(
-  { db }: Registry,
+  { db, limiters }: Registry,
   org: string,
   name: string,
   { status, limit }: DeliveryQuery,
 ): Promise<Delivery[]> {
   const { uid, status: health } = await getSubscription({ db }, org, name);
-  const rows = await db
+  const query = db
     .selectFrom('deliveries')
-    .selectAll()
+    .select(['id', 'replica', 'former', 'status', 'attempts', 'last_error'])
+    .select(['created', 'finished', 'next_attempt', briefNotice.as('notice')])
     .where((eb) => eb.and({ subscription: uid, status }))
     .where('kind', '!=', 'refresh')
     .orderBy('seq', 'desc')
-    .limit(limit)
-    .execute();
+    .limit(limit);
+  const rows = await limiters.reads.run(org, () => query.execute());
   return rows.flatMap((row) => toDelivery(row, health.replicas !== undefined));
 }
 

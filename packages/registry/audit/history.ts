@@ -1,10 +1,13 @@
 import type { EventQuery } from '#contract';
-import { type Entry, positionAt, readEntries, readHead, scanEntries } from '#events';
+import { type Entry, positionAt, readHead, readPage } from '#events';
 import type { Registry } from '../registry.ts';
+
+const PAGE_BYTES = 4 * 2 ** 20;
+const EXPORT_PAGE_BYTES = 512 * 1024;
 
 /** One page of the log. Time order is position order, so times become positions first. */
 export async function listEvents(
-  { db }: Registry,
+  { db, limiters }: Registry,
   org: string,
   { since, until, limit, cluster, type, ...query }: EventQuery,
 ): Promise<{ entries: Entry[]; next?: number }> {
@@ -15,18 +18,26 @@ export async function listEvents(
       await positionAt(db, org, new Date(Math.max(0, Date.parse(since) - 1))),
     );
   if (until) before = Math.min(before, (await positionAt(db, org, new Date(until))) + 1);
-  const filter = { ...query, after, before, subject: cluster, types: type, limit: limit + 1 };
-  const found = await readEntries(db, org, filter);
-  const entries = found.slice(0, limit);
-  return { entries, next: found.length > limit ? entries.at(-1)?.position : undefined };
+  const filter = { ...query, after, before, subject: cluster, types: type };
+  const { entries, more } = await limiters.reads.run(org, () =>
+    readPage(db, org, { ...filter, limit, bytes: PAGE_BYTES }),
+  );
+  return { entries, next: more ? entries.at(-1)?.position : undefined };
 }
 
 /** The log up to its present end, as pieces of JSON Lines. */
-export async function exportLog({ db }: Registry, org: string): Promise<AsyncIterable<string>> {
-  const { position } = await readHead(db, org);
+export async function exportLog(
+  { db, limiters }: Registry,
+  org: string,
+): Promise<AsyncIterable<string>> {
+  const before = (await readHead(db, org)).position + 1;
   return (async function* () {
-    for await (const page of scanEntries(db, org, { before: position + 1 })) {
-      yield page.map(({ line }) => `${line}\n`).join('');
+    for (let after = 0, more = true; more;) {
+      const page = await limiters.reads.run(org, () =>
+        readPage(db, org, { after, before, bytes: EXPORT_PAGE_BYTES }),
+      );
+      [after, more] = [page.entries.at(-1)?.position ?? after, page.more];
+      yield page.entries.map(({ line }) => `${line}\n`).join('');
     }
   })();
 }

@@ -14,16 +14,7 @@ import type { Db } from '../tables.ts';
 import { fleetAt, resolveAsOf } from './as-of.ts';
 import { byName, type ClusterState } from './cluster-state.ts';
 import { loadCluster } from './projection.ts';
-
-/** The least number of rows read at a time while a filter fills a page. */
-const SCAN_BATCH = 1000;
-
-export interface Row {
-  state: ClusterState;
-  last_heartbeat?: string | null;
-  inventory_at?: string | null;
-  ca_data?: string | null;
-}
+import { checkTimes, listBytes, listTooLarge, type Row, scanClusters } from './scan.ts';
 
 /** The same for a name that is unknown and for one that belongs to another org. */
 export const unknownCluster = (name: string): RollcallError =>
@@ -42,13 +33,6 @@ function toCluster({ state, last_heartbeat, inventory_at }: Row): Cluster {
   const shown = { ...state, conditions, troubles: undefined, position: undefined };
   return shown;
 }
-
-/** As RFC 3339 text, since a long list would spend much of its time on Date objects. */
-const timeText = <Column extends string>(column: Column) =>
-  sql<
-    string | null
-  >`to_char(${sql.ref(column)} at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`.as(column);
-const checkTimes = [timeText('last_heartbeat'), timeText('inventory_at')];
 
 const selectClusters = (db: Db, org: string) =>
   db
@@ -92,12 +76,13 @@ export async function getCluster(
   name: string,
   asOf?: AsOf,
 ): Promise<Cluster> {
-  const { db, unrecorded } = registry;
+  const { db, unrecorded, limiters } = registry;
   if (asOf === undefined) {
     const row = await findCluster(registry, { org, name });
     return withCa(name, row && { ...row, state: unrecorded.apply(row.state) });
   }
-  const state = (await fleetAt(db, org, await resolveAsOf(db, org, asOf), [name])).get(name);
+  const position = await resolveAsOf(db, org, asOf);
+  const state = (await limiters.reads.run(org, () => fleetAt(db, org, position, [name]))).get(name);
   if (!state) throw unknownCluster(name);
   return toCluster({ state });
 }
@@ -119,9 +104,9 @@ function filterOf({
       ));
 }
 
-function toPage(rows: Row[], position: number, limit = Infinity): ClusterList {
-  const clusters = rows.slice(0, limit).map(toCluster);
-  return { clusters, position, next: rows.length > limit ? clusters.at(-1)?.name : undefined };
+function toPage(rows: Row[], position: number, more: boolean): ClusterList {
+  const clusters = rows.map(toCluster);
+  return { clusters, position, next: more ? clusters.at(-1)?.name : undefined };
 }
 
 async function listPast(
@@ -135,58 +120,39 @@ async function listPast(
     .map(({ caData, ...state }) => ({ state }))
     .filter(filterOf(query))
     .sort((one, other) => byName(one.state, other.state));
-  return toPage(rows, position, query.limit);
+  const { limit = Infinity } = query;
+  return toPage(rows.slice(0, limit), position, rows.length > limit);
 }
 
 /** Runs reads on one snapshot, at the position that it is given. A watch after that misses nothing. */
 export const inSnapshot = <Result>(
-  db: Db,
+  { db, limiters }: Registry,
   org: string,
   read: (tx: Db, position: number) => Promise<Result>,
 ): Promise<Result> =>
-  db
-    .transaction()
-    .setIsolationLevel('repeatable read')
-    .execute(async (tx) => read(tx, (await readHead(tx, org)).position));
-
-/** The rows after a name that match, in order, until there is one more than `limit`. */
-export async function scanClusters(
-  db: Db,
-  org: string,
-  wanted: { cursor?: string; limit?: number; matches: (row: Row) => boolean; withCa?: boolean },
-): Promise<Row[]> {
-  const { limit = Infinity, matches, withCa = false } = wanted;
-  let found: Row[] = [];
-  let after: string | undefined = wanted.cursor ?? '';
-  for (
-    let size = limit + 1;
-    after !== undefined && found.length <= limit;
-    size = Math.max(size, SCAN_BATCH)
-  ) {
-    const rows: Row[] = await selectClusters(db, org)
-      .$if(withCa, (query) => query.select('ca_data'))
-      .where('name', '>', after)
-      .orderBy('name')
-      .limit(size === Infinity ? sql<number>`all` : size)
-      .execute();
-    found = found.concat(rows.filter(matches));
-    after = rows.length === size ? rows.at(-1)?.state.name : undefined;
-  }
-  return found;
-}
+  limiters.reads.run(org, () =>
+    db
+      .transaction()
+      .setIsolationLevel('repeatable read')
+      .execute(async (tx) => read(tx, (await readHead(tx, org)).position)),
+  );
 
 export function listClusters(
-  { db, unrecorded }: Registry,
+  registry: Registry,
   org: string,
   query: ClusterListQuery,
 ): Promise<ClusterList> {
-  if (query.asOf !== undefined) return listPast(db, org, query, query.asOf);
+  const { db, unrecorded, limiters } = registry;
+  const { asOf, cursor, limit } = query;
+  if (asOf !== undefined) return limiters.reads.run(org, () => listPast(db, org, query, asOf));
   const matches = filterOf(query);
   const count = unrecorded.count(org);
   const shown = (row: Row): Row =>
     count === 0 ? row : { ...row, state: unrecorded.apply(row.state) };
-  return inSnapshot(db, org, async (tx, position) => {
-    const rows = await scanClusters(tx, org, { ...query, matches: (row) => matches(shown(row)) });
-    return { ...toPage(rows.map(shown), position, query.limit), unrecorded: count || undefined };
+  return inSnapshot(registry, org, async (tx, position) => {
+    const scan = { cursor, limit, bytes: listBytes(limit) };
+    const { rows, more } = await scanClusters(tx, org, scan, (row) => matches(shown(row)));
+    if (more && limit === undefined) throw listTooLarge();
+    return { ...toPage(rows.map(shown), position, more), unrecorded: count || undefined };
   });
 }

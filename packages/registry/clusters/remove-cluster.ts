@@ -34,14 +34,19 @@ export function removeCluster(
   });
 }
 
-/** Deregisters the clusters whose ttl has passed. */
-export async function removeExpired(registry: Registry): Promise<void> {
-  const due = await registry.db
-    .selectFrom('clusters')
-    .select(['org', 'name'])
-    .where('deregister_at', '<=', new Date(registry.clock.now()))
-    .execute();
-  for (const { org, name } of due) {
+const selectExpired = ({ db, clock }: Registry) =>
+  db.selectFrom('clusters').where('deregister_at', '<=', new Date(clock.now()));
+
+/** The orgs with a cluster whose ttl has passed. */
+export async function orgsWithExpired(registry: Registry): Promise<string[]> {
+  const rows = await selectExpired(registry).select('org').distinct().execute();
+  return rows.map(({ org }) => org);
+}
+
+/** Deregisters an org's clusters whose ttl has passed. */
+export async function removeExpired(registry: Registry, org: string): Promise<void> {
+  const due = await selectExpired(registry).select('name').where('org', '=', org).execute();
+  for (const { name } of due) {
     await write(registry, system(org, 'ttl'), async (writer) => {
       const cluster = await loadCluster(writer.tx, org, name);
       if (cluster?.deregisterAt && cluster.deregisterAt <= writer.time.toISOString())

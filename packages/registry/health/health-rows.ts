@@ -1,4 +1,4 @@
-import type { ClusterSettings } from '#contract';
+import { type ClusterSettings, RollcallError } from '#contract';
 import { SHARD_COUNT } from '#runtime';
 import type { CredentialDates } from '../clusters/credential-dates.ts';
 import type { Writer } from '../write.ts';
@@ -8,6 +8,28 @@ import { optionalMs } from './probe-timing.ts';
 import { readyVerdict, type RoundReason } from './readiness.ts';
 
 type Probe = ClusterSettings['probe'];
+
+const MAX_INTERVALS = 20;
+
+/** Each interval in use costs every prober a schedule. One that the org already uses is always taken. */
+async function checkInterval({ tx, org }: Writer, uid: string, { interval }: Probe): Promise<void> {
+  const wanted = optionalMs(interval);
+  if (wanted === null) return;
+  const inOrg = tx.selectFrom('cluster_health').select('interval_ms').where('org', '=', org);
+  if (await inOrg.where('interval_ms', '=', wanted).limit(1).executeTakeFirst()) return;
+  const others = await inOrg
+    .distinct()
+    .where('interval_ms', 'is not', null)
+    .where('uid', '<>', uid)
+    .limit(MAX_INTERVALS)
+    .execute();
+  if (others.length < MAX_INTERVALS) return;
+  throw new RollcallError(
+    'conflict',
+    `An org may use ${MAX_INTERVALS} different probe intervals. ` +
+      `Pick one that is in use: ${others.map((row) => `${row.interval_ms}ms`).join(', ')}.`,
+  );
+}
 
 const timingColumns = ({ interval, timeout }: Probe, now: Date) => ({
   interval_ms: optionalMs(interval),
@@ -35,6 +57,7 @@ export async function startHealth(
 ): Promise<void> {
   const { tx, org, time } = writer;
   const { uid } = cluster;
+  await checkInterval(writer, uid, cluster.probe);
   const verdict = readyVerdict(round.reason, round.message);
   await writer.append(decideCondition({ ...cluster, conditions: [] }, verdict, time));
   const target = await tx
@@ -80,11 +103,9 @@ export async function followCredential(
     .execute();
 }
 
-export async function setProbeTiming(
-  { tx, time }: Writer,
-  uid: string,
-  probe: Probe,
-): Promise<void> {
+export async function setProbeTiming(writer: Writer, uid: string, probe: Probe): Promise<void> {
+  const { tx, time } = writer;
+  await checkInterval(writer, uid, probe);
   await tx
     .updateTable('cluster_health')
     .set(timingColumns(probe, time))

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { loadClusters } from '../clusters/projection.ts';
 import { groupBy } from '../group-by.ts';
+import { OrgWorker } from '../org-worker.ts';
 import type { Registry } from '../registry.ts';
 import type { Db } from '../tables.ts';
 import { system, write, type Writer } from '../write.ts';
@@ -120,13 +121,85 @@ function* batches(rounds: Round[]): Generator<Round[]> {
   }
 }
 
-/** Results update rows and never insert them, so a late one cannot revive a removed cluster. */
-export async function recordRounds(registry: Registry, rounds: Round[]): Promise<void> {
-  for (const batch of batches(rounds)) {
-    await storeHeartbeats(registry.db, batch);
-    const unsettled = await recordSteady(registry.db, batch);
-    for (const [org, inOrg] of groupBy(unsettled, (round) => round.target.org)) {
-      await write(registry, system(org, 'prober'), (writer) => recordUnsettled(writer, inOrg));
+/** An org's rounds that wait for its log, oldest first, and how many of them each cluster has. */
+interface Backlog {
+  rounds: Round[];
+  counts: Map<number, number>;
+}
+
+/**
+ * Records rounds: the steady ones of all orgs together, and the others under each org's log, in the
+ * background. Results update rows and never insert them, so a late one cannot revive a removed cluster.
+ */
+export class RoundRecorder {
+  readonly #registry: Registry;
+  readonly #backlogs = new Map<string, Backlog>();
+  readonly #worker: OrgWorker;
+
+  constructor(registry: Registry) {
+    this.#registry = registry;
+    this.#worker = new OrgWorker(registry, 'record rounds', (org) => this.#recordBacklog(org));
+  }
+
+  /** Resolves once the steady rounds are recorded. Make one call at a time. */
+  async record(rounds: Round[]): Promise<void> {
+    const { db } = this.#registry;
+    for (const batch of batches(rounds)) {
+      await storeHeartbeats(db, batch);
+      const inTurn = this.#backlogs.size === 0 ? batch : this.#deferOvertaking(batch);
+      for (const round of await recordSteady(db, inTurn)) this.#defer(round);
     }
   }
+
+  /** Resolves once the rounds in the background are recorded too. */
+  stop(): Promise<void> {
+    return this.#worker.stop();
+  }
+
+  /** Puts each round whose cluster has an earlier one waiting behind that, and returns the rest. */
+  #deferOvertaking(rounds: Round[]): Round[] {
+    return rounds.filter((round) => {
+      const overtakes = this.#backlogs.get(round.target.org)?.counts.has(round.target.id);
+      if (overtakes) this.#defer(round);
+      return !overtakes;
+    });
+  }
+
+  #defer(round: Round): void {
+    const { org, id } = round.target;
+    const backlog: Backlog = this.#backlogs.get(org) ?? { rounds: [], counts: new Map() };
+    this.#backlogs.set(org, backlog);
+    backlog.counts.set(id, (backlog.counts.get(id) ?? 0) + 1);
+    if (backlog.rounds.push(round) === 1) this.#worker.wake(org);
+  }
+
+  /** A failure drops the org's whole backlog, so that its healthy clusters are steady again. */
+  async #recordBacklog(org: string): Promise<void> {
+    const backlog = this.#backlogs.get(org);
+    if (!backlog) return;
+    const { rounds, counts } = backlog;
+    try {
+      for (const batch of batches(rounds.splice(0))) {
+        await write(this.#registry, system(org, 'prober'), (writer) =>
+          recordUnsettled(writer, batch),
+        );
+        for (const { target } of batch) {
+          const left = (counts.get(target.id) ?? 0) - 1;
+          if (left > 0) counts.set(target.id, left);
+          else counts.delete(target.id);
+        }
+      }
+    } catch (error) {
+      counts.clear();
+      throw error;
+    } finally {
+      if (counts.size === 0) this.#backlogs.delete(org);
+    }
+  }
+}
+
+/** Records one set of rounds to its end. */
+export async function recordRounds(registry: Registry, rounds: Round[]): Promise<void> {
+  const recorder = new RoundRecorder(registry);
+  await recorder.record(rounds).finally(() => recorder.stop());
 }

@@ -1,5 +1,6 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { StaleCondition } from '../clusters/unrecorded.ts';
+import { OrgWorker } from '../org-worker.ts';
 import type { Registry } from '../registry.ts';
 import { system, write, type Writer } from '../write.ts';
 import { decideCondition, type Verdict } from './conditions.ts';
@@ -94,21 +95,23 @@ async function markStale(
   return rows.length;
 }
 
-/** Appends the changes of the conditions that have gone stale. */
-async function recordStale(registry: Registry, watching: Date): Promise<void> {
+async function orgsWithStale(registry: Registry, watching: Date): Promise<string[]> {
   const kinds = stalenesses(registry, watching);
-  const orgs = await registry.db
+  const rows = await registry.db
     .selectFrom('cluster_health')
     .select('org')
     .distinct()
     .where((eb) => eb.or(kinds.map(({ applies }) => sql<boolean>`(${applies})`)))
     .execute();
-  for (const { org } of orgs) {
-    for (const kind of kinds) {
-      const pass = (): Promise<number> =>
-        write(registry, system(org, 'sweep'), (writer) => markStale(writer, kind));
-      while ((await pass()) === BATCH);
-    }
+  return rows.map(({ org }) => org);
+}
+
+/** Appends the changes of an org's conditions that have gone stale. */
+async function recordStale(registry: Registry, org: string, watching: Date): Promise<void> {
+  for (const kind of stalenesses(registry, watching)) {
+    const pass = (): Promise<number> =>
+      write(registry, system(org, 'sweep'), (writer) => markStale(writer, kind));
+    while ((await pass()) === BATCH);
   }
 }
 
@@ -143,52 +146,83 @@ async function findStale(
 
 /**
  * Tells readers what is stale and not in the log. What they were told stays until a prober reports
- * or the log has it. More is added only if `watching` is given.
+ * or the log has it. More is added only if `watching` is given, for the `orgs` named or for all.
  */
-async function showUnrecorded(registry: Registry, watching?: Date): Promise<void> {
+async function showUnrecorded(registry: Registry, watching?: Date, orgs?: string[]): Promise<void> {
   const { uids } = registry.unrecorded;
   const kept = uids.length > 0 ? await findStale(registry, new Date(0), uids) : [];
   const known = new Set(uids);
   const stale = watching ? await findStale(registry, watching) : [];
-  registry.unrecorded.set([...kept, ...stale.filter(({ uid }) => !known.has(uid))]);
+  const added = stale.filter(({ org, uid }) => !known.has(uid) && (orgs?.includes(org) ?? true));
+  registry.unrecorded.set([...kept, ...added]);
 }
 
+/** A pause in writes or reads that is longer than this may have kept probers from reporting. */
+const breakMs = ({ settings }: Registry): number => Math.max(settings.staleAfter / 3, 5000);
+
 /** A run of successes, which starts again after a pause. */
-function unbrokenRun({ clock, settings }: Registry) {
+function unbrokenRun(registry: Registry) {
+  const { clock } = registry;
   let start = clock.now();
   let last = start;
   return {
     since(): Date {
-      if (clock.now() - last > Math.max(settings.staleAfter / 3, 5000)) start = clock.now();
+      if (clock.now() - last > breakMs(registry)) start = clock.now();
       return new Date(start);
     },
     extend: (): void => void (last = clock.now()),
   };
 }
 
+export interface Sweep {
+  /** Finds what is stale, and has each org's changes appended in the background. */
+  pass: () => Promise<void>;
+  stop: () => Promise<void>;
+}
+
 /**
- * Turns conditions Unknown when nobody checks them. The returned function is one pass. After its
- * start, and after any break in the database's writes, it gives probers time to report before it
- * appends anything. While only reads work, it tells this process's readers what is stale instead.
+ * Turns conditions Unknown when nobody checks them. After its start, and after any break in the
+ * writes of the database or of one org, it gives probers time to report before it appends anything.
+ * While only reads work, it tells this process's readers what is stale instead.
  */
-export function createSweep(registry: Registry): () => Promise<void> {
+export function createSweep(registry: Registry): Sweep {
   const [reads, writes] = [unbrokenRun(registry), unbrokenRun(registry)];
+  /** From when to when each org's log refused the sweep, while the org still has something stale. */
+  const refusals = new Map<string, { from: number; to: number }>();
+  const worker = new OrgWorker(registry, 'sweep', async (org) => {
+    const { from = registry.clock.now(), to = 0 } = refusals.get(org) ?? {};
+    const resumed = to - from > breakMs(registry) ? to : 0;
+    try {
+      await recordStale(registry, org, new Date(Math.max(+writes.since(), resumed)));
+    } catch (error) {
+      refusals.set(org, { from, to: registry.clock.now() });
+      throw error;
+    }
+  });
+
   async function readableSince(): Promise<Date> {
     await sql`select 1`.execute(registry.db);
     const since = reads.since();
     reads.extend();
     return since;
   }
-  return async () => {
-    await readableSince();
+
+  async function pass(): Promise<void> {
+    const readable = await readableSince();
+    let orgs: string[];
     try {
       await checkWritable(registry.db);
-      await recordStale(registry, writes.since());
+      orgs = await orgsWithStale(registry, writes.since());
       writes.extend();
     } catch (error) {
       await showUnrecorded(registry, await readableSince());
       throw error;
     }
-    await showUnrecorded(registry);
-  };
+    for (const org of orgs) worker.wake(org);
+    for (const org of refusals.keys()) if (!orgs.includes(org)) refusals.delete(org);
+    const refused = [...refusals.keys()];
+    await showUnrecorded(registry, refused.length > 0 ? readable : undefined, refused);
+  }
+
+  return { pass, stop: () => worker.stop() };
 }

@@ -16,9 +16,12 @@ export interface Chore {
   serverExpires: Date | null;
 }
 
-/** Takes the chores that are longest overdue. No two probers take the same one. */
+/**
+ * Takes the chores that are longest overdue. No two probers take the same one. Those of an org whose
+ * log is held are left, since they would fill every place while they wait.
+ */
 export async function claimChores(
-  { db, clock, settings }: Registry,
+  { db, clock, settings, limiters }: Registry,
   kind: ChoreKind,
   shards: number[],
   limit: number,
@@ -38,6 +41,7 @@ export async function claimChores(
     where clusters.uid = upkeep.uid and upkeep.uid = any(array(
       select uid from cluster_upkeep join cluster_health using (uid)
       where ${isDue} and shard = any(${shards}::smallint[])
+        and org <> all(${limiters.writes.stalled}::text[])
       order by ${due} limit ${limit}
       for update of cluster_upkeep skip locked
     ))

@@ -5,6 +5,10 @@ import type { Registry } from '../registry.ts';
 
 const seconds = (time: Date | string): number => new Date(time).getTime() / 1000;
 
+/** The format escapes only newlines, and a terminal would obey the other control characters. */
+const printable = (text: string): string =>
+  text.replace(/(?!\n)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, '\uFFFD');
+
 /** An org's clusters and subscriptions in Prometheus' text format. A value that is not known is absent. */
 export async function orgMetrics(
   registry: Registry,
@@ -50,16 +54,19 @@ export async function orgMetrics(
   );
   const pending = gauge('subscription_pending_deliveries', 'Deliveries that wait.', 'subscription');
 
-  const rows = await registry.db
+  const query = registry.db
     .selectFrom('clusters')
     .innerJoin('cluster_health', 'cluster_health.uid', 'clusters.uid')
     .select(['state', 'last_heartbeat', 'round'])
     .where('clusters.org', '=', org)
-    .orderBy('name')
-    .execute();
+    .orderBy('name');
+  const rows = await registry.limiters.reads.run(org, () => query.execute());
   for (const { state, last_heartbeat, round } of rows) {
     const own = { org, cluster: state.name };
-    info.set({ ...own, provider: state.provider, version: state.kubernetesVersion }, 1);
+    info.set(
+      { ...own, provider: printable(state.provider), version: printable(state.kubernetesVersion) },
+      1,
+    );
     for (const { type, status: actual } of registry.unrecorded.apply(state).conditions) {
       for (const status of conditionStatusSchema.options) {
         condition.set({ ...own, condition: type, status }, Number(status === actual));

@@ -1,4 +1,5 @@
-import { parseSelector, type Period, RollcallError, type Uptime } from '#contract';
+import { sql } from 'kysely';
+import { type Labels, parseSelector, type Period, RollcallError, type Uptime } from '#contract';
 import { type Entry, positionAt, readEntries, readLatest, scanEntries } from '#events';
 import { unknownCluster } from '../clusters/queries.ts';
 import { parseEntry } from '../events.ts';
@@ -63,23 +64,26 @@ export async function clusterUptime(
   period: Period,
 ): Promise<Uptime> {
   const known = await readEntries(registry.db, org, { subject: name, limit: 1 });
-  const [uptime] = known.length > 0 ? await uptimeOf(registry, org, [name], period) : [];
+  const read = (): Promise<Uptime[]> => uptimeOf(registry, org, [name], period);
+  const [uptime] = known.length > 0 ? await registry.limiters.reads.run(org, read) : [];
   if (!uptime) throw unknownCluster(name);
   return uptime;
 }
 
-export async function fleetUptime(
+export function fleetUptime(
   registry: Registry,
   org: string,
   { selector = '', ...period }: Period & { selector?: string },
 ): Promise<Uptime[]> {
-  const selects = parseSelector(selector);
-  const rows = await registry.db
-    .selectFrom('clusters')
-    .select('state')
-    .where('org', '=', org)
-    .orderBy('name')
-    .execute();
-  const names = rows.filter(({ state }) => selects(state.labels)).map(({ state }) => state.name);
-  return uptimeOf(registry, org, names, period);
+  return registry.limiters.reads.run(org, async () => {
+    const selects = parseSelector(selector);
+    const rows = await registry.db
+      .selectFrom('clusters')
+      .select(['name', sql<Labels>`state -> 'labels'`.as('labels')])
+      .where('org', '=', org)
+      .orderBy('name')
+      .execute();
+    const names = rows.filter(({ labels }) => selects(labels)).map(({ name }) => name);
+    return uptimeOf(registry, org, names, period);
+  });
 }

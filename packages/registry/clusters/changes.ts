@@ -1,0 +1,81 @@
+import { LRUCache } from 'lru-cache';
+import { type Entry, readLatestHashes } from '#events';
+import { parseEntry, topics } from '../events.ts';
+import type { Registry } from '../registry.ts';
+import { fleetAt } from './as-of.ts';
+import { applyEvents, changesCluster, type ClusterState, type Fleet } from './cluster-state.ts';
+
+const KEPT_CHARACTERS = 32 * 2 ** 20;
+/** Ahead of reading further pages, so that pages do not pile up while they wait to be replayed. */
+const REPLAY_PRIORITY = 1;
+
+export interface StateChange {
+  position: number;
+  before?: ClusterState;
+  after?: ClusterState;
+}
+
+/** Clusters by the hash of their last event. A page starts from these, not from a whole history. */
+type Snapshots = LRUCache<string, ClusterState>;
+
+const snapshotsByRegistry = new WeakMap<Registry, Snapshots>();
+
+function snapshotsOf(registry: Registry): Snapshots {
+  const snapshots: Snapshots =
+    snapshotsByRegistry.get(registry) ??
+    new LRUCache({
+      maxSize: KEPT_CHARACTERS,
+      sizeCalculation: (state) => JSON.stringify(state).length,
+    });
+  snapshotsByRegistry.set(registry, snapshots);
+  return snapshots;
+}
+
+async function statesAt(
+  registry: Registry,
+  org: string,
+  position: number,
+  subjects: string[],
+): Promise<Fleet> {
+  const { db } = registry;
+  const hashes = await readLatestHashes(db, org, { subjects, topics: ['', ...topics], position });
+  const fleet: Fleet = new Map();
+  const missing: string[] = [];
+  for (const [name, hash] of hashes) {
+    const state = snapshotsOf(registry).get(hash);
+    if (state) fleet.set(name, state);
+    else missing.push(name);
+  }
+  if (missing.length === 0) return fleet;
+  return new Map([...fleet, ...(await fleetAt(db, org, position, missing))]);
+}
+
+async function replay(registry: Registry, org: string, page: Entry[]): Promise<StateChange[]> {
+  const events = page.map(parseEntry).filter(changesCluster);
+  const [first] = events;
+  if (!first) return [];
+  const lastHashes = new Map(events.map(({ cluster, hash }) => [cluster, hash]));
+  const fleet = await registry.limiters.watches.run(
+    org,
+    () => statesAt(registry, org, first.position - 1, [...lastHashes.keys()]),
+    REPLAY_PRIORITY,
+  );
+  const changes = events.map((event) => {
+    const before = fleet.get(event.cluster);
+    applyEvents(fleet, [event]);
+    return { position: event.position, before, after: fleet.get(event.cluster) };
+  });
+  for (const [name, hash] of lastHashes) snapshotsOf(registry).set(hash, fleet.get(name));
+  return changes;
+}
+
+/** By the last entry of a page. Watchers share their pages, and so share this work too. */
+const replayed = new WeakMap<Entry, Promise<StateChange[]>>();
+
+/** What an unfiltered page of a watch does to clusters. */
+export function changesIn(registry: Registry, org: string, page: Entry[]): Promise<StateChange[]> {
+  const last = page.at(-1);
+  const changes = (last && replayed.get(last)) ?? replay(registry, org, page);
+  if (last) replayed.set(last, changes);
+  return changes;
+}

@@ -1,0 +1,74 @@
+import { Semaphore } from 'async-mutex';
+import { DatabaseUnavailable } from '#runtime';
+
+/** Work that takes this long to fail has waited for a lock or a timeout. */
+const STALL_MS = 5000;
+const STALL_REMEMBERED_MS = 10_000;
+
+/**
+ * Bounds how many database connections one org uses at once for one kind of work. The rest of its
+ * work waits here, where it holds no connection and delays no other org.
+ */
+export class OrgLimiter {
+  readonly #concurrency: number;
+  readonly #orgs = new Map<string, { slots: Semaphore; pending: number }>();
+  readonly #stalledUntil = new Map<string, number>();
+
+  constructor(concurrency: number) {
+    this.#concurrency = concurrency;
+  }
+
+  /** How much of the org's work runs or waits. */
+  pending(org: string): number {
+    return this.#orgs.get(org)?.pending ?? 0;
+  }
+
+  /** The orgs whose work lately ran out of time. A loop that all orgs share should pass them by. */
+  get stalled(): string[] {
+    const now = performance.now();
+    return [...this.#stalledUntil].flatMap(([org, until]) => (until > now ? org : []));
+  }
+
+  /**
+   * Runs work when the org has a free slot, a higher priority first. If it ends in
+   * DatabaseUnavailable, so does all that waits, which would otherwise time out one by one.
+   */
+  async run<T>(org: string, work: () => Promise<T>, priority = 0): Promise<T> {
+    const queue = this.#orgs.get(org) ?? { slots: this.#createSlots(), pending: 0 };
+    this.#orgs.set(org, queue);
+    const attempt = (): Promise<T> => {
+      const started = performance.now();
+      return work().catch((error: unknown) => {
+        if (!(error instanceof DatabaseUnavailable)) throw error;
+        queue.slots.cancel();
+        const now = performance.now();
+        if (now - started > STALL_MS) this.#stalledUntil.set(org, now + STALL_REMEMBERED_MS);
+        throw error;
+      });
+    };
+    queue.pending += 1;
+    try {
+      return await queue.slots.runExclusive(attempt, 1, priority);
+    } finally {
+      queue.pending -= 1;
+    }
+  }
+
+  #createSlots(): Semaphore {
+    const cause = new Error('an earlier query of the same org failed');
+    return new Semaphore(this.#concurrency, new DatabaseUnavailable(cause));
+  }
+}
+
+/** Each org's share of a process's 10 connections, by kind of work. */
+export const createOrgLimiters = () => ({
+  /** One holds the log, and the next is ready to take it. */
+  writes: new OrgLimiter(2),
+  /** Lists, pages of the log, exports and reports. */
+  reads: new OrgLimiter(3),
+  watches: new OrgLimiter(2),
+  /** The records of attempts to deliver. */
+  deliveries: new OrgLimiter(4),
+});
+
+export type OrgLimiters = ReturnType<typeof createOrgLimiters>;
