@@ -8,7 +8,7 @@ import type { Replies } from './replies.ts';
 export const alertHandlers = (
   registry: Registry,
   replies: Replies,
-  poster = new alerts.Poster(),
+  poster = new alerts.Poster(registry.settings),
 ): Handlers<typeof alertRoutes> => ({
   listAlerts: async ({ org }) => ({ alerts: await alerts.listAlerts(registry, org) }),
 

@@ -40,7 +40,7 @@ function exposeBacklog(registry: Registry, metrics: Metrics): void {
 export async function startNotifier(runtime: Runtime<Tables>, registry: Registry): Promise<Role> {
   const { log, clock, metrics, settings } = runtime;
   const queue = new JobQueue<object>('notifier', await runtime.queueBackend(), log);
-  const poster = new alerts.Poster();
+  const poster = new alerts.Poster(settings);
   const inFlight = new Set<Promise<void>>();
   const attempts = new Counter({
     name: 'rollcall_delivery_attempts_total',

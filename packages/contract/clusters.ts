@@ -18,6 +18,7 @@ import {
   timeInputSchema,
   timeSchema,
 } from './values.ts';
+import { versionRangeSchema } from './versions.ts';
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 
@@ -279,6 +280,7 @@ export const clusterQuerySchema = z.strictObject({ asOf: asOfSchema.optional() }
 export const clusterListQuerySchema = clusterQuerySchema.extend({
   selector: selectorSchema.optional(),
   provider: settingsShape.provider.optional(),
+  version: versionRangeSchema.optional(),
   ready: z
     .enum([...conditionStatusSchema.options, 'true', 'false', 'unknown'])
     .optional()

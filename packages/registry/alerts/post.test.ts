@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import { createServer, type RequestListener, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
+import { readSettings } from '#runtime';
 import { Poster } from './post.ts';
 
+const settings = readSettings({}, {});
 const policy = { allowedCidrs: ['127.0.0.0/8'], ownServices: [] };
 
 async function receiver(poster: Poster, listener: RequestListener) {
@@ -16,7 +18,7 @@ async function receiver(poster: Poster, listener: RequestListener) {
 }
 
 test('an org at its limit of sockets opens no more until one closes, and others still do', async () => {
-  const poster = new Poster(2);
+  const poster = new Poster(settings, 2);
   const held: ServerResponse[] = [];
   const toHanging = await receiver(poster, (_, response) => held.push(response));
   const toHealthy = await receiver(poster, (_, response) => response.end());
@@ -32,7 +34,7 @@ test('an org at its limit of sockets opens no more until one closes, and others 
 
 test('a reply that never ends is a success, and its socket is closed', async () => {
   let closed = false;
-  const post = await receiver(new Poster(), (_, response) => {
+  const post = await receiver(new Poster(settings), (_, response) => {
     response.on('close', () => (closed = true)).write('and so on');
   });
   expect(await post('a')).toEqual({ error: null });

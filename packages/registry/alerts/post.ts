@@ -5,10 +5,14 @@ import {
   AddressNotAllowed,
   type AddressPolicy,
   createConnector,
+  type EgressProxy,
   HandshakeFailed,
+  ProxyRefused,
   retryAfterMs,
 } from '#outbound';
+import type { Settings } from '#runtime';
 import type { Message } from './channels/channel.ts';
+import { receiverProxy } from './receiver-proxy.ts';
 
 const LONGEST_PAUSE_MS = 3_600_000;
 const DRAINED_BYTES = 65_536;
@@ -31,6 +35,8 @@ function describe(error: unknown, signal: AbortSignal): string {
   if (error instanceof TooManySockets) return error.message;
   if (error instanceof AddressNotAllowed)
     return "The receiver's address is not allowed. See ROLLCALL_ALLOWED_CIDRS.";
+  if (error instanceof ProxyRefused)
+    return `The proxy opened no tunnel: ${error.detail}. See ROLLCALL_RECEIVER_PROXY_URL.`;
   if (error instanceof HandshakeFailed)
     return "The TLS handshake failed. Check the receiver's certificate.";
   const { code = 'no HTTP answer' } = Object(error) as NodeJS.ErrnoException;
@@ -43,8 +49,10 @@ export class Poster {
   /** By org: the sockets that are open or being dialled. */
   readonly #sockets = new Map<string, number>();
   readonly #maxSockets: number;
+  readonly #egress: EgressProxy | undefined;
 
-  constructor(maxSockets = MAX_SOCKETS_PER_ORG) {
+  constructor(settings: Settings, maxSockets = MAX_SOCKETS_PER_ORG) {
+    this.#egress = receiverProxy(settings);
     this.#maxSockets = maxSockets;
   }
 
@@ -91,7 +99,7 @@ export class Poster {
     const agent =
       this.#agents.get(key) ??
       new Agent({
-        connect: this.#counted(org, createConnector(policy, { timeoutMs: 8000 })),
+        connect: this.#counted(org, createConnector(policy, { timeoutMs: 8000, egress: this.#egress })),
         keepAliveMaxTimeout: LONGEST_IDLE_MS,
       });
     this.#agents.set(key, agent);

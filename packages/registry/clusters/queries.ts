@@ -4,6 +4,7 @@ import {
   type Cluster,
   type ClusterList,
   type ClusterListQuery,
+  inVersionRange,
   parseSelector,
   RollcallError,
 } from '#contract';
@@ -90,6 +91,7 @@ export async function getCluster(
 function filterOf({
   selector = '',
   provider,
+  version,
   ready,
   cursor = '',
 }: ClusterListQuery): (row: Row) => boolean {
@@ -98,6 +100,7 @@ function filterOf({
     state.name > cursor &&
     selects(state.labels) &&
     (provider === undefined || state.provider === provider) &&
+    (version === undefined || inVersionRange(state.kubernetesVersion, version)) &&
     (ready === undefined ||
       state.conditions.some(
         ({ type, status }) => type === 'Ready' && status.toLowerCase() === ready.toLowerCase(),
