@@ -104,7 +104,7 @@ test('an org may use 20 probe intervals', async () => {
   await enrol(rollcall, 'elsewhere', every(31));
 });
 
-test("each of 100 subscriptions has 5 deliveries in flight, so one that hangs delays no other", async () => {
+test('each of 100 subscriptions has 5 deliveries in flight, so one that hangs delays no other', async () => {
   const org = await newOrg(rollcall, 'loud');
   const types = ['ClusterUpdated'];
   for (const index of range(6)) await enrol(org, `c${index}`);

@@ -99,7 +99,10 @@ export class Poster {
     const agent =
       this.#agents.get(key) ??
       new Agent({
-        connect: this.#counted(org, createConnector(policy, { timeoutMs: 8000, egress: this.#egress })),
+        connect: this.#counted(
+          org,
+          createConnector(policy, { timeoutMs: 8000, egress: this.#egress }),
+        ),
         keepAliveMaxTimeout: LONGEST_IDLE_MS,
       });
     this.#agents.set(key, agent);
