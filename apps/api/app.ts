@@ -1,7 +1,8 @@
-import type { Server, ServerOptions } from 'node:http';
+import type { IncomingMessage, Server, ServerOptions } from 'node:http';
 import express, { type Express } from 'express';
 import helmet from 'helmet';
 import { RollcallError } from '#contract';
+import { MAX_HEADER_BYTES } from '#kube';
 import type { Registry } from '#registry';
 import type { Metrics } from '#runtime';
 import { mountApi } from './api.ts';
@@ -18,13 +19,26 @@ export interface AppParts {
   stopping: AbortSignal;
 }
 
+const MAX_PARSED_LENGTH = 16_384;
+/** These hold tokens, the caller's or those of a sign-in proxy, which may be far longer. */
+const LONG_HEADERS = /^(authorization$|cookie$|x-)/;
+
+/** Keeps what Express and its libraries parse as short as they are used to. */
+function checkLengths({ url = '', headers }: IncomingMessage): void {
+  const fits = ([name, value]: [string, unknown]) =>
+    String(value).length <= MAX_PARSED_LENGTH || LONG_HEADERS.test(name);
+  if (url.length <= MAX_PARSED_LENGTH && Object.entries(headers).every(fits)) return;
+  throw new RollcallError('too_large', 'The URL or a header is over 16 KiB. Send less.');
+}
+
 /** What a process serves over HTTP: health and metrics in every role, and the API in that role. */
 function createApp({ registry, metrics, checkReady, stopping }: AppParts, door?: Door): Express {
   const app = express().disable('etag');
   app.use(
     helmet({ strictTransportSecurity: false, contentSecurityPolicy }),
-    (_request, response, next) => {
+    (request, response, next) => {
       response.setHeader('Cache-Control', 'no-store');
+      checkLengths(request);
       next();
     },
   );
@@ -71,6 +85,8 @@ export const serverOptions: ServerOptions = {
   IncomingMessage: UpgradableRequest,
   // Above the idle limit of common load balancers, so that they close first.
   keepAliveTimeout: 75_000,
+  // Node's 16 KiB would refuse an OIDC token with some hundred groups.
+  maxHeaderSize: MAX_HEADER_BYTES,
   // With less, the gateway would pause its cluster after every TLS record.
   highWaterMark: 256 * 1024,
 };

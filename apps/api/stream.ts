@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import type { ServerResponse } from 'node:http';
 import type { Response } from 'express';
 
 const STALLED_READER_MS = 30_000;
@@ -19,7 +20,7 @@ export async function send(response: Response, text: string): Promise<void> {
 
 /** Aborts when the reader leaves, when the server stops, or when the caller's token expires. */
 export function lifetime(
-  response: Response,
+  response: ServerResponse,
   stopping: AbortSignal,
   expiresInMs: number,
 ): AbortSignal {

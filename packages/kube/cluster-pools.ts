@@ -1,37 +1,91 @@
 import { LRUCache } from 'lru-cache';
-import { Pool } from 'undici';
-import { type AddressPolicy, createConnector } from '#outbound';
-import { type Connection, connectorOptionsOf } from './connection.ts';
+import { type buildConnector, type Dispatcher, Pool } from 'undici';
+import { type AddressPolicy, createConnector, refusalOf } from '#outbound';
+import { basePathOf, type Connection, connectorOptionsOf } from './connection.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
-const IDLE_MS = 30_000;
+const KEPT_IDLE_MS = 30_000;
+const FRESH_IDLE_MS = 2000;
+/** What Kubernetes accepts of a request's headers. A reply's may be as large. */
+export const MAX_HEADER_BYTES = 2 ** 20;
 
-/** Connections for streams and for requests in parallel. Those of one cluster serve no other. */
+/** One cluster's connections, for streams and for requests in parallel. It holds no token. */
+export class ClusterPool {
+  readonly server: URL;
+  readonly basePath: string;
+  readonly #connect: buildConnector.connector;
+  /** The addresses that were dialled: the server's, or its proxy's. */
+  readonly #addresses = new Set<string | undefined>();
+  #kept: Pool | undefined;
+  #fresh: Pool | undefined;
+
+  constructor(connection: Connection, policy: AddressPolicy) {
+    this.server = new URL(connection.server);
+    this.basePath = basePathOf(connection);
+    const connect = createConnector(policy, {
+      ...connectorOptionsOf(connection),
+      timeoutMs: CONNECT_TIMEOUT_MS,
+    });
+    this.#connect = (target, callback) =>
+      connect(target, (...result) => {
+        const [, socket] = result;
+        if (socket) this.#addresses.add(socket.remoteAddress);
+        callback(...result);
+      });
+  }
+
+  /** For requests that can be sent again, since a balancer may have forgotten an idle connection. */
+  get kept(): Dispatcher {
+    return (this.#kept ??= this.#open(KEPT_IDLE_MS));
+  }
+
+  /** For requests that cannot. These connections are new, or were in use a moment ago. */
+  get fresh(): Dispatcher {
+    return (this.#fresh ??= this.#open(FRESH_IDLE_MS));
+  }
+
+  /** Call it when a connection was reset. The others of its age are then not trusted either. */
+  onReset(dispatcher: Dispatcher): void {
+    if (dispatcher === this.#kept || dispatcher === this.#fresh) this.retire();
+  }
+
+  /** Closes each connection once its request has ended. A later request dials again. */
+  retire(): void {
+    for (const pool of [this.#kept, this.#fresh]) pool?.close().catch(() => undefined);
+    this.#kept = this.#fresh = undefined;
+  }
+
+  /** Whether another policy, too, allows every address that this pool has dialled. */
+  isAllowedBy({ allowedCidrs }: AddressPolicy): boolean {
+    return [...this.#addresses].every((ip) => ip && !refusalOf(ip, allowedCidrs, []));
+  }
+
+  #open(idleMs: number): Pool {
+    return new Pool(this.server.origin, {
+      connect: this.#connect,
+      keepAliveTimeout: idleMs,
+      keepAliveMaxTimeout: idleMs,
+      maxHeaderSize: MAX_HEADER_BYTES,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    });
+  }
+}
+
+/** A pool for each cluster. The connections of one cluster serve no other. */
 export class ClusterPools {
-  // A pool that is dropped finishes its requests first.
-  readonly #pools = new LRUCache<string, Pool>({
+  readonly #pools = new LRUCache<string, ClusterPool>({
     max: 10_000,
     ttl: 10 * 60_000,
     ttlAutopurge: true,
-    dispose: (pool) => void pool.close().catch(() => undefined),
+    dispose: (pool) => pool.retire(),
   });
 
-  /** `id` names the cluster and the generation of its credential. A pool holds no token. */
-  get(id: string, connection: Connection, policy: AddressPolicy): Pool {
+  /** `id` names the cluster and the generation of its credential. */
+  get(id: string, connection: Connection, policy: AddressPolicy): ClusterPool {
     const key = `${id} ${policy.allowedCidrs.join()} ${connection.provider ? connection.certData : ''}`;
     let pool = this.#pools.get(key);
-    if (!pool) {
-      pool = new Pool(new URL(connection.server).origin, {
-        connect: createConnector(policy, {
-          ...connectorOptionsOf(connection),
-          timeoutMs: CONNECT_TIMEOUT_MS,
-        }),
-        keepAliveTimeout: IDLE_MS,
-        headersTimeout: 0,
-        bodyTimeout: 0,
-      });
-      this.#pools.set(key, pool);
-    }
+    if (!pool) this.#pools.set(key, (pool = new ClusterPool(connection, policy)));
     return pool;
   }
 }

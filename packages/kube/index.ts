@@ -1,7 +1,7 @@
 export type { CertificateExpiry } from './certificate-expiry.ts';
 export { ClusterLink, type DialPermit, type LinkOptions } from './cluster-link.ts';
 export { cleanText, printable } from './clean-text.ts';
-export { ClusterPools } from './cluster-pools.ts';
+export { type ClusterPool, ClusterPools, MAX_HEADER_BYTES } from './cluster-pools.ts';
 export { basePathOf, connectionSchema, type Connection } from './connection.ts';
 export { connectionFromKubeconfig, type KubeconfigOptions } from './connection-from-kubeconfig.ts';
 export { connectionFromStatic, type StaticCredential } from './connection-from-static.ts';
@@ -20,7 +20,7 @@ export { failureOfError, type Failure, type FailureReason, type Outcome } from '
 export { parseJson } from './parse-json.ts';
 export { connectionFromProvider, providerFileSchema, type Provider } from './providers.ts';
 export { type ProbeOutcome, ReadinessProbe, SLOW_READYZ } from './readiness-probe.ts';
-export { parseRequestPath, type RequestPath } from './request-path.ts';
+export { otherReadings, parseRequestPath, type RequestPath } from './request-path.ts';
 export { requestToken } from './request-token.ts';
 export { SecretMask } from './secret-mask.ts';
 export { readServerInfo } from './server-info.ts';

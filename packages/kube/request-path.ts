@@ -1,3 +1,5 @@
+import { posix } from 'node:path';
+
 /** What a path of the Kubernetes API addresses. Without `resource` it is no resource's. */
 export interface RequestPath {
   /** Decoded, with no slash at its end. */
@@ -9,7 +11,10 @@ export interface RequestPath {
   subresource?: string;
 }
 
-const AMBIGUOUS = /\/\.\.?(?=[/;]|$)|\/\/|%2[ef]|[\\#\p{Cc}]/iu;
+/** No object's name can put these in a path. */
+const AMBIGUOUS = /\/\.\.?(?=\/|$)|\/\/|%2[ef]/i;
+/** An object's name may hold these, as `CORP\admins` does. No other part of a path may. */
+const ONLY_IN_NAME = /(^|\/)\.\.?;|[\\#\p{Cc}]/u;
 
 function decoded(raw: string): string | undefined {
   try {
@@ -19,14 +24,9 @@ function decoded(raw: string): string | undefined {
   }
 }
 
-/**
- * Reads a path as the API server's RequestInfoFactory does. Undefined for one that a server or a
- * proxy before it could read in another way.
- */
-export function parseRequestPath(raw: string): RequestPath | undefined {
-  const text = decoded(raw);
-  if (text === undefined || /%2f|[^!-~]/i.test(raw) || AMBIGUOUS.test(text)) return undefined;
-  const path = text.replace(/(.)\/$/, '$1');
+/** Reads a decoded path as the API server's RequestInfoFactory does. */
+function read(text: string): RequestPath {
+  const path = text.replace(/(.)\/$/s, '$1');
   const [, prefix, ...parts] = path.split('/');
   const group = prefix === 'apis' ? parts.shift() : '';
   parts.shift();
@@ -44,4 +44,35 @@ export function parseRequestPath(raw: string): RequestPath | undefined {
     name,
     subresource: legacyVerb === 'proxy' ? 'proxy' : subresource,
   };
+}
+
+/** Reads a path as the API server does. Undefined for one that is not written plainly. */
+export function parseRequestPath(raw: string): RequestPath | undefined {
+  const text = decoded(raw);
+  if (text === undefined || /%2f|[^!-~]/i.test(raw) || AMBIGUOUS.test(text)) return undefined;
+  const parsed = read(text);
+  const stray =
+    ONLY_IN_NAME.test(text) &&
+    text.split('/').some((segment) => segment !== parsed.name && ONLY_IN_NAME.test(segment));
+  return stray ? undefined : parsed;
+}
+
+/** What some proxies do to a decoded path, and Kubernetes does not. */
+const LIBERTIES: ((path: string) => string)[] = [
+  (path) => decoded(path) ?? path,
+  (path) => path.replace(/[?#\p{Cc}].*/su, ''),
+  (path) => path.replaceAll('\\', '/'),
+  (path) => path.replace(/;[^/]*/g, ''),
+];
+
+/**
+ * What else a parsed path could address behind a proxy that takes some of those liberties, such as
+ * `secrets` for `secrets;x`. An ordinary path has no other reading.
+ */
+export function otherReadings(path: string): RequestPath[] {
+  if (!/[%?#\\;\p{Cc}]/u.test(path)) return [];
+  const paths = new Set([path]);
+  for (const alter of LIBERTIES) for (const known of [...paths]) paths.add(alter(known));
+  paths.delete(path);
+  return [...paths].map((other) => read(posix.normalize(other)));
 }

@@ -1,4 +1,9 @@
-export { AddressNotAllowed, PRIVATE_CIDRS, type AddressPolicy } from './address-policy.ts';
+export {
+  AddressNotAllowed,
+  PRIVATE_CIDRS,
+  refusalOf,
+  type AddressPolicy,
+} from './address-policy.ts';
 export { cidrContains } from './cidr.ts';
 export {
   createConnector,

@@ -15,7 +15,7 @@ import {
   simulate,
   untilReason,
 } from '../support/fleet.ts';
-import { callRaw, openRaw } from '../support/gateway.ts';
+import { callRaw, holdOpen, openRaw, relaying } from '../support/gateway.ts';
 import { subscribe } from '../support/receivers.ts';
 import { startRollcall } from '../support/rollcall.ts';
 
@@ -29,19 +29,7 @@ beforeAll(async () => {
 const PODS = '/api/v1/namespaces/shop/pods';
 const WEBSOCKET = { connection: 'Upgrade', upgrade: 'websocket' };
 
-/** A registered cluster that gives `answer` to all that comes through the gateway, and keeps it. */
-async function reachable(name, fields = {}, answer = (_, response) => response.end('{}')) {
-  const cluster = await enrol(rollcall, name, fields);
-  const relayed = [];
-  cluster.setFault((request, response) => {
-    if (request.headers['user-agent'] === 'rollcall') return false;
-    relayed.push(request);
-    answer(request, response);
-  });
-  return Object.assign(cluster, { relayed, at: (path) => `/k8s/default/${name}${path}` });
-}
-
-const holdOpen = (_, response) => response.writeHead(200).write('{}\n');
+const reachable = (name, fields, answer) => relaying(rollcall, name, { fields, answer });
 
 test("a cluster gets its own credential and the allowed headers, and never Rollcall's token", async () => {
   const cluster = await reachable('plain', {}, async (request, response) => {
@@ -50,7 +38,7 @@ test("a cluster gets its own credential and the allowed headers, and never Rollc
       .end(await text(request));
   });
   const headers = {
-    'impersonate-user': 'root',
+    'x-remote-user': 'root',
     cookie: rollcall.token,
     'sec-websocket-protocol': `base64url.bearer.authorization.k8s.io.${rollcall.token}`,
     accept: 'application/yaml',

@@ -2,6 +2,22 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { defer } from './cleanup.ts';
+import { enrol } from './fleet.ts';
+
+export const holdOpen = (_, response) => response.writeHead(200).write('{}\n');
+
+/** A registered cluster that gives `answer` to all that comes through the gateway, and keeps it. */
+export async function relaying(caller, name, options = {}) {
+  const { org = 'default', fields, answer = (_, response) => response.end('{}') } = options;
+  const cluster = await enrol(caller, name, fields);
+  const relayed = [];
+  cluster.setFault((request, response) => {
+    if (request.headers['user-agent'] === 'rollcall') return false;
+    relayed.push(request);
+    answer(request, response);
+  });
+  return Object.assign(cluster, { relayed, at: (path) => `/k8s/${org}/${name}${path}` });
+}
 
 /** Sends a path exactly as it is written, which fetch would tidy. Resolves on the reply's head. */
 export async function openRaw({ url, token }, path, { method = 'GET', headers = {}, body } = {}) {

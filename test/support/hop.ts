@@ -16,6 +16,7 @@ export async function startHop(initial: HopShape = {}) {
   let nextTurn = 0;
   const listeners: net.Server[] = [];
   const sockets = new Set<net.Socket>();
+  const clients = new Set<net.Socket>();
 
   function track(socket: net.Socket) {
     sockets.add(socket);
@@ -32,6 +33,7 @@ export async function startHop(initial: HopShape = {}) {
   function relay(client: net.Socket, port: number) {
     if (client.destroyed) return;
     const upstream = track(net.connect({ port, host: '127.0.0.1', noDelay: true }));
+    clients.add(client.on('close', () => clients.delete(client)));
     forward(client, upstream);
     forward(upstream, client);
   }
@@ -65,6 +67,12 @@ export async function startHop(initial: HopShape = {}) {
     set(next: HopShape) {
       shape = next;
       nextTurn = 0;
+    },
+
+    /** Tells nobody, and resets each connection that is open now when its client next uses it. */
+    forgetConnections() {
+      for (const client of clients)
+        client.removeAllListeners('data').once('data', () => client.resetAndDestroy());
     },
 
     dropConnections() {

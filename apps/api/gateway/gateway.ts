@@ -4,14 +4,14 @@ import { parseRequestPath } from '#kube';
 import type { Principal } from '#registry/access';
 import { unknownCluster } from '#registry/clusters';
 import * as gateway from '#registry/gateway';
-import { repeat } from '#runtime';
 import type { Door } from '../door.ts';
 import { answerWithStatus } from '../kubernetes/status.ts';
-import { SANDBOX } from './headers.ts';
+import { refuseNarrowing, SANDBOX } from './headers.ts';
+import { OpenStreams } from './open-streams.ts';
 import { relay } from './relay.ts';
+import { relaySelfReview } from './self-review.ts';
 
-const REVIEW_MS = 2000;
-const REVIEW_AFTER_CHANGE_MS = 200;
+const MAX_PATH_LENGTH = 16_384;
 
 export const isForGateway = ({ url }: IncomingMessage): boolean =>
   url?.startsWith('/k8s/') ?? false;
@@ -47,6 +47,9 @@ interface Call {
 function parseCall({ url = '', method = '' }: IncomingMessage, upgrade: boolean): Call {
   const [, org = '', cluster = '', path = '', query = ''] =
     /^\/k8s\/([^/?]*)\/?([^/?]*)([^?]*)(.*)$/.exec(url) ?? [];
+  if (org.length + cluster.length + path.length > MAX_PATH_LENGTH) {
+    throw new RollcallError('invalid_request', 'The path is over 16 KiB. Use a shorter name.');
+  }
   const parsed = parseRequestPath(path || '/');
   if (!parsed) {
     throw new RollcallError(
@@ -64,10 +67,11 @@ export type Gateway = (
 ) => void;
 
 /** Serves /k8s/{org}/{name}. It stands before Express, since it needs the path as it came. */
-export function createGateway({ registry, admit, recheck, stopping }: Door): Gateway {
-  const record = gateway.accessRecorder(registry);
-  /** Each open reply, and the check that its caller may still have it. */
-  const open = new Map<ServerResponse, () => Promise<unknown>>();
+export function createGateway(door: Door): Gateway {
+  const { registry, admit, stopping } = door;
+  const streams = new OpenStreams(door);
+  const { publicUrl } = registry.settings;
+  const publicPath = publicUrl ? new URL(publicUrl).pathname.replace(/\/$/, '') : '';
 
   /** The caller and the cluster are looked up together, so that they share one query. */
   async function permit(
@@ -79,8 +83,7 @@ export function createGateway({ registry, admit, recheck, stopping }: Door): Gat
       gateway.findDestination(registry, org, cluster),
     ]);
     if (destination?.org !== principal.org) throw unknownCluster(cluster);
-    gateway.checkReach(principal, destination.state, asked);
-    gateway.checkNamespaceBound(destination.state, asked);
+    gateway.checkRequest(principal, destination.state, asked);
     return { principal, destination };
   }
 
@@ -90,35 +93,26 @@ export function createGateway({ registry, admit, recheck, stopping }: Door): Gat
     upgrade: boolean,
   ): Promise<void> {
     const call = parseCall(request, upgrade);
+    const { target, asked } = call;
     const { principal, destination } = await permit(admit(request), call);
-    const { uid } = destination.state;
+    refuseNarrowing(request.headers);
+    const { state: cluster } = destination;
     const line = await gateway.openLine(registry, destination);
-    await record(principal, destination.state, call.asked);
     if (response.destroyed) return;
-    open.set(response, async () => {
-      const { state } = (await permit(recheck(request), call)).destination;
-      if (state.uid !== uid) throw unknownCluster(state.name);
+    streams.add(principal.org, response, async (caller) => {
+      const now = (await permit(caller, call)).destination;
+      if (now.state.uid !== cluster.uid) throw unknownCluster(cluster.name);
+      gateway.checkRanges(registry, line, destination, now);
     });
-    response.on('close', () => open.delete(response));
-    relay(line, call.target, request, response, upgrade);
-  }
+    await gateway.recordAccess(registry, principal, cluster, asked);
+    if (response.destroyed) return;
 
-  // While the database is away nothing can be revoked either, so streams stay open.
-  const review = repeat('review streams', REVIEW_MS, registry.log, () =>
-    Promise.all(
-      [...open].map(([response, check]) =>
-        check().catch((error: unknown) => {
-          if (!(error instanceof RollcallError)) registry.reportError('review streams', error);
-          else if (error.code !== 'unavailable') response.destroy();
-        }),
-      ),
-    ),
-  );
-  registry.tail.onMove(() => review.hurry(REVIEW_AFTER_CHANGE_MS));
-  stopping.addEventListener('abort', () => {
-    void review.stop();
-    for (const response of open.keys()) if (response.headersSent) response.destroy();
-  });
+    const prefix = `${publicPath}/k8s/${call.org}/${call.cluster}`;
+    const exchange = { line, prefix, target, request, response, upgrade };
+    if (gateway.isSelfReview(asked))
+      return relaySelfReview(exchange, asked, { reach: principal, cluster }, stopping);
+    relay(exchange);
+  }
 
   return (request, response, upgrade) => {
     for (const [name, value] of Object.entries(SANDBOX)) response.setHeader(name, value);

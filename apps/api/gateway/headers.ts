@@ -1,4 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { RollcallError } from '#contract';
+import type { ClusterPool } from '#kube';
+import { NO_IMPERSONATION } from '#registry/gateway';
 
 type Headers = Record<string, string | string[]>;
 
@@ -10,14 +13,26 @@ const BOTH_WAYS = [
   'sec-websocket-extensions',
 ];
 
+/** Each of these makes a request do less, so none may be dropped. */
+const CONDITIONS = [
+  'if-match',
+  'if-none-match',
+  'if-modified-since',
+  'if-unmodified-since',
+  'if-range',
+  'range',
+  'idempotency-key',
+];
+
+/** These can make a request do less too, but passed on they could also make it do more. */
+const REFUSED = /^(impersonate-|x-http-method|x-method-override$)/;
+
 /** Without accept-encoding, replies come uncompressed, so a credential in them can be masked. */
 const TO_CLUSTER = [
   ...BOTH_WAYS,
+  ...CONDITIONS,
   'accept',
   'user-agent',
-  'if-none-match',
-  'if-modified-since',
-  'range',
   'kubectl-command',
   'kubectl-session',
   'sec-websocket-key',
@@ -29,6 +44,7 @@ const TO_CALLER = [
   'content-range',
   'etag',
   'last-modified',
+  'location',
   'retry-after',
   'warning',
   'audit-id',
@@ -53,6 +69,18 @@ function allowed(names: string[], headers: IncomingHttpHeaders): Headers {
   return passed;
 }
 
+/** Throws `forbidden` for a header that narrows a request and cannot be obeyed. */
+export function refuseNarrowing(headers: IncomingHttpHeaders): void {
+  const name = Object.keys(headers).find((one) => REFUSED.test(one));
+  if (name === undefined) return;
+  throw new RollcallError(
+    'forbidden',
+    name.startsWith('impersonate-')
+      ? NO_IMPERSONATION
+      : 'A header may not override the method. Send the method that you mean.',
+  );
+}
+
 export function headersForCluster(headers: IncomingHttpHeaders): Headers {
   const passed = allowed(TO_CLUSTER, headers);
   // Browsers send their token as one of the protocols.
@@ -69,4 +97,25 @@ export function headersForCaller(headers: IncomingHttpHeaders, token: string | u
     if (token && String(value).includes(token)) delete passed[name];
   }
   return passed;
+}
+
+/**
+ * Moves a Location under the gateway's prefix. Undefined for one that leads to another host, where
+ * kubectl would follow it with the caller's token.
+ */
+export function locationForCaller(
+  location: string,
+  { server, basePath }: ClusterPool,
+  target: string,
+  prefix: string,
+): string | undefined {
+  const asked = server.origin + basePath + target;
+  if (!URL.canParse(location, asked)) return undefined;
+  const { host, pathname, search, hash } = new URL(location, asked);
+  if (host !== server.host) return undefined;
+  // An API server behind Rancher does not know its base path, and leaves it out.
+  const path = `${pathname}/`.startsWith(`${basePath}/`)
+    ? pathname.slice(basePath.length)
+    : pathname;
+  return prefix + path + search + hash;
 }

@@ -4,25 +4,57 @@ import type { Dispatcher } from 'undici';
 import { failureOfError, SecretMask } from '#kube';
 import type { Line } from '#registry/gateway';
 import { sendStatus } from '../kubernetes/status.ts';
-import { headersForCaller, headersForCluster } from './headers.ts';
+import { headersForCaller, headersForCluster, locationForCaller } from './headers.ts';
 
 /** A shorter token could stand in a cluster's ordinary data by chance. It is masked in errors only. */
 const LEAST_DISTINCT_TOKEN = 16;
+const MAX_EDITED_BYTES = 4 * 2 ** 20;
+const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS'];
+
+/** One request to pass on, and its reply. */
+export interface Exchange {
+  line: Line;
+  /** The path at which the caller finds the cluster. */
+  prefix: string;
+  /** The path and the query for the cluster, as they came. */
+  target: string;
+  request: IncomingMessage;
+  response: ServerResponse;
+  upgrade: boolean;
+  /** The request's body, read already, if it changes nothing and so may be sent twice. */
+  safeBody?: Buffer;
+  /** If given, a successful reply is asked for in JSON, read whole, and replaced by this. */
+  edit?: (json: string) => Promise<string>;
+}
 
 /** Passes a cluster's reply to the caller, no faster than the caller reads. */
 class Relay implements Dispatcher.DispatchHandler {
-  readonly #line: Line;
-  readonly #response: ServerResponse;
+  readonly #exchange: Exchange;
+  readonly #options: Dispatcher.DispatchOptions;
+  #mayRepeat: boolean;
+  #dispatcher: Dispatcher;
   #mask: SecretMask | undefined;
   #flush: NodeJS.Immediate | undefined;
+  /** A reply that is being read for `edit`. */
+  #held:
+    { status: number; headers: IncomingHttpHeaders; chunks: Buffer[]; bytes: number } | undefined;
 
-  constructor(line: Line, response: ServerResponse) {
-    this.#line = line;
-    this.#response = response;
+  constructor(exchange: Exchange, options: Dispatcher.DispatchOptions) {
+    const { pool } = exchange.line;
+    this.#exchange = exchange;
+    this.#options = options;
+    this.#mayRepeat =
+      exchange.safeBody !== undefined ||
+      (SAFE_METHODS.includes(options.method) && !options.body && !options.upgrade);
+    this.#dispatcher = this.#mayRepeat ? pool.kept : pool.fresh;
+  }
+
+  send(): void {
+    this.#dispatcher.dispatch(this.#options, this);
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
-    const response = this.#response;
+    const { response } = this.#exchange;
     const abort = (): void => controller.abort(new Error('The caller has left.'));
     if (response.destroyed) return abort();
     response.on('drain', () => controller.resume());
@@ -34,29 +66,42 @@ class Relay implements Dispatcher.DispatchHandler {
     status: number,
     headers: IncomingHttpHeaders,
   ): void {
+    const { line, response, edit } = this.#exchange;
     if (status < 200) return;
     if (status === 401) {
-      this.#line.refused();
+      line.refused();
       // Passed on as it is, it would send the caller to check a token that is sound.
-      return sendStatus(
-        this.#response,
-        502,
-        "The cluster refused Rollcall's credential. Rotate it.",
-      );
+      return sendStatus(response, 502, "The cluster refused Rollcall's credential. Rotate it.");
     }
-    const { token = '' } = this.#line.connection;
-    const secret = status >= 400 || token.length >= LEAST_DISTINCT_TOKEN ? token : undefined;
-    this.#mask = new SecretMask(secret);
-    this.#response.writeHead(status, headersForCaller(headers, secret));
+    if (edit && status < 300) {
+      this.#held = { status, headers, chunks: [], bytes: 0 };
+      return;
+    }
+    this.#mask = this.#writeHead(status, headers);
     // A watch may have nothing to say for minutes, and its caller waits for the headers.
     this.#gather();
-    this.#response.flushHeaders();
+    response.flushHeaders();
+  }
+
+  /** Returns the mask for the body. */
+  #writeHead(status: number, headers: IncomingHttpHeaders): SecretMask {
+    const { line, response, prefix, target } = this.#exchange;
+    const { token = '' } = line.connection;
+    const secret = status >= 400 || token.length >= LEAST_DISTINCT_TOKEN ? token : undefined;
+    const passed = headersForCaller(headers, secret);
+    if (passed.location !== undefined) {
+      const location = locationForCaller(String(passed.location), line.pool, target, prefix);
+      if (location) passed.location = location;
+      else delete passed.location;
+    }
+    response.writeHead(status, passed);
+    return new SecretMask(secret);
   }
 
   /** All that arrives in one turn of the event loop goes out in one write. */
   #gather(): void {
     if (this.#flush) return;
-    const { socket } = this.#response;
+    const { socket } = this.#exchange.response;
     socket?.cork();
     this.#flush = setImmediate(() => {
       this.#flush = undefined;
@@ -65,17 +110,46 @@ class Relay implements Dispatcher.DispatchHandler {
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
-    this.#gather();
-    if (this.#mask && !this.#response.write(this.#mask.push(chunk))) controller.pause();
+    if (this.#mask) {
+      this.#gather();
+      if (!this.#exchange.response.write(this.#mask.push(chunk))) controller.pause();
+    } else if (this.#held) {
+      this.#held.chunks.push(chunk);
+      if ((this.#held.bytes += chunk.length) > MAX_EDITED_BYTES)
+        controller.abort(new RangeError('The reply is too large.'));
+    }
   }
 
   onResponseEnd(): void {
-    if (this.#mask) this.#response.end(this.#mask.end());
+    const { response, edit } = this.#exchange;
+    if (this.#mask) response.end(this.#mask.end());
+    if (!this.#held || !edit) return;
+    const { status, headers, chunks } = this.#held;
+    edit(Buffer.concat(chunks).toString())
+      .then((json) => {
+        const body = Buffer.from(json);
+        const mask = this.#writeHead(status, { ...headers, 'content-length': `${body.length}` });
+        response.end(Buffer.concat([mask.push(body), mask.end()]));
+      })
+      .catch((error: unknown) => this.#fail(error));
   }
 
   onResponseError(_: Dispatcher.DispatchController, error: Error): void {
-    const { reason, message } = failureOfError(error, this.#line.connection);
-    sendStatus(this.#response, 502, `The cluster cannot be reached (${reason}): ${message}`);
+    const { line, response } = this.#exchange;
+    const { reason } = failureOfError(error, line.connection);
+    if (reason !== 'ConnectionReset' || response.headersSent) return this.#fail(error);
+    line.pool.onReset(this.#dispatcher);
+    if (!this.#mayRepeat || response.destroyed) return this.#fail(error);
+    this.#mayRepeat = false;
+    this.#held = undefined;
+    this.#dispatcher = line.pool.kept;
+    this.send();
+  }
+
+  #fail(error: unknown): void {
+    const { line, response } = this.#exchange;
+    const { reason, message } = failureOfError(error, line.connection);
+    sendStatus(response, 502, `The cluster cannot be reached (${reason}): ${message}`);
   }
 
   onRequestUpgrade(
@@ -84,10 +158,11 @@ class Relay implements Dispatcher.DispatchHandler {
     headers: IncomingHttpHeaders,
     cluster: Duplex,
   ): void {
-    const { socket: caller, req: request } = this.#response;
+    const { line, request, response } = this.#exchange;
+    const { socket: caller } = response;
     if (!caller || caller.destroyed) return void cluster.destroy();
-    const passed = headersForCaller(headers, this.#line.connection.token);
-    this.#response
+    const { location, ...passed } = headersForCaller(headers, line.connection.token);
+    response
       .writeHead(101, { ...passed, connection: 'Upgrade', upgrade: request.headers.upgrade })
       .flushHeaders();
     pipeline(caller, cluster, caller, () => {
@@ -97,28 +172,22 @@ class Relay implements Dispatcher.DispatchHandler {
   }
 }
 
-/** Sends a request on under the cluster's credential. `target` is its path and query there. */
-export function relay(
-  line: Line,
-  target: string,
-  request: IncomingMessage,
-  response: ServerResponse,
-  upgrade: boolean,
-): void {
+/** Sends a request on under the cluster's credential. A safe one is tried again after a reset. */
+export function relay(exchange: Exchange): void {
+  const { line, target, request, upgrade, safeBody, edit } = exchange;
   const { method = 'GET', headers } = request;
   const hasBody =
     !upgrade && Boolean(headers['transfer-encoding'] ?? Number(headers['content-length']));
   const sent = Object.assign(headersForCluster(headers), line.headers);
   if (!hasBody) delete sent['content-length'];
-  line.dispatcher.dispatch(
-    {
-      method,
-      path: line.basePath + target,
-      headers: sent,
-      // Wrapped, so that a failed dial does not destroy the socket that its error is to go out on.
-      body: hasBody ? Readable.from(request.iterator({ destroyOnReturn: false })) : null,
-      upgrade: upgrade ? headers.upgrade : null,
-    },
-    new Relay(line, response),
-  );
+  if (edit) sent.accept = 'application/json';
+  new Relay(exchange, {
+    method,
+    path: line.pool.basePath + target,
+    headers: sent,
+    // Wrapped, so that a failed dial does not destroy the socket that its error is to go out on.
+    body:
+      safeBody ?? (hasBody ? Readable.from(request.iterator({ destroyOnReturn: false })) : null),
+    upgrade: upgrade ? headers.upgrade : null,
+  }).send();
 }

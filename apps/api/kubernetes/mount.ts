@@ -4,6 +4,7 @@ import { parseRequestPath, type RequestPath } from '#kube';
 import { checkRecent, listStates, requireCluster, unknownCluster } from '#registry/clusters';
 import { gatewayOf } from '#registry/gateway';
 import type { Door } from '../door.ts';
+import { refuseNarrowing } from '../gateway/headers.ts';
 import { sendJson } from '../mount-routes.ts';
 import { discovery } from './discovery.ts';
 import { kinds, VERSION } from './kinds.ts';
@@ -50,6 +51,7 @@ async function get(
 async function serve(door: Door, request: Request, response: Response): Promise<object | void> {
   const principal = await door.admit(request);
   const { org } = principal;
+  refuseNarrowing(request.headers);
   if (request.method !== 'GET' && request.method !== 'HEAD') {
     return sendStatus(response.setHeader('Allow', 'GET, HEAD'), 405, readOnly(request.method));
   }

@@ -19,7 +19,8 @@ export const gatewayRoutes = {
   },
   listNamespaces: {
     at: 'GET /v1/namespaces',
-    summary: 'Ask clusters for their namespaces now. One that fails spoils only its own row.',
+    summary:
+      'Ask clusters for their namespaces now, which is recorded. One that fails spoils only its own row.',
     needs: 'viewer',
     query: gateway.namespaceQuerySchema,
     response: z.object({ clusters: z.array(gateway.clusterNamespacesSchema) }),

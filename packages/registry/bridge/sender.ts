@@ -63,8 +63,8 @@ export function senderTo(
       'user-agent': 'rollcall-bridge',
       'content-type': 'application/json',
     };
-    const { statusCode: status, body: stream } = await line.dispatcher
-      .request({ method, path: line.basePath + path, headers, body, signal })
+    const { statusCode: status, body: stream } = await line.pool.kept
+      .request({ method, path: line.pool.basePath + path, headers, body, signal })
       .catch((error: unknown) => Promise.reject(unreachable(error, line)));
     const reply = { status, body: chunksOf(stream, line) };
     return status < 300 ? reply : cleanRefusal(reply, line);

@@ -1,7 +1,6 @@
 import { type Selectable, sql } from 'kysely';
-import type { Dispatcher } from 'undici';
 import { RollcallError } from '#contract';
-import { basePathOf, type Connection } from '#kube';
+import type { ClusterPool, Connection } from '#kube';
 import { policyWith } from '../access/orgs.ts';
 import { batched } from '../batched.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
@@ -41,8 +40,7 @@ export const findDestination = (
 
 /** All that one request to a cluster needs. Keep it no longer than that request. */
 export interface Line {
-  dispatcher: Dispatcher;
-  basePath: string;
+  pool: ClusterPool;
   headers: { authorization?: string };
   connection: Connection;
   /** Call it when the cluster answers 401. */
@@ -62,10 +60,24 @@ export async function openLine(registry: Registry, destination: Destination): Pr
   const { connection } = signed;
   const policy = policyWith(registry, org, destination.cidrs ?? []);
   return {
-    dispatcher: registry.pools.get(`${uid} ${opened.generation}`, connection, policy),
-    basePath: basePathOf(connection),
+    pool: registry.pools.get(`${uid} ${opened.generation}`, connection, policy),
     headers: connection.token ? { authorization: `Bearer ${connection.token}` } : {},
     connection,
     refused: () => registry.signer.forget(stored),
   };
+}
+
+/** Throws `address_not_allowed` if the org has lost the range in which an open line was dialled. */
+export function checkRanges(
+  registry: Registry,
+  { pool }: Line,
+  opened: Destination,
+  { org, cidrs }: Destination,
+): void {
+  if (cidrs?.join() === opened.cidrs?.join()) return;
+  if (pool.isAllowedBy(policyWith(registry, org, cidrs ?? []))) return;
+  throw new RollcallError(
+    'address_not_allowed',
+    `${opened.state.name} lies in no range allowed to this org. Ask the operator to grant it.`,
+  );
 }

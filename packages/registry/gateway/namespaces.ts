@@ -1,5 +1,12 @@
+import { Semaphore } from 'async-mutex';
+import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
-import type { Cluster, ClusterNamespaces, NamespaceQuery } from '#contract';
+import {
+  type Cluster,
+  type ClusterNamespaces,
+  type NamespaceQuery,
+  RollcallError,
+} from '#contract';
 import { listNamespaces } from '#kube';
 import type { Principal } from '../access/principal.ts';
 import { openCredential } from '../clusters/credential.ts';
@@ -7,8 +14,14 @@ import { withLink } from '../clusters/examine.ts';
 import { probeTiming } from '../health/probe-timing.ts';
 import type { Registry } from '../registry.ts';
 import { listWithinReach } from './kubeconfig.ts';
+import { recordAccess } from './record-access.ts';
+import type { GatewayRequest } from './rules.ts';
 
+/** For each org, over all its calls. */
 const CLUSTERS_AT_ONCE = 16;
+const CALLS_AT_ONCE = 32;
+/** For each token with `gateway: none`. */
+const CALLS_A_MINUTE = 20;
 
 /** A bounded cluster is asked only about its own namespaces, which its credential may be unable to read. */
 function namesToAsk(
@@ -36,15 +49,71 @@ async function namespacesOf(
     : { name, error: `${outcome.reason}: ${outcome.message}` };
 }
 
-export async function listFleetNamespaces(
-  registry: Registry,
-  principal: Principal,
-  { selector, name }: NamespaceQuery,
-  signal: AbortSignal,
-): Promise<ClusterNamespaces[]> {
-  const clusters = await listWithinReach(registry, principal, selector);
-  return pMap(clusters, (cluster) => namespacesOf(registry, cluster, name), {
-    concurrency: CLUSTERS_AT_ONCE,
-    signal,
-  });
+function readOf(name: string | undefined): GatewayRequest {
+  const path = `/api/v1/namespaces${name ? `/${name}` : ''}`;
+  return { method: 'GET', upgrade: false, path, group: '', resource: 'namespaces', name };
+}
+
+/** Asks clusters for their namespaces, within bounds that hold however many callers there are. */
+export class NamespaceLister {
+  readonly #registry: Registry;
+  readonly #orgs = new Map<string, { calls: number; dials: Semaphore }>();
+  /** The calls in this minute of each token that cannot dial through the gateway anyway. */
+  readonly #counts = new LRUCache<string, number>({ max: 100_000, ttl: 60_000, noUpdateTTL: true });
+
+  constructor(registry: Registry) {
+    this.#registry = registry;
+  }
+
+  /**
+   * Records a read of each cluster, and then asks it.
+   * @throws `rate_limited` past the bounds
+   */
+  async list(
+    principal: Principal,
+    { selector, name }: NamespaceQuery,
+    signal: AbortSignal,
+  ): Promise<ClusterNamespaces[]> {
+    const registry = this.#registry;
+    const org = this.#orgs.get(principal.org) ?? {
+      calls: 0,
+      dials: new Semaphore(CLUSTERS_AT_ONCE),
+    };
+    if (org.calls >= CALLS_AT_ONCE) {
+      throw new RollcallError(
+        'rate_limited',
+        `This org is listing namespaces ${CALLS_AT_ONCE} times at once. Wait for those calls.`,
+      );
+    }
+    if (principal.gateway === 'none') this.#count(principal);
+    this.#orgs.set(principal.org, org);
+    org.calls += 1;
+    try {
+      const clusters = await listWithinReach(registry, principal, selector);
+      await Promise.all(
+        clusters.map((cluster) => recordAccess(registry, principal, cluster, readOf(name))),
+      );
+      const ask = (cluster: Cluster) =>
+        org.dials.runExclusive(() => {
+          signal.throwIfAborted();
+          return namespacesOf(registry, cluster, name);
+        });
+      return await pMap(clusters, ask, { concurrency: CLUSTERS_AT_ONCE, signal });
+    } finally {
+      org.calls -= 1;
+    }
+  }
+
+  #count({ org, actor }: Principal): void {
+    const key = `${org} ${actor}`;
+    const calls = this.#counts.get(key) ?? 0;
+    if (calls >= CALLS_A_MINUTE) {
+      throw new RollcallError(
+        'rate_limited',
+        `A token without gateway access may list namespaces ${CALLS_A_MINUTE} times a minute. ` +
+          'Slow down, or ask an admin for one with gateway read.',
+      );
+    }
+    this.#counts.set(key, calls + 1);
+  }
 }

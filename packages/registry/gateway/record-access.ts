@@ -1,79 +1,152 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { Access } from '#contract';
-import { positionAt, readEntries } from '#events';
-import { batched } from '../batched.ts';
-import { about, type ClusterState } from '../clusters/cluster-state.ts';
+import { positionAt, scanEntries } from '#events';
+import { about } from '../clusters/cluster-state.ts';
 import { type Draft, parseEntry } from '../events.ts';
 import { groupBy } from '../group-by.ts';
 import type { Registry } from '../registry.ts';
-import { type Author, write, type Writer } from '../write.ts';
+import { type Author, lockLog, write, type Writer } from '../write.ts';
 import { type GatewayRequest, onlyReads } from './rules.ts';
 
 const HOUR_MS = 3_600_000;
 const LONGEST_TEXT = 512;
+/** For one transaction, so that the org's other writers get their turn. */
+const MAX_BATCH = 500;
 
-function draftOf(cluster: ClusterState, access: Access['access'], request: GatewayRequest): Draft {
+interface ClusterId {
+  name: string;
+  uid: string;
+}
+
+/** An access that waits to be recorded. */
+interface Pending {
+  actor: string;
+  cluster: ClusterId;
+  access: Access['access'];
+  request: GatewayRequest;
+  resolve: () => void;
+  reject: (error: unknown) => void;
+}
+
+const recordable = (text: string): string =>
+  text
+    .replace(/\p{Cc}/gu, encodeURIComponent)
+    .slice(0, LONGEST_TEXT)
+    .toWellFormed();
+
+function draftOf({ cluster, access, request }: Pending): Draft {
   const [path = '', namespace, resource, name, subresource] = (
     ['path', 'namespace', 'resource', 'name', 'subresource'] as const
-  ).map((key) => request[key]?.slice(0, LONGEST_TEXT).toWellFormed());
+  ).map((key) => request[key] && recordable(request[key]));
   const data = { access, method: request.method, path, namespace, resource, name, subresource };
   return { type: 'ClusterAccessed', ...about(cluster), data };
 }
 
-const append = batched(async (registry, all: readonly { author: Author; draft: Draft }[]) => {
-  for (const [first, ...more] of groupBy(
-    all,
-    ({ author }) => `${author.org} ${author.actor}`,
-  ).values()) {
-    if (first)
-      await write(registry, first.author, (writer) =>
-        writer.append([first, ...more].map(({ draft }) => draft)),
-      );
-  }
-  return all.map(() => undefined);
-});
-
-async function readThisHour(
-  { tx, org, time }: Writer,
+/** Appends one actor's writes, and those of its reads that are the first after a position. */
+async function appendNew(
+  writer: Writer,
   actor: string,
-  cluster: ClusterState,
-): Promise<boolean> {
-  const after = await positionAt(tx, org, new Date(Math.floor(+time / HOUR_MS) * HOUR_MS - 1));
-  const entries = await readEntries(tx, org, {
-    after,
-    actor,
-    subject: cluster.name,
-    topic: 'read',
-  });
-  return entries.map(parseEntry).some((event) => 'uid' in event && event.uid === cluster.uid);
+  accesses: Pending[],
+  after: number,
+): Promise<void> {
+  const subjects = accesses.flatMap(({ access, cluster }) =>
+    access === 'read' ? [cluster.name] : [],
+  );
+  const read = new Set<string>();
+  if (subjects.length > 0) {
+    const filter = { after, actor, subjects, topic: 'read' };
+    for await (const page of scanEntries(writer.tx, writer.org, filter)) {
+      for (const event of page.map(parseEntry)) if ('uid' in event) read.add(event.uid);
+    }
+  }
+  const isNew = ({ access, cluster: { uid } }: Pending) =>
+    access === 'write' || (!read.has(uid) && read.add(uid));
+  await writer.append(accesses.filter(isNew).map(draftOf));
 }
 
-export type RecordAccess = (
-  author: Author,
-  cluster: ClusterState,
-  request: GatewayRequest,
-) => Promise<void>;
+/** One transaction, whatever the number of actors. */
+function appendBatch(registry: Registry, author: Author, batch: Pending[]): Promise<void> {
+  return write(registry, author, async (first) => {
+    const { tx, org, time } = first;
+    const hourStart = batch.some(({ access }) => access === 'read')
+      ? await positionAt(tx, org, new Date(Math.floor(+time / HOUR_MS) * HOUR_MS - 1))
+      : 0;
+    for (const [actor, accesses] of groupBy(batch, (pending) => pending.actor)) {
+      const writer = actor === author.actor ? first : await lockLog(tx, { org, actor });
+      await appendNew(writer, actor, accesses, hourStart);
+    }
+  });
+}
 
 /**
- * Returns the step that precedes each request through the gateway, so that none goes unrecorded.
- * Reads make one event per actor, cluster and hour of the clock, across all replicas.
+ * Each org has one transaction at a time, which takes what came during the one before. So a burst
+ * makes few transactions, and an org whose log is locked holds one connection and delays no other.
  */
-export function accessRecorder(registry: Registry): RecordAccess {
-  const reads = new LRUCache<string, Promise<void>>({ max: 100_000 });
-  return (author, cluster, request) => {
-    if (!onlyReads(request))
-      return append(registry, { author, draft: draftOf(cluster, 'write', request) });
+class AccessRecorder {
+  readonly #registry: Registry;
+  readonly #queues = new Map<string, Pending[]>();
+  /** By hour, cluster and actor. */
+  readonly #reads = new LRUCache<string, Promise<void>>({ max: 100_000 });
 
-    const key = `${Math.floor(registry.clock.now() / HOUR_MS)} ${cluster.uid} ${author.actor}`;
-    let recorded = reads.get(key);
+  constructor(registry: Registry) {
+    this.#registry = registry;
+  }
+
+  record(author: Author, cluster: ClusterId, request: GatewayRequest): Promise<void> {
+    if (!onlyReads(request)) return this.#enqueue(author, cluster, 'write', request);
+    const key = `${Math.floor(this.#registry.clock.now() / HOUR_MS)} ${cluster.uid} ${author.actor}`;
+    let recorded = this.#reads.get(key);
     if (!recorded) {
-      recorded = write(registry, author, async (writer) => {
-        if (!(await readThisHour(writer, author.actor, cluster)))
-          await writer.append([draftOf(cluster, 'read', request)]);
-      });
-      reads.set(key, recorded);
-      recorded.catch(() => reads.delete(key));
+      recorded = this.#enqueue(author, cluster, 'read', request);
+      this.#reads.set(key, recorded);
+      recorded.catch(() => this.#reads.delete(key));
     }
     return recorded;
-  };
+  }
+
+  #enqueue(
+    { org, actor }: Author,
+    cluster: ClusterId,
+    access: Access['access'],
+    request: GatewayRequest,
+  ): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const pending = { actor, cluster, access, request, resolve, reject };
+      const queue = this.#queues.get(org);
+      if (queue) queue.push(pending);
+      else void this.#drain(org, [pending]);
+    });
+  }
+
+  async #drain(org: string, queue: Pending[]): Promise<void> {
+    this.#queues.set(org, queue);
+    await nextTurn();
+    while (queue[0]) {
+      const { actor } = queue[0];
+      const batch = queue.splice(0, MAX_BATCH);
+      await appendBatch(this.#registry, { org, actor }, batch).then(
+        () => batch.forEach(({ resolve }) => resolve()),
+        (error: unknown) => batch.forEach(({ reject }) => reject(error)),
+      );
+    }
+    this.#queues.delete(org);
+  }
+}
+
+const recorders = new WeakMap<Registry, AccessRecorder>();
+
+/**
+ * The step that precedes each request to a cluster on a caller's behalf, so that none goes
+ * unrecorded. Reads make one event per actor, cluster and hour of the clock, across all replicas.
+ */
+export function recordAccess(
+  registry: Registry,
+  author: Author,
+  cluster: ClusterId,
+  request: GatewayRequest,
+): Promise<void> {
+  let recorder = recorders.get(registry);
+  if (!recorder) recorders.set(registry, (recorder = new AccessRecorder(registry)));
+  return recorder.record(author, cluster, request);
 }

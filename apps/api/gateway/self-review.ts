@@ -1,0 +1,38 @@
+import type { IncomingMessage } from 'node:http';
+import { type LoggedCluster, type Reach, RollcallError } from '#contract';
+import { type Asker, discover, type GatewayRequest, narrowReview } from '#registry/gateway';
+import { lifetime } from '../stream.ts';
+import { type Exchange, relay } from './relay.ts';
+
+const MAX_REVIEW_BYTES = 64 * 1024;
+const DISCOVERY_TIMEOUT_MS = 30_000;
+
+async function readReview(request: IncomingMessage): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  const body: AsyncIterable<Buffer> = request.iterator({ destroyOnReturn: false });
+  for await (const chunk of body) {
+    if ((bytes += chunk.length) > MAX_REVIEW_BYTES)
+      throw new RollcallError('invalid_request', 'The review is over 64 KiB. Send a smaller one.');
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Passes on `auth can-i` or `auth whoami`, with an answer that holds for this caller. */
+export async function relaySelfReview(
+  exchange: Exchange,
+  asked: GatewayRequest,
+  { reach, cluster }: { reach: Reach; cluster: LoggedCluster },
+  stopping: AbortSignal,
+): Promise<void> {
+  const { line, request, response } = exchange;
+  const safeBody = await readReview(request);
+  if (asked.resource === 'selfsubjectreviews') return relay({ ...exchange, safeBody });
+  const asker: Asker = {
+    reach,
+    cluster,
+    discover: (group) => discover(line, lifetime(response, stopping, DISCOVERY_TIMEOUT_MS), group),
+  };
+  relay({ ...exchange, safeBody, edit: (answer) => narrowReview(asker, asked, safeBody, answer) });
+}
