@@ -1,8 +1,8 @@
-import type { Response } from 'express';
+import type { ServerResponse } from 'node:http';
 
 /** Aborts when the reader leaves, when the server stops, or when the caller's token expires. */
 export function lifetime(
-  response: Response,
+  response: ServerResponse,
   stopping: AbortSignal,
   expiresInMs: number,
 ): AbortSignal {

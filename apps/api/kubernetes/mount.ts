@@ -12,7 +12,12 @@ import {
 } from '#registry/clusters';
 import { gatewayOf } from '#registry/gateway';
 import type { Door } from '../door.ts';
+<<<<<<< HEAD
 import type { Replies } from '../replies.ts';
+=======
+import { refuseNarrowing } from '../gateway/headers.ts';
+import { sendJson } from '../mount-routes.ts';
+>>>>>>> next
 import { discovery } from './discovery.ts';
 import { kinds, VERSION } from './kinds.ts';
 import { continueToken, matcherOf, querySchema } from './query.ts';
@@ -65,6 +70,7 @@ async function serve(
   response: Response,
 ): Promise<object | void> {
   const { org } = principal;
+  refuseNarrowing(request.headers);
   if (request.method !== 'GET' && request.method !== 'HEAD') {
     return sendStatus(response.setHeader('Allow', 'GET, HEAD'), 405, readOnly(request.method));
   }
