@@ -75,11 +75,12 @@ function startProber(size, failureThreshold = 3) {
   const lastHealthy = Array(size).fill(0);
   const changes = [];
 
-  function add({ target, reason, weight }) {
+  function add(round) {
+    const { target, reason } = round;
     const { id } = target;
     if (reason === 'Healthy') lastHealthy[id] = Date.now();
     const before = states[id].reason;
-    states[id] = countRound(states[id], reason, failureThreshold, weight);
+    states[id] = countRound(states[id], round, failureThreshold);
     if (states[id].reason === before) return;
     changes.push(reason);
     setTimeout(() => probers[id].update({ ...target, reason }, policy), 250);
@@ -165,6 +166,14 @@ test('a lost uplink makes no cluster False even if one failure would decide', as
   change(() => [20, 'EAI_AGAIN'], 'silence');
   await pass(30);
   expect(prober.changes()).toEqual({ ProberOffline: 12 });
+});
+
+test('silent DNS makes every cluster Unknown within 35 s', async () => {
+  const prober = startProber(40);
+  await pass(10.01);
+  change(() => [4990, 'EAI_AGAIN']);
+  await pass(35);
+  expect(prober.changes()).toEqual({ ProberOffline: 40 });
 });
 
 // Each outage starts just after a round, which is the worst moment.

@@ -56,9 +56,12 @@ export class ClusterProber {
   #lastReason: string;
   /** Since when Rollcall has learned nothing of the cluster, though it tried. */
   #withoutResultSince: number | undefined;
+  /** How many rounds have given no result since the last that did. */
+  #discarded = 0;
   /** Until when the cluster has asked to be left alone. */
   #retryAfter = 0;
-  #followUps = 0;
+  /** How many of its rounds in a row have disagreed with Ready. */
+  #streak = 0;
   #nextRound: NodeJS.Timeout | undefined;
 
   constructor(parts: ProberParts, target: Target, policy: AddressPolicy) {
@@ -139,17 +142,26 @@ export class ClusterProber {
     this.#latencyMs = ended - started;
     this.#lastReason = reason;
     if (reason !== 'ProberOffline') this.#withoutResultSince = undefined;
-    // A cluster that asks for a long pause cannot be asked to confirm that it is throttling.
-    const throttled = pauseMs > target.intervalMs ? target.failureThreshold : 0;
-    const weight = Math.max(1, throttled, reason === 'Timeout' ? this.#dials.timeouts : 0);
+    const weight = this.#weightOf(reason, pauseMs);
+    this.#discarded = 0;
+    this.#streak = reason === this.target.reason ? 0 : this.#streak + weight;
+    const unconfirmed = this.#streak < target.failureThreshold;
     results.add(
-      { target: this.target, started, ended, reason, message, weight },
+      { target: this.target, started, ended, reason, message, weight, unconfirmed },
       started - due,
       this.#lastDialled >= began ? 'new' : 'kept',
     );
     this.#planFollowUp(reason);
     if (outcome.reason === 'Healthy' && outcome.version && outcome.version !== target.version)
       await hastenInventory(registry, target.uid);
+  }
+
+  /** How many rounds a result stands for. */
+  #weightOf(reason: RoundReason, pauseMs: number): number {
+    // A cluster that asks for a long pause cannot be asked to confirm that it is throttling.
+    if (pauseMs > this.target.intervalMs) return this.target.failureThreshold;
+    if (reason === 'ProberOffline') return 1 + this.#discarded;
+    return reason === 'Timeout' ? Math.max(1, this.#dials.timeouts) : 1;
   }
 
   #changedSince(target: Target, policy: AddressPolicy): boolean {
@@ -191,7 +203,7 @@ export class ClusterProber {
     const link = new ClusterLink(opened.value.connection, this.#policy, {
       signer: registry.signer,
       admitDial: async (destination, timeoutMs) => {
-        const [purpose, failedRounds] = [this.#dialPurpose(), this.#followUps];
+        const [purpose, failedRounds] = [this.#dialPurpose(), this.#streak];
         const permit = await this.#dials.admit({ purpose, destination, timeoutMs, failedRounds });
         this.#started = this.#lastDialled = registry.clock.now();
         return permit;
@@ -215,7 +227,7 @@ export class ClusterProber {
     return blame(failure, {
       keptConnection,
       failedDials: this.#dials.failures,
-      decides: this.#followUps + 1 >= failureThreshold,
+      decides: this.#streak + 1 >= failureThreshold,
       traffic: this.#dials.traffic,
       canaryAnswers,
       withoutResultMs: registry.clock.now() - (this.#withoutResultSince ?? this.#started),
@@ -225,6 +237,7 @@ export class ClusterProber {
 
   #retry({ cause }: Blame, message: string): void {
     this.#withoutResultSince ??= this.#started;
+    this.#discarded += 1;
     if (cause === 'path') this.#dials.join();
     this.#parts.results.discard(cause === 'path' ? 'Congested' : 'LocalFault', message);
     const waitMs = RETRY_MS[cause === 'path' ? 'path' : 'rollcall'] * (0.5 + Math.random());
@@ -234,13 +247,12 @@ export class ClusterProber {
   /** While a change is unconfirmed the next round comes early, though not for ever if it flaps. */
   #planFollowUp(reason: RoundReason): void {
     const unconfirmed = () => reason !== this.target.reason;
-    this.#followUps = unconfirmed() ? this.#followUps + 1 : 0;
-    if (this.#followUps === 0 || this.#followUps > 2 * this.target.failureThreshold) return;
+    if (this.#streak === 0 || this.#streak > 2 * this.target.failureThreshold) return;
     // A crowd that dialled again in one burst would lose to a rate limit just as before.
     const jitter = isCrowded(this.#dials.traffic) ? 0.7 + 0.6 * Math.random() : 1;
     const due = Math.max(this.#started + jitter * CONFIRMATION_GAP_MS, this.#retryAfter);
     this.#planRound(due - this.#parts.registry.clock.now(), () => {
-      if (!unconfirmed()) this.#followUps = 0;
+      if (!unconfirmed()) this.#streak = 0;
       return unconfirmed();
     });
   }

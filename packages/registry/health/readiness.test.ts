@@ -14,6 +14,7 @@ const reasons = {
 const letterOf = (reason) => Object.keys(reasons).find((letter) => reasons[letter] === reason);
 
 // Each letter of `rounds` is one round, and each of `settled` is Ready after that round.
+// A capital is a failure that its prober has not confirmed.
 test.each([
   ['three failures turn it False', 'o', 'rrr', 'oor'],
   ['a good round restarts the count', 'o', 'rrorro', 'oooooo'],
@@ -26,11 +27,15 @@ test.each([
   ["the prober's own faults do not add up to False", 'o', 'pprp', 'ooop'],
   ['staleness ends on mixed failures too', 's', 'crcrc', 'ssssc'],
   ['staleness ends only on confirmation', 's', 'rroo', 'ssso'],
+  ['failures that two probers share wait for one to confirm them', 'o', 'RRRRr', 'oooor'],
+  ['probers that never confirm still turn it False', 'o', 'RRRRRR', 'ooooor'],
 ])('%s', (_, start, rounds, settled) => {
   let state = { reason: reasons[start], streak_key: '', streak: 0 };
-  const seen = [...rounds].map((round) =>
-    letterOf((state = countRound(state, reasons[round], 3)).reason),
-  );
+  const seen = [...rounds].map((letter) => {
+    const round = { reason: reasons[letter.toLowerCase()], unconfirmed: /[A-Z]/.test(letter) };
+    state = countRound(state, round, 3);
+    return letterOf(state.reason);
+  });
   expect(seen.join('')).toBe(settled);
 });
 

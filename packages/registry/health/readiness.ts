@@ -53,17 +53,28 @@ export interface Readiness {
 
 const FAILING = 'Failing';
 
+/** What a round adds to a run. */
+export interface Evidence {
+  reason: RoundReason;
+  /** How many rounds it stands for, if more than one. */
+  weight?: number;
+  /**
+   * Set while its prober has seen fewer failures in a row than the threshold. Probers report out of
+   * order, so a run that several share may hide a good round, and must be twice as long.
+   */
+  unconfirmed?: boolean;
+}
+
 /**
- * Counts one round, `weight` times. Until Ready is False, every failure joins one run that only the settled reason
+ * Counts one round. Until Ready is False, every failure joins one run that only the settled reason
  * ends, and the first status to reach the threshold within it wins. So failures that alternate
  * cannot keep Ready True, and False always rests on a threshold of the cluster's own failures.
  * Once Ready is False, only a run of one new reason replaces the old.
  */
 export function countRound(
   state: Readiness,
-  reason: RoundReason,
+  { reason, weight = 1, unconfirmed = false }: Evidence,
   failureThreshold: number,
-  weight = 1,
 ): Readiness {
   const settled = { reason, streak_key: '', streak: 0, unknown_streak: 0 };
   if (reason === state.reason) return settled;
@@ -72,7 +83,8 @@ export function countRound(
   const unknown = statusOf(reason) === 'Unknown';
   const streak = before.streak + weight;
   const unknownStreak = before.unknown_streak + (unknown ? weight : 0);
-  const needed = reason === 'Healthy' ? SUCCESS_THRESHOLD : failureThreshold;
+  const failures = unconfirmed ? 2 * failureThreshold : failureThreshold;
+  const needed = reason === 'Healthy' ? SUCCESS_THRESHOLD : failures;
   if ((unknown ? unknownStreak : streak - unknownStreak) >= needed) return settled;
   return { reason: state.reason, streak_key: key, streak, unknown_streak: unknownStreak };
 }

@@ -6,15 +6,13 @@ import type { Db } from '../tables.ts';
 import { system, write, type Writer } from '../write.ts';
 import { decideCondition } from './conditions.ts';
 import { type Beat, storeHeartbeats } from './heartbeats.ts';
-import { countRound, type Readiness, readyVerdict } from './readiness.ts';
+import { countRound, type Evidence, type Readiness, readyVerdict } from './readiness.ts';
 import type { Target } from './targets.ts';
 
 /** The result of one probe round. Times are in milliseconds, on the database's clock. */
-export interface Round extends Beat {
+export interface Round extends Beat, Evidence {
   target: Target;
   message: string;
-  /** How many rounds it stands for, if more than one. */
-  weight?: number;
 }
 
 const BATCH = 1000;
@@ -80,7 +78,7 @@ async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
     if (started < row.round.getTime() + target.leastGapMs) continue;
     // Two probers' rounds that were in flight together may have met the same fault.
     if (reason !== 'Healthy' && started < row.last_heartbeat.getTime() - CLOCK_SLACK_MS) continue;
-    const next = countRound(row, reason, target.failureThreshold, round.weight);
+    const next = countRound(row, round, target.failureThreshold);
     counted.push({ ...next, id: target.id, started, ended });
     if (next.reason !== row.reason) confirming.push(round);
   }
