@@ -12,12 +12,8 @@ import {
 } from '#registry/clusters';
 import { gatewayOf } from '#registry/gateway';
 import type { Door } from '../door.ts';
-<<<<<<< HEAD
-import type { Replies } from '../replies.ts';
-=======
 import { refuseNarrowing } from '../gateway/headers.ts';
-import { sendJson } from '../mount-routes.ts';
->>>>>>> next
+import type { Replies } from '../replies.ts';
 import { discovery } from './discovery.ts';
 import { kinds, VERSION } from './kinds.ts';
 import { continueToken, matcherOf, querySchema } from './query.ts';
