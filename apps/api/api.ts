@@ -20,7 +20,7 @@ export function mountApi(app: Express, door: Door): void {
   app.get('/openapi.json', (_request, response) => {
     sendJson(response, (document ??= JSON.stringify(openApiDocument())));
   });
-  mountRoutes(app, door, {
+  mountRoutes(app, door, replies, {
     ...clusterHandlers(registry),
     ...logHandlers(door, replies),
     ...accessHandlers(registry),

@@ -13,6 +13,7 @@ import {
 import { authorize, type Principal } from '#registry/access';
 import type { Door } from './door.ts';
 import { readBody } from './read-request.ts';
+import type { Replies } from './replies.ts';
 
 type Parsed<R, Part extends string> =
   R extends Record<Part, z.ZodType> ? z.output<R[Part]> : unknown;
@@ -45,7 +46,7 @@ export function sendJson(response: ServerResponse, json: string): void {
   response.end(json);
 }
 
-export function mountRoutes(app: Express, door: Door, handlers: Handlers): void {
+export function mountRoutes(app: Express, door: Door, replies: Replies, handlers: Handlers): void {
   for (const name of Object.keys(routes) as RouteName[]) {
     const route: Route = routes[name];
     const handle = handlers[name] as (call: Call) => Promise<unknown>;
@@ -58,7 +59,8 @@ export function mountRoutes(app: Express, door: Door, handlers: Handlers): void 
       authorize(principal, route.needs);
       const body = verb === 'get' ? undefined : await readBody(request, response);
       response.statusCode = route.status ?? 200;
-      const reply = await handle({
+      // The reply is not kept in a variable, so only its bytes are held for a slow reader.
+      await handle({
         principal,
         org: principal.org,
         name: parseInput(pathName, request.params.name, 'name in the path'),
@@ -66,8 +68,9 @@ export function mountRoutes(app: Express, door: Door, handlers: Handlers): void 
         body: parseInput(bodySchema, body, 'body'),
         request,
         response,
-      });
-      if (reply !== undefined) sendJson(response, JSON.stringify(reply));
+      }).then((reply) =>
+        reply === undefined ? undefined : replies.send(principal.org, response, JSON.stringify(reply)),
+      );
     });
   }
 }
