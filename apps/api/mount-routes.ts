@@ -69,7 +69,9 @@ export function mountRoutes(app: Express, door: Door, replies: Replies, handlers
         request,
         response,
       }).then((reply) =>
-        reply === undefined ? undefined : replies.send(principal.org, response, JSON.stringify(reply)),
+        reply === undefined
+          ? undefined
+          : replies.send(principal.org, response, JSON.stringify(reply)),
       );
     });
   }
