@@ -70,7 +70,9 @@ async function serve(
   if (request.method !== 'GET' && request.method !== 'HEAD') {
     return sendStatus(response.setHeader('Allow', 'GET, HEAD'), 405, readOnly(request.method));
   }
-  const path = parseRequestPath(request.path) ?? { path: '' };
+  const parsed = parseRequestPath(request.path);
+  // An error quotes the name, so one with a control character goes no further.
+  const path = parsed && !/\p{Cc}/u.test(parsed.path) ? parsed : { path: '' };
   // kubectl asks for the namespace when it finds nothing in it.
   if (path.path === `/api/v1/namespaces/${org}`) {
     return {
