@@ -60,8 +60,10 @@ export class OrgLimiter {
   }
 }
 
+export type OrgLimiters = Record<'writes' | 'reads' | 'watches' | 'deliveries', OrgLimiter>;
+
 /** Each org's share of a process's 10 connections, by kind of work. */
-export const createOrgLimiters = () => ({
+export const createOrgLimiters = (): OrgLimiters => ({
   /** One holds the log, and the next is ready to take it. */
   writes: new OrgLimiter(2),
   /** Lists, pages of the log, exports and reports. */
@@ -70,5 +72,3 @@ export const createOrgLimiters = () => ({
   /** The records of attempts to deliver. */
   deliveries: new OrgLimiter(4),
 });
-
-export type OrgLimiters = ReturnType<typeof createOrgLimiters>;
