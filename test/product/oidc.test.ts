@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from 'jose';
 import { beforeAll, expect, test } from 'vitest';
 import { defer } from '../support/cleanup.ts';
-import { enrol, eventsOf, holding, newOrg, problem } from '../support/fleet.ts';
+import { enrol, eventsOf, holding, newOrg, newToken, problem } from '../support/fleet.ts';
 import { startRollcall } from '../support/rollcall.ts';
 
 async function newKey(kid) {
@@ -35,12 +35,14 @@ beforeAll(async () => {
   await newOrg(rollcall, 'shop');
 });
 
+const inSeconds = (seconds) => Math.floor(Date.now() / 1000) + seconds;
+
 const claimsWith = (changes) => ({
   iss: issuer.url,
   aud: 'rollcall',
   sub: 'user-1',
   groups: ['platform'],
-  exp: Math.floor(Date.now() / 1000) + 600,
+  exp: inSeconds(600),
   ...changes,
 });
 
@@ -91,9 +93,40 @@ test.each([[['other']], [['lost']], [undefined]])(
 );
 
 test('a watch ends when its token expires', async () => {
-  const watch = await (await signIn({ exp: Math.floor(Date.now() / 1000) + 5 })).watch();
+  const watch = await (await signIn({ exp: inSeconds(-55) })).watch();
   expect(watch.status).toBe(200);
+  await newToken(rollcall, 'meanwhile', 'viewer');
   await watch.ended;
+  expect(watch.events).toHaveLength(1);
+});
+
+test.each([
+  ['nbf', 30, 200],
+  ['nbf', 90, 401],
+  ['exp', -30, 200],
+  ['exp', -90, 401],
+])("the issuer's clock may be a minute off: %s in %i s gets %i", async (claim, seconds, status) => {
+  expect((await whoami(signIn({ [claim]: inSeconds(seconds) }))).status).toBe(status);
+});
+
+test('an email address that the issuer has not verified maps to nothing', async () => {
+  const byEmail = await startRollcall({
+    roles: 'api',
+    env: {
+      ROLLCALL_OIDC_ISSUER: issuer.url,
+      ROLLCALL_OIDC_AUDIENCE: 'rollcall',
+      ROLLCALL_OIDC_CLAIM: 'email',
+      ROLLCALL_OIDC_MAPPING: 'ann@example.com=default:admin',
+    },
+  });
+  const asAnn = async (email_verified) =>
+    whoami(holding(byEmail, (await signIn({ email: 'ann@example.com', email_verified })).token));
+  for (const verified of [false, 'false', null]) {
+    expect(await asAnn(verified)).toMatchObject(problem(401, 'unauthenticated', 'email_verified'));
+  }
+  for (const verified of [true, 'true', undefined])
+    expect((await asAnn(verified)).status).toBe(200);
+  expect((await whoami(signIn({ email_verified: false }))).status).toBe(200);
 });
 
 test("the issuer's new key is picked up and its old one dropped, and its outage is no 401", async () => {

@@ -8,6 +8,8 @@ import type { Principal } from './principal.ts';
 const ISSUER_TIMEOUT_MS = 5000;
 /** A token under an unknown key makes Rollcall fetch the keys again, at most this often. */
 const KEY_COOLDOWN_MS = 1000;
+/** How far the issuer's clock may be from the database's, either way. */
+const CLOCK_SKEW_SECONDS = 60;
 
 const subjectSchema = textSchema(255).min(1);
 
@@ -26,6 +28,10 @@ async function discoverKeys(issuer: string): Promise<JWTVerifyGetKey> {
 const blamesToken = (error: unknown): error is errors.JOSEError =>
   error instanceof errors.JOSEError &&
   !['ERR_JOSE_GENERIC', 'ERR_JWKS_TIMEOUT', 'ERR_JWKS_INVALID'].includes(error.code);
+
+/** As in Kubernetes, an issuer that omits the claim is trusted. Some issuers send it as text. */
+const hasVerifiedEmail = ({ email_verified: verified = true }: JWTPayload): boolean =>
+  verified === true || verified === 'true';
 
 /** Checks OIDC tokens against the operator's issuer. Undefined when there is none. */
 export function oidcSignIn(
@@ -47,7 +53,13 @@ export function oidcSignIn(
   async function verify(token: string): Promise<JWTPayload> {
     const currentDate = new Date(registry.clock.now());
     try {
-      const options = { issuer, audience, currentDate, requiredClaims: ['exp', 'sub'] };
+      const options = {
+        issuer,
+        audience,
+        currentDate,
+        clockTolerance: CLOCK_SKEW_SECONDS,
+        requiredClaims: ['exp', 'sub'],
+      };
       return (await jwtVerify(token, getKey, options)).payload;
     } catch (err) {
       if (blamesToken(err)) {
@@ -70,6 +82,12 @@ export function oidcSignIn(
     if (!subject.success) {
       throw new RollcallError('unauthenticated', 'The OIDC token has no usable sub claim.');
     }
+    if (oidcClaim === 'email' && !hasVerifiedEmail(claims)) {
+      throw new RollcallError(
+        'unauthenticated',
+        "The OIDC token's email_verified claim is not true. Verify the address with the issuer, then sign in again.",
+      );
+    }
     const values = [claims[oidcClaim]].flat();
     const grant = oidcMapping?.find(({ value }) => values.includes(value));
     if (!grant || !(await orgExists(registry, grant.org))) {
@@ -78,7 +96,7 @@ export function oidcSignIn(
         `The token's ${oidcClaim} claim maps to no org. Ask the operator to check ROLLCALL_OIDC_MAPPING.`,
       );
     }
-    const expires = new Date((claims.exp ?? 0) * 1000);
+    const expires = new Date(((claims.exp ?? 0) + CLOCK_SKEW_SECONDS) * 1000);
     return {
       org: grant.org,
       role: grant.role,
