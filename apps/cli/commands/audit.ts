@@ -1,7 +1,7 @@
 import { createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { NoAnswerError, type RollcallClient } from '#client';
 import { RollcallError, signedHeadSchema, type SignedHead } from '#contract';
 import { connect } from '../connect.ts';
@@ -86,9 +86,30 @@ async function readHead(file: string): Promise<SignedHead> {
   }
 }
 
-async function verify(file: string, options: Output & { head?: string }): Promise<void> {
+function publicKey(text: string): string {
+  if (/^[A-Za-z\d+/]{43}=$/.test(text)) return text;
+  throw new InvalidArgumentError(
+    'Give the publicKey of a head that you trust: 32 bytes in base64.',
+  );
+}
+
+/** A head carries the key that signed it, so it proves nothing about who made it. */
+function checkSigner(head: SignedHead | undefined, trusted: string): void {
+  if (!head) throw new Error('--public-key checks who signed a head. Give one with --head.');
+  if (head.publicKey === trusted) return;
+  throw new Error(
+    'The head was signed by another key than --public-key. It is forged, or from another ' +
+      'registry, or the signing key was replaced. Do not trust it until you know which.',
+  );
+}
+
+async function verify(
+  file: string,
+  options: Output & { head?: string; publicKey?: string },
+): Promise<void> {
   const { verifyLog } = await import('#events');
   const head = options.head === undefined ? undefined : await readHead(options.head);
+  if (options.publicKey !== undefined) checkSigner(head, options.publicKey);
   const last = await withSpinner('Verifying', (update) => {
     async function* lines(): AsyncGenerator<string> {
       let count = 0;
@@ -138,6 +159,7 @@ export function addAuditCommands(program: Command): void {
     .description('check an export, with no server, and name the first bad position')
     .argument('<file>', 'an export, or - for standard input')
     .option('--head <file>', 'a head saved earlier, to catch a log cut short or rewritten whole')
+    .option('--public-key <base64>', 'the key that must have signed that head', publicKey)
     .addOption(outputOption())
     .addHelpText('after', examples('audit verify log.jsonl --head head.json'))
     .action(verify);

@@ -5,9 +5,11 @@ import { migrations, openRegistry, type Registry, type Tables } from '#registry'
 import {
   copyDatabase,
   ensureSigningKey,
+  type LogVerdict,
   rebuildReadModels,
   recordRestore,
   type Revived,
+  verifyOrgLog,
 } from '#registry/audit';
 import * as secrets from '#registry/secrets';
 import { openRuntime, type Settings } from '#runtime';
@@ -36,7 +38,12 @@ async function withRegistry<T>(
   }
 }
 
-const orgsOf = async ({ db }: Registry): Promise<string[]> => [...(await readPositions(db)).keys()];
+/** Every org, or only the one named. */
+async function orgsOf({ db }: Registry, only?: string): Promise<string[]> {
+  const names = [...(await readPositions(db)).keys()].filter((org) => org === (only ?? org));
+  if (names.length === 0) throw new Error(`No org is named ${only}.`);
+  return names;
+}
 
 export function keys(settings: Settings, options: Output & { forget?: string }): Promise<void> {
   return withRegistry(settings, async (registry) => {
@@ -78,10 +85,8 @@ export function reseal(settings: Settings, options: Output): Promise<void> {
 
 export function rebuild(settings: Settings, options: Output & { org?: string }): Promise<void> {
   return withRegistry(settings, async (registry) => {
-    const names = (await orgsOf(registry)).filter((org) => org === (options.org ?? org));
-    if (names.length === 0) throw new Error(`No org is named ${options.org}.`);
     const orgs: { org: string; events: number; clusters: number }[] = [];
-    for (const org of names) {
+    for (const org of await orgsOf(registry, options.org)) {
       const rebuilt = await withSpinner(`Rebuilding ${org}`, (update) =>
         rebuildReadModels(registry, org, (position) =>
           update(`Rebuilding ${org}: ${counted(position, 'event')}`),
@@ -98,13 +103,44 @@ export function rebuild(settings: Settings, options: Output & { org?: string }):
   });
 }
 
+export function verify(settings: Settings, options: Output & { org?: string }): Promise<void> {
+  return withRegistry(settings, async (registry) => {
+    const orgs: LogVerdict[] = [];
+    for (const org of await orgsOf(registry, options.org)) {
+      const verdict = await withSpinner(`Verifying ${org}`, (update) =>
+        verifyOrgLog(registry, org, (position) =>
+          update(`Verifying ${org}: ${counted(position, 'event')}`),
+        ),
+      );
+      orgs.push(verdict);
+    }
+    show(options, { orgs }, () => {
+      for (const verdict of orgs) {
+        const intact = `The log of ${counted(verdict.position, 'event')} is intact.`;
+        print(`Org ${verdict.org}: ${'problem' in verdict ? verdict.problem : intact}`);
+      }
+    });
+    if (orgs.some((verdict) => 'problem' in verdict)) {
+      throw new Error(
+        'The database was changed from outside Rollcall. Keep a copy as evidence, and compare it with a backup.',
+      );
+    }
+  });
+}
+
 export function restored(settings: Settings, options: Output): Promise<void> {
   return withRegistry(settings, async (registry) => {
     const orgs: Revived[] = [];
     for (const org of await orgsOf(registry)) orgs.push(await recordRestore(registry, org));
     show(options, { orgs }, () => {
-      for (const { org, lastPosition, lastTime, ...revived } of orgs) {
+      for (const { org, lastPosition, lastTime, earlier, ...revived } of orgs) {
         print(`Org ${org}: the backup ends at position ${lastPosition}, ${lastTime}.`);
+        if (earlier) {
+          print(
+            '  A restore was recorded before. If this is the same restore, the backup ends at ' +
+              `position ${earlier.lastPosition}, ${earlier.lastTime}.`,
+          );
+        }
         for (const [kind, names] of Object.entries(revived))
           print(`  ${kind}: ${names.join(', ') || 'none'}`);
       }

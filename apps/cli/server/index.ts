@@ -73,6 +73,10 @@ export function addServerCommands(program: Command): void {
     '--org <name>',
     'only this org',
   );
+  add('verify', "check each log's chain, and the columns that queries read", 'verify').option(
+    '--org <name>',
+    'only this org',
+  );
   add('restored', 'record that a backup was restored, and list what it revived', 'restored');
   add(
     'import-embedded',

@@ -1,22 +1,41 @@
-import { readHead } from '#events';
+import { readEntries, readHead } from '#events';
+import { parseEntry } from '../events.ts';
 import type { Registry } from '../registry.ts';
-import { system, write } from '../write.ts';
+import { system, write, type Writer } from '../write.ts';
 
-/** What a restored backup holds. Any of it may have been revoked or removed after `lastTime`. */
-export interface Revived {
-  org: string;
+/** Where a backup ends. */
+interface Cutoff {
   lastPosition: number;
   lastTime: string;
+}
+
+/** What a restored backup holds. Any of it may have been revoked or removed after `lastTime`. */
+export interface Revived extends Cutoff {
+  org: string;
+  /** The cutoff of the last restore before this one, if other events followed that. */
+  earlier?: Cutoff;
   tokens: string[];
   clusters: string[];
   subscriptions: string[];
 }
 
+/**
+ * A log that ends with the record of a restore keeps that record's cutoff. Once other events
+ * follow it, the log cannot tell a repeated run from a newer backup, so both cutoffs are given.
+ */
+async function findCutoff({ tx, org }: Writer): Promise<Cutoff & { earlier?: Cutoff }> {
+  const head = await readHead(tx, org);
+  const end = { lastPosition: head.position, lastTime: head.time.toISOString() };
+  const found = await readEntries(tx, org, { types: ['BackupRestored'], order: 'desc', limit: 1 });
+  const [last] = found.map(parseEntry);
+  if (last?.type !== 'BackupRestored') return end;
+  return last.position === head.position ? last.data : { ...end, earlier: last.data };
+}
+
 /** Marks in an org's log that whatever followed the backup is lost. */
 export function recordRestore(registry: Registry, org: string): Promise<Revived> {
   return write(registry, system(org, 'admin'), async (writer) => {
-    const head = await readHead(writer.tx, org);
-    const data = { lastPosition: head.position, lastTime: head.time.toISOString() };
+    const { earlier, ...data } = await findCutoff(writer);
     await writer.append([{ type: 'BackupRestored', data }]);
     const names = async (table: 'tokens' | 'clusters' | 'subscriptions'): Promise<string[]> => {
       const query = writer.tx.selectFrom(table).select('name').where('org', '=', org);
@@ -25,6 +44,7 @@ export function recordRestore(registry: Registry, org: string): Promise<Revived>
     return {
       org,
       ...data,
+      earlier,
       tokens: await names('tokens'),
       clusters: await names('clusters'),
       subscriptions: await names('subscriptions'),

@@ -1,0 +1,29 @@
+import { LogBroken, verifyStoredLog } from '#events';
+import { describe, parseEntry } from '../events.ts';
+import type { Registry } from '../registry.ts';
+
+const PROGRESS_STEP = 500;
+
+/** Where an org's log ends, or the first thing that is wrong with it. */
+export type LogVerdict = { org: string; position: number } & (
+  { hash: string } | { problem: string }
+);
+
+/** Checks an org's log as the database holds it. It takes no lock, so writers go on. */
+export async function verifyOrgLog(
+  { db }: Registry,
+  org: string,
+  progress: (position: number) => void,
+): Promise<LogVerdict> {
+  try {
+    const last = await verifyStoredLog(db, org, (entry) => {
+      if (entry.position % PROGRESS_STEP === 0) progress(entry.position);
+      const event = parseEntry(entry);
+      return { ...event, ...describe(event) };
+    });
+    return { org, ...last };
+  } catch (error) {
+    if (!(error instanceof LogBroken)) throw error;
+    return { org, position: error.position, problem: error.message };
+  }
+}
