@@ -1,8 +1,7 @@
 import type { IncomingMessage } from 'node:http';
-import { MemoryStore, type Options } from 'express-rate-limit';
-import { RollcallError } from '#contract';
 import type { Registry } from '#registry';
 import { createAuthenticator, type Principal } from '#registry/access';
+import { rateLimited } from './rate-limit.ts';
 import { bearerToken } from './read-request.ts';
 
 /** What the REST API, the gateway and the Kubernetes API share. */
@@ -17,24 +16,12 @@ export interface Door {
 }
 
 export function openDoor(registry: Registry, stopping: AbortSignal): Door {
-  const { rateLimit } = registry.settings;
   const authenticate = createAuthenticator(registry);
-  const counts = new MemoryStore();
-  counts.init({ windowMs: 1000 } as Options);
+  const admit = rateLimited(authenticate, registry.settings.rateLimit);
   return {
     registry,
     stopping,
     recheck: (request) => authenticate(bearerToken(request)),
-    // Counting comes first, so that a flood from one token costs the database nothing.
-    async admit(request) {
-      const token = bearerToken(request);
-      if (rateLimit > 0 && (await counts.increment(token)).totalHits > rateLimit) {
-        throw new RollcallError(
-          'rate_limited',
-          `This token may make ${rateLimit} requests a second. Slow down, or raise ROLLCALL_RATE_LIMIT.`,
-        );
-      }
-      return authenticate(token);
-    },
+    admit: async (request) => admit(bearerToken(request), request.socket.remoteAddress ?? ''),
   };
 }

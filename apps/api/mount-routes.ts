@@ -58,6 +58,8 @@ export function mountRoutes(app: Express, door: Door, replies: Replies, handlers
       const principal = await door.admit(request);
       authorize(principal, route.needs);
       const body = verb === 'get' ? undefined : await readBody(request, response);
+      // A caller can hold its body back until after its token is revoked.
+      if (verb !== 'get') await door.recheck(request);
       response.statusCode = route.status ?? 200;
       // The reply is not kept in a variable, so only its bytes are held for a slow reader.
       await handle({

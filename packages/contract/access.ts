@@ -22,7 +22,9 @@ export const tokenRequestSchema = z.strictObject({
   name: nameSchema,
   role: roleSchema,
   ...reachSchema.partial().shape,
-  expires: timeInputSchema.optional(),
+  expires: timeInputSchema
+    .optional()
+    .describe('By default, that of the API token that makes it; for any other caller, never'),
 });
 export type TokenRequest = z.output<typeof tokenRequestSchema>;
 
@@ -41,8 +43,14 @@ const secretSchema = z.string().describe('Shown this once');
 export const newTokenSchema = tokenSchema.extend({ token: secretSchema });
 export type NewToken = z.infer<typeof newTokenSchema>;
 
+const MAX_RANGE_LENGTH = 64;
+
+const rangeSchema = cidrSchema
+  .refine((text) => text.length <= MAX_RANGE_LENGTH, `may have ${MAX_RANGE_LENGTH} characters`)
+  .describe(`A CIDR range of up to ${MAX_RANGE_LENGTH} characters`);
+
 const allowedCidrsSchema = z
-  .array(cidrSchema)
+  .array(rangeSchema)
   .max(256)
   .describe('Non-public ranges that the org may dial, within ROLLCALL_ALLOWED_CIDRS');
 

@@ -4,6 +4,7 @@ import { textSchema } from './values.ts';
 
 const MAX_LABELS = 64;
 const MAX_ANNOTATION_BYTES = 16 * 1024;
+export const MAX_SELECTOR_LENGTH = 2048;
 
 const WORD = '[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?';
 const PREFIX = '[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?/';
@@ -40,6 +41,14 @@ export type Labels = Record<string, string>;
 /** Whether a set of labels meets a selector. */
 export type Selector = (labels: Labels) => boolean;
 
+/** One comma-separated part of a selector. It tests one key, against the values that it names. */
+export interface Requirement {
+  text: string;
+  key: string;
+  values: string[];
+  meets: Selector;
+}
+
 const EXISTS = new RegExp(`^(!?)\\s*(${KEY})$`);
 const EQUALS = new RegExp(`^(${KEY})\\s*(==?|!=)\\s*(${VALUE})$`);
 const COMPARES = new RegExp(`^(${KEY})\\s*([<>])\\s*(\\d+)$`);
@@ -52,9 +61,20 @@ function among(key: string, values: (string | undefined)[], wanted: boolean): Se
   return (labels) => values.includes(valueOf(labels, key)) === wanted;
 }
 
-function parseRequirement(text: string): Selector {
+function compares(key: string, operator: '<' | '>', operand: number): Selector {
+  return (labels) => {
+    const value = valueOf(labels, key) ?? '';
+    const difference = /^\d+$/.test(value) ? Number(value) - operand : 0;
+    return operator === '<' ? difference < 0 : difference > 0;
+  };
+}
+
+function parseRequirement(text: string): Requirement {
   const [, negation, presentKey] = EXISTS.exec(text) ?? [];
-  if (presentKey) return among(presentKey, [undefined], negation === '!');
+  if (presentKey) {
+    const meets = among(presentKey, [undefined], negation === '!');
+    return { text, key: presentKey, values: [], meets };
+  }
 
   const [, key, operator, operand = ''] =
     EQUALS.exec(text) ?? COMPARES.exec(text) ?? AMONG.exec(text) ?? [];
@@ -66,26 +86,51 @@ function parseRequirement(text: string): Selector {
         'Write it like env=prod,tier in (a,b),!canary',
     );
   }
-  if (operator === '<' || operator === '>') {
-    return (labels) => {
-      const value = valueOf(labels, key) ?? '';
-      const difference = /^\d+$/.test(value) ? Number(value) - Number(operand) : 0;
-      return operator === '<' ? difference < 0 : difference > 0;
-    };
-  }
-  return among(key, values, operator !== '!=' && operator !== 'notin');
+  const meets =
+    operator === '<' || operator === '>'
+      ? compares(key, operator, Number(operand))
+      : among(key, values, operator !== '!=' && operator !== 'notin');
+  return { text, key, values, meets };
+}
+
+/** Reads the parts of a Kubernetes label selector, in order. */
+export function parseRequirements(text: string): Requirement[] {
+  const parts = text.trim() === '' ? [] : text.split(/,(?![^()]*\))/);
+  return parts.map((part) => parseRequirement(part.trim()));
 }
 
 /** Reads a Kubernetes label selector. The empty selector matches everything. */
 export function parseSelector(text: string): Selector {
-  const parts = text.trim() === '' ? [] : text.split(/,(?![^()]*\))/);
-  const requirements = parts.map((part) => parseRequirement(part.trim()));
-  return (labels) => requirements.every((meets) => meets(labels));
+  const requirements = parseRequirements(text);
+  return (labels) => requirements.every(({ meets }) => meets(labels));
+}
+
+/** Labels that stand for every way in which one key can differ under some requirements. */
+function samplesOf(key: string, requirements: Requirement[]): Labels[] {
+  const named = [...new Set(requirements.flatMap(({ values }) => values))];
+  const numbers = named.filter((value) => /^\d+$/.test(value)).map(BigInt);
+  // No selector can name these spellings, which are longer than any label value.
+  const unnamed = [0n, ...numbers.flatMap((number) => [number, number + 1n])].map((number) =>
+    String(number).padStart(64, '0'),
+  );
+  return [{}, ...[...named, ...unnamed, 'x'.repeat(64)].map((value) => ({ [key]: value }))];
+}
+
+/** Whether all labels that meet `narrow` also meet `wide`, key by key. */
+export function selectorImplies(narrow: string, wide: string): boolean {
+  const [given, needed] = [parseRequirements(narrow), parseRequirements(wide)];
+  return [...new Set(needed.map(({ key }) => key))].every((key) => {
+    const onKey = (requirement: Requirement): boolean => requirement.key === key;
+    const [premises, conclusions] = [given.filter(onKey), needed.filter(onKey)];
+    return samplesOf(key, [...premises, ...conclusions])
+      .filter((labels) => premises.every(({ meets }) => meets(labels)))
+      .every((labels) => conclusions.every(({ meets }) => meets(labels)));
+  });
 }
 
 export const selectorSchema = z
   .string()
-  .max(2048, { abort: true })
+  .max(MAX_SELECTOR_LENGTH, { abort: true })
   .superRefine((text, context) => {
     try {
       parseSelector(text);

@@ -30,7 +30,11 @@ export function addTokenCommands(program: Command): void {
         .default('none'),
     )
     .option('-l, --selector <selector>', 'the clusters that it reaches there (default: all)')
-    .option('--expires <when>', 'a time, or a duration from now', futureTime)
+    .option(
+      '--expires <when>',
+      'a time, or a duration from now (default: never, or when your API token does)',
+      futureTime,
+    )
     .addOption(outputOption())
     .addHelpText(
       'after',
@@ -41,8 +45,9 @@ export function addTokenCommands(program: Command): void {
     )
     .action(async (name: string, { output, ...fields }: Output & Omit<TokenRequest, 'name'>) => {
       const created = await (await connect()).call('createToken', { body: { name, ...fields } });
+      const lasts = created.expires ? `expires ${timeLeft(created.expires)}` : 'never expires';
       show({ output }, created, () =>
-        printSecret(`Created the ${created.role} token ${name}.`, created.token),
+        printSecret(`Created the ${created.role} token ${name}, which ${lasts}.`, created.token),
       );
     });
 

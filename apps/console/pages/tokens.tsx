@@ -13,6 +13,9 @@ const LEVELS: GatewayLevel[] = ['none', 'read', 'write'];
 
 function CreateDialog(): ReactNode {
   const { client, caller } = useSession();
+  const longest = caller.actor.startsWith('token:')
+    ? 'As long as your own token'
+    : 'Until it is revoked';
   async function submit(field: Fields): Promise<string> {
     const body = {
       name: field('name'),
@@ -49,7 +52,7 @@ function CreateDialog(): ReactNode {
         label="Lasts"
         name="lasts"
         defaultValue="90d"
-        options={['1d', '30d', '90d', '365d', ['', 'As long as it may']]}
+        options={['1d', '30d', '90d', '365d', ['', longest]]}
       />
     </Dialog>
   );

@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import {
   gatewayLevels,
+  MAX_SELECTOR_LENGTH,
   type NewToken,
   RollcallError,
   type Token,
@@ -53,7 +54,7 @@ export async function withdrawToken(writer: Writer, name: string): Promise<boole
   return true;
 }
 
-/** The selector of a new token: its maker's, narrowed by the one that it asks for. */
+/** The selector of a new token: its maker's, then its own. `checkBound` relies on that order. */
 function selectorWithin(
   maker: Principal,
   { gateway = 'none', selector = '' }: TokenRequest,
@@ -64,10 +65,18 @@ function selectorWithin(
       `This token has gateway ${maker.gateway} and cannot make one with ${gateway}. Use a token that has it.`,
     );
   }
-  return [...new Set([maker.selector, selector.trim()])].filter(Boolean).join();
+  const joined = [...new Set([maker.selector, selector.trim()])].filter(Boolean).join();
+  if (joined === maker.selector || joined.length <= MAX_SELECTOR_LENGTH) return joined;
+  throw new RollcallError(
+    'invalid_request',
+    `selector: with this token's own, it is over ${MAX_SELECTOR_LENGTH} characters. Shorten it.`,
+  );
 }
 
-/** No token makes one that reaches further than itself, or that expires later. */
+/**
+ * No caller makes a token that reaches further than itself, and no API token makes one that expires
+ * later. The expiry of a sign-in ends a session, not its holder's rights, so it sets no limit.
+ */
 export async function createToken(
   registry: Registry,
   principal: Principal,

@@ -7,20 +7,24 @@ import {
   type Sync,
   type SyncRequest,
 } from '#contract';
+import type { Principal } from '../access/principal.ts';
+import type { ClusterState } from '../clusters/cluster-state.ts';
 import { requireCluster } from '../clusters/queries.ts';
 import { deregister } from '../clusters/remove-cluster.ts';
 import type { Registry } from '../registry.ts';
 import { type Author, write, type Writer } from '../write.ts';
+import { checkSourceControl, checkSyncControl, checkTargets } from './escalation.ts';
 import { type Bridge, getSource, getSync, readBridges } from './queries.ts';
 
 const MOST_OF_A_KIND = 100;
 
+/** Checks a new source or sync, and returns the cluster that it reads. */
 async function checkNew(
   { tx, org }: Writer,
   kind: Bridge['kind'],
   name: string,
   reads: { cluster: string; namespace?: string },
-): Promise<void> {
+): Promise<ClusterState> {
   const others = await readBridges(tx, { org, kind });
   if (others.some(({ state }) => state.name === name)) {
     throw new RollcallError(
@@ -34,20 +38,23 @@ async function checkNew(
       `An org may have ${MOST_OF_A_KIND} ${kind}s. Remove one first.`,
     );
   }
-  const { namespaces } = await requireCluster(tx, org, reads.cluster);
+  const origin = await requireCluster(tx, org, reads.cluster);
+  const { namespaces } = origin;
   if (namespaces.length > 0 && !namespaces.includes(reads.namespace ?? '')) {
     throw new RollcallError(
       'forbidden',
       `${reads.cluster} is bounded to the namespaces ${namespaces.join(', ')}. Name one of them.`,
     );
   }
+  return origin;
 }
 
 export async function createSource(
   registry: Registry,
-  author: Author,
+  author: Principal,
   request: SourceRequest,
 ): Promise<Source> {
+  checkSourceControl(author);
   const needsProvider = request.kind === 'ClusterProfile' && request.consumer === undefined;
   if (needsProvider && !registry.signer.providers.some(({ orgs }) => orgs.includes(author.org))) {
     throw new RollcallError(
@@ -64,11 +71,12 @@ export async function createSource(
 
 export async function createSync(
   registry: Registry,
-  author: Author,
+  author: Principal,
   request: SyncRequest,
 ): Promise<Sync> {
   await write(registry, author, async (writer) => {
-    await checkNew(writer, 'sync', request.name, request.source);
+    const origin = await checkNew(writer, 'sync', request.name, request.source);
+    checkSyncControl(author, request, origin);
     await writer.append([{ type: 'SyncCreated', data: { ...request, uid: randomUUID() } }]);
   });
   return getSync(registry, author.org, request.name);
@@ -101,13 +109,14 @@ export function removeSource(
 /** With `prune`, a bridge removes it once the copies are gone. `uid` guards against a namesake. */
 export function removeSync(
   registry: Registry,
-  author: Author,
+  author: Author | Principal,
   name: string,
   { prune = false, uid }: { prune?: boolean; uid?: string },
 ): Promise<boolean> {
   return write(registry, author, async (writer) => {
     const [sync] = await readBridges(writer.tx, { org: writer.org, kind: 'sync', name });
     if (!sync || sync.state.uid !== (uid ?? sync.state.uid)) return false;
+    if (prune && 'selector' in author) checkTargets(author, sync.state);
     const data = { name, uid: sync.state.uid };
     if (!prune) await writer.append([{ type: 'SyncDeleted', data }]);
     else if (!sync.pruning) await writer.append([{ type: 'SyncPruneRequested', data }]);

@@ -1,10 +1,11 @@
 import type { ClusterSettings } from '#contract';
 import type { Principal } from '../access/principal.ts';
-import { checkEnlisting } from '../bridge/check-enlisting.ts';
+import { checkEnlisting, checkReimport } from '../bridge/escalation.ts';
 import { setProbeTiming } from '../health/health-rows.ts';
 import type { Writer } from '../write.ts';
 import type { ClusterState } from './cluster-state.ts';
-import { checkBound, decideUpdate } from './decide.ts';
+import { decideUpdate } from './decide.ts';
+import { checkBound } from './escalation.ts';
 
 /** Takes the default from whichever cluster has it. */
 export async function clearDefault(writer: Writer): Promise<void> {
@@ -26,7 +27,11 @@ export async function applySettings(
   wanted: ClusterSettings,
 ): Promise<void> {
   checkBound(principal, cluster, wanted);
-  await checkEnlisting(writer, principal, cluster.name, cluster.labels, wanted.labels);
+  const changed = { ...cluster, ...wanted };
+  await checkEnlisting(writer, principal, changed, cluster.labels);
+  if (wanted.ttl !== null && wanted.ttl !== cluster.ttl) {
+    await checkReimport(writer, principal, changed);
+  }
   if (wanted.default && !cluster.default) await clearDefault(writer);
   await writer.append(decideUpdate(cluster, wanted));
   const { interval, timeout } = cluster.probe;

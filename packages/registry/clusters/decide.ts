@@ -5,10 +5,8 @@ import {
   type ConnectionFacts,
   defaultClusterSettings,
   inventorySchema,
-  parseSelector,
   RollcallError,
 } from '#contract';
-import { authorize, type Principal } from '../access/principal.ts';
 import type { Draft } from '../events.ts';
 import { pick } from '../pick.ts';
 import { about, type ClusterState } from './cluster-state.ts';
@@ -18,9 +16,6 @@ const settingKeys = Object.keys(defaultClusterSettings) as (keyof ClusterSetting
 export const settingsOf = (source: ClusterSettings): ClusterSettings => pick(source, settingKeys);
 
 /** An empty list is the whole cluster. */
-const widens = (before: string[], after: string[]): boolean =>
-  before.length > 0 && (after.length === 0 || after.some((name) => !before.includes(name)));
-
 const overlap = (one: string[], other: string[]): boolean =>
   one.length === 0 || other.length === 0 || one.some((name) => other.includes(name));
 
@@ -40,23 +35,6 @@ export function decideInventory(cluster: ClusterState, found: ClusterInventory):
   const previous = inventorySchema.parse(cluster);
   if (isDeepStrictEqual(previous, found)) return [];
   return [{ type: 'ClusterInventoryChanged', ...about(cluster), data: { ...found, previous } }];
-}
-
-export function checkBound(
-  principal: Principal,
-  cluster: ClusterState,
-  wanted: ClusterSettings,
-): void {
-  if (widens(cluster.namespaces, wanted.namespaces)) {
-    authorize(principal, 'admin', "Widening a cluster's namespaces");
-  }
-  const reaches = parseSelector(principal.selector);
-  if (!reaches(cluster.labels) && reaches(wanted.labels)) {
-    throw new RollcallError(
-      'forbidden',
-      "These labels would bring the cluster within this token's own selector. Use another token.",
-    );
-  }
 }
 
 /** `ifMatch` is the list of revisions that the caller accepts, or undefined for any. */

@@ -18,7 +18,8 @@ import type { Registry } from '../registry.ts';
 import { type SealedSecret, sealSecret } from '../secrets/vault.ts';
 import type { ClusterState } from './cluster-state.ts';
 import { type Credential, fingerprint, openCredential } from './credential.ts';
-import { checkBound, settingsOf } from './decide.ts';
+import { settingsOf } from './decide.ts';
+import { checkBound, checkProviderUse } from './escalation.ts';
 import { loadCluster } from './projection.ts';
 
 /** What a registration will store, if the name is still as `seen` once the log is locked. */
@@ -28,6 +29,8 @@ export interface Plan {
   connection: Connection;
   /** Undefined when the credential is the one already stored. */
   secret: SealedSecret | undefined;
+  /** Whether the name gets a server, or a provider's credential, that it did not have. */
+  redirects: boolean;
 }
 
 export async function readConnection(
@@ -94,15 +97,23 @@ export async function planRegistration(
     generation: (seen?.credential.generation ?? 0) + 1,
   };
 
+  const moves = route(stored?.connection ?? { server: seen?.endpoint }) !== route(connection);
+  const borrows =
+    connection.provider !== undefined &&
+    (moves || JSON.stringify(stored?.connection.provider) !== JSON.stringify(connection.provider));
   const plan: Plan =
     stored?.origin === credential.origin
-      ? { seen, connection: stored.connection, secret: undefined }
-      : { seen, connection, secret: sealSecret(registry, binding, credential) };
-  if (seen) {
-    checkBound(principal, seen, wantedSettings(seen, body, plan));
-    if (route(stored?.connection ?? { server: seen.endpoint }) !== route(connection)) {
-      authorize(principal, 'admin', "Changing a cluster's server");
-    }
-  }
+      ? { seen, connection: stored.connection, secret: undefined, redirects: false }
+      : {
+          seen,
+          connection,
+          secret: sealSecret(registry, binding, credential),
+          redirects: moves || borrows,
+        };
+
+  const wanted = wantedSettings(seen, body, plan);
+  if (seen) checkBound(principal, seen, wanted);
+  if (seen && moves) authorize(principal, 'admin', "Changing a cluster's server");
+  if (borrows) checkProviderUse(principal, wanted);
   return plan;
 }

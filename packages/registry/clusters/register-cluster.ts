@@ -1,6 +1,6 @@
 import { type Cluster, type Registration, RollcallError, type SourceState } from '#contract';
 import type { Principal } from '../access/principal.ts';
-import { checkEnlisting } from '../bridge/check-enlisting.ts';
+import { checkEnlisting } from '../bridge/escalation.ts';
 import { readBridges } from '../bridge/queries.ts';
 import { startHealth } from '../health/health-rows.ts';
 import { recordSurvey } from '../health/inventory.ts';
@@ -62,7 +62,7 @@ async function enrol(
   const cluster = { name: body.name, uid: secret.uid, probe: settings.probe };
   const dates = datesOf(writer, plan, found);
   const facts = publicFacts(plan.connection, dates, secret.generation, writer.time);
-  await checkEnlisting(writer, principal, body.name, undefined, settings.labels);
+  await checkEnlisting(writer, principal, { name: body.name, labels: settings.labels });
   if (settings.default) await clearDefault(writer);
   await writer.append([
     {
@@ -114,6 +114,10 @@ async function commit(
     checkIdentity(current, { identity, ...settings }, await findTwins(writer, identity));
   }
   if (current) {
+    // To a selector, the name now stands for another cluster, which joins its syncs anew.
+    if (plan.redirects && principal.selector) {
+      await checkEnlisting(writer, principal, { name: body.name, labels: settings.labels });
+    }
     if (secret) {
       await rotateCredential(
         writer,

@@ -1,6 +1,8 @@
+import type { Principal } from '../access/principal.ts';
+import { checkReimport } from '../bridge/escalation.ts';
 import type { Registry } from '../registry.ts';
 import { destroySecrets } from '../secrets/vault.ts';
-import { type Author, system, write, type Writer } from '../write.ts';
+import { system, write, type Writer } from '../write.ts';
 import { about } from './cluster-state.ts';
 import { checkRevision } from './decide.ts';
 import { loadCluster } from './projection.ts';
@@ -21,14 +23,15 @@ export async function deregister(
 /** False for an unknown name. It never contacts the cluster, so a dead one can be removed. */
 export function removeCluster(
   registry: Registry,
-  author: Author,
+  principal: Principal,
   name: string,
   ifMatch?: number[],
 ): Promise<boolean> {
-  return write(registry, author, async (writer) => {
+  return write(registry, principal, async (writer) => {
     const cluster = await loadCluster(writer.tx, writer.org, name);
     if (!cluster) return false;
     checkRevision(cluster, ifMatch);
+    await checkReimport(writer, principal, cluster);
     await deregister(writer, [cluster]);
     return true;
   });

@@ -1,0 +1,67 @@
+import { hash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ipKeyGenerator, MemoryStore, type Options } from 'express-rate-limit';
+import { LRUCache } from 'lru-cache';
+import { RollcallError } from '#contract';
+import type { Authenticate, Principal } from '#registry/access';
+
+const WINDOW_MS = 1000;
+const GOOD_TOKENS_KEPT = 10_000;
+
+function counter(): MemoryStore {
+  const store = new MemoryStore();
+  store.init({ windowMs: WINDOW_MS } as Options);
+  return store;
+}
+
+/**
+ * Allows `limit` requests a second for each token, and as many bad tokens for each client address.
+ * A limit of 0 allows any number.
+ */
+export function rateLimited(
+  authenticate: Authenticate,
+  limit: number,
+): (token: string, address: string) => Promise<Principal> {
+  if (limit === 0) return authenticate;
+  const [requests, failures] = [counter(), counter()];
+  const good = new LRUCache<string, true>({ max: GOOD_TOKENS_KEPT });
+
+  // Behind a load balancer all callers share an address, so an unknown token is never refused
+  // unread. It waits for the next second, and all that waited share a query.
+  async function waitForTurn(address: string): Promise<void> {
+    const { totalHits = 0, resetTime } = (await failures.get(ipKeyGenerator(address))) ?? {};
+    if (totalHits <= limit || !resetTime) return;
+    await sleep(Math.min(WINDOW_MS, Math.max(0, +resetTime - Date.now())));
+  }
+
+  async function countFailure(address: string): Promise<void> {
+    if ((await failures.increment(ipKeyGenerator(address))).totalHits <= limit) return;
+    throw new RollcallError(
+      'rate_limited',
+      `This token is not valid, and its address sent over ${limit} such in a second. Check the token, and slow down.`,
+    );
+  }
+
+  return async (token, address) => {
+    const key = hash('sha256', token);
+    // Counting comes first, so that a flood from one token costs the database nothing.
+    if ((await requests.increment(key)).totalHits > limit) {
+      throw new RollcallError(
+        'rate_limited',
+        `This token may make ${limit} requests a second. Slow down, or raise ROLLCALL_RATE_LIMIT.`,
+      );
+    }
+    if (!good.has(key)) await waitForTurn(address);
+    try {
+      const principal = await authenticate(token);
+      good.set(key, true);
+      return principal;
+    } catch (error) {
+      if (error instanceof RollcallError && error.code === 'unauthenticated') {
+        good.delete(key);
+        await countFailure(address);
+      }
+      throw error;
+    }
+  };
+}

@@ -1,0 +1,101 @@
+// Sources and syncs work with the clusters' own credentials. These rules keep a caller from
+// reaching through one what it cannot reach itself.
+import {
+  type Labels,
+  parseSelector,
+  RollcallError,
+  selectorImplies,
+  type SyncRequest,
+} from '#contract';
+import { authorize, type Principal } from '../access/principal.ts';
+import type { ClusterState } from '../clusters/cluster-state.ts';
+import { loadCluster } from '../clusters/projection.ts';
+import type { Writer } from '../write.ts';
+import { readBridges } from './queries.ts';
+
+type Labelled = { name: string; labels: Labels };
+
+const outside = ({ selector }: Principal, cause: string, remedy = 'Use another token.') =>
+  new RollcallError(
+    'forbidden',
+    `This token reaches only clusters with ${selector}, and ${cause}. ${remedy}`,
+  );
+
+/** A source registers clusters with any server and labels, so no selector could hold it. */
+export function checkSourceControl(principal: Principal): void {
+  if (!principal.selector) return;
+  throw outside(principal, 'a source may import any', 'Use a token with no selector.');
+}
+
+function checkOrigin(principal: Principal, sync: SyncRequest, origin: Labelled | undefined): void {
+  if (origin && parseSelector(principal.selector)(origin.labels)) return;
+  throw outside(principal, `the sync ${sync.name} reads ${sync.source.cluster}`);
+}
+
+/** Every cluster that a sync could ever write to must lie within the caller's selector. */
+export function checkTargets(principal: Principal, { name, target }: SyncRequest): void {
+  if (selectorImplies(target.selector, principal.selector)) return;
+  throw outside(
+    principal,
+    `the sync ${name} may write to others`,
+    'Add that to its target selector, or use another token.',
+  );
+}
+
+/** Whoever chooses what a sync reads must reach that, and all that it writes to. */
+export function checkSyncControl(principal: Principal, sync: SyncRequest, origin: Labelled): void {
+  checkOrigin(principal, sync, origin);
+  checkTargets(principal, sync);
+}
+
+/**
+ * Only an admin that reaches both ends brings a cluster into a sync or a source: as a target it
+ * receives what may be Secrets, and as the origin it decides what others get. `before` is its
+ * earlier labels, and is absent for a new cluster.
+ */
+export async function checkEnlisting(
+  { tx, org }: Writer,
+  principal: Principal,
+  cluster: Labelled,
+  before?: Labels,
+): Promise<void> {
+  if (principal.role === 'admin' && !principal.selector) return;
+  for (const { kind, state } of await readBridges(tx, { org })) {
+    const origin = kind === 'sync' ? state.source.cluster : state.cluster;
+    if (!before && origin === cluster.name) {
+      authorize(principal, 'admin', `Registering the cluster that the ${kind} ${state.name} reads`);
+      if (kind === 'sync') checkSyncControl(principal, state, cluster);
+      else checkSourceControl(principal);
+    }
+    if (kind !== 'sync') continue;
+    const selects = parseSelector(state.target.selector);
+    if (!selects(cluster.labels) || (before && selects(before))) continue;
+    authorize(principal, 'admin', `Making a cluster a target of the sync ${state.name}`);
+    const read = origin === cluster.name ? cluster : await loadCluster(tx, org, origin);
+    checkOrigin(principal, state, read);
+    if (!parseSelector(principal.selector)(cluster.labels)) {
+      throw outside(principal, `the sync ${state.name} would write to ${cluster.name}`);
+    }
+  }
+}
+
+/**
+ * For a removal, now or by a ttl. A source imports a removed cluster again, with the hub's labels
+ * and no namespace bound, into any sync that was made for its name meanwhile.
+ */
+export async function checkReimport(
+  { tx, org }: Writer,
+  principal: Principal,
+  { name, source, labels, namespaces }: ClusterState,
+): Promise<void> {
+  if (source === null) return;
+  const [standing] = await readBridges(tx, { org, kind: 'source', name: source });
+  if (!standing) return;
+  if (!parseSelector(principal.selector)(labels)) {
+    throw outside(principal, `the source ${source} would import ${name} again once it is removed`);
+  }
+  if (namespaces.length > 0 && principal.gateway !== 'none') {
+    const action = `Removing a cluster that the source ${source} would import again with no bound`;
+    authorize(principal, 'admin', action);
+  }
+}
