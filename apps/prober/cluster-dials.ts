@@ -26,10 +26,12 @@ function resultOf(reason: Outcome['reason']): DialResult {
 export class ClusterDials {
   /** How many in a row have failed. */
   failures = 0;
-  /** How many timeouts in a row the last dial waited through, with no sign of a narrow path. */
+  /** How many timeouts in a row the last dial, or its first request, waited through. */
   timeouts = 0;
   /** Whether a dial waits for the limiter, or is in flight. */
   pending = false;
+  /** When the last dial joined a backlog, if it did. */
+  #backlogSince: number | undefined;
   readonly #limiter: DialLimiter;
   readonly #reconnections: Reconnections;
 
@@ -48,6 +50,7 @@ export class ClusterDials {
     this.pending = true;
     this.timeouts = 0;
     const asked = performance.now();
+    this.#backlogSince = this.#limiter.backlogged ? asked : undefined;
     const end = await this.#limiter.admit(dial.purpose, dial.destination);
     const started = performance.now();
     // The wait behind other silent dials counts, so that the limiter delays no verdict.
@@ -67,6 +70,19 @@ export class ClusterDials {
         end(result, dial.timeoutMs);
       },
     };
+  }
+
+  /**
+   * How much longer a new connection's first request should wait, after its timeout. When dials are
+   * backed up, one connection stands for all the rounds that confirm a silence, once as much time
+   * has passed as they would take.
+   */
+  extraAnswerTimeMs(roundsToConfirm: number, timeoutMs: number): number {
+    if (this.#backlogSince === undefined || roundsToConfirm < 2) return 0;
+    const leftMs = this.#backlogSince + roundsToConfirm * timeoutMs - performance.now();
+    if (leftMs > TIMER_SLACK_MS) return leftMs;
+    this.timeouts = roundsToConfirm;
+    return 0;
   }
 
   /** Counts the cluster among those that wait for a connection. */

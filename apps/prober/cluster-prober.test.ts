@@ -190,6 +190,30 @@ test.each([
   expect(prober.changes()).toEqual({ Timeout: size });
 });
 
+describe('1,000 servers that connect and never answer, at 70 handshakes a second', () => {
+  async function hang() {
+    const prober = startProber(1000);
+    await pass(10.01);
+    const handshake = narrowHop(70, 'queue');
+    Object.assign(network, { dial: handshake, cut: 'silence', cutAt: Infinity });
+    return prober;
+  }
+
+  test('are False within 30 s', async () => {
+    const prober = await hang();
+    await pass(30);
+    expect(prober.changes()).toEqual({ Timeout: 1000 });
+  });
+
+  test('stay True if they answer again before three timeouts have passed', async () => {
+    const prober = await hang();
+    await pass(9.9);
+    network.cutAt = Date.now();
+    await pass(30);
+    expect(report(prober)).toEqual(QUIET);
+  });
+});
+
 test('a few slow links beside an outage delay it only briefly', async () => {
   const prober = startProber(100);
   await pass(10.01);

@@ -33,6 +33,8 @@ const LONGEST_RETRY_AFTER_MS = 60_000;
 const FAILING_CONNECTION_MS = 30_000;
 /** A round with no result is tried again after about this long, by its cause. */
 const RETRY_MS = { path: 1000, rollcall: 5000 };
+/** After enough failures, the next is asked for only if Ready has not changed within this time. */
+const RECORDING_MS = 3000;
 /** An inventory may borrow a connection that answers this fast. */
 const QUICK_MS = 300;
 
@@ -177,6 +179,7 @@ export class ClusterProber {
     if (this.#lastReason !== 'Healthy') this.#makeIndependent(probe.link);
 
     const { connections } = probe.link;
+    this.#dials.timeouts = 0;
     const outcome = await probe.run(timeoutMs);
     // On a kept connection, a timeout may only mean that a NAT has forgotten it.
     if (outcome.reason !== 'Timeout' || probe.link.connections === connections) {
@@ -207,6 +210,12 @@ export class ClusterProber {
         const permit = await this.#dials.admit({ purpose, destination, timeoutMs, failedRounds });
         this.#started = this.#lastDialled = registry.clock.now();
         return permit;
+      },
+      extraAnswerTimeMs: () => {
+        const { failureThreshold, timeoutMs } = this.target;
+        const confirming = this.#lastReason === 'Timeout' && this.#streak > 0;
+        const roundsToConfirm = confirming ? failureThreshold - this.#streak : 0;
+        return this.#dials.extraAnswerTimeMs(roundsToConfirm, timeoutMs);
       },
     });
     return (this.#probe = new ReadinessProbe(link));
@@ -250,8 +259,10 @@ export class ClusterProber {
     if (this.#streak === 0 || this.#streak > 2 * this.target.failureThreshold) return;
     // A crowd that dialled again in one burst would lose to a rate limit just as before.
     const jitter = isCrowded(this.#dials.traffic) ? 0.7 + 0.6 * Math.random() : 1;
-    const due = Math.max(this.#started + jitter * CONFIRMATION_GAP_MS, this.#retryAfter);
-    this.#planRound(due - this.#parts.registry.clock.now(), () => {
+    const now = this.#parts.registry.clock.now();
+    const recording = this.#streak >= this.target.failureThreshold ? now + RECORDING_MS : 0;
+    const due = Math.max(this.#started + jitter * CONFIRMATION_GAP_MS, this.#retryAfter, recording);
+    this.#planRound(due - now, () => {
       if (!unconfirmed()) this.#streak = 0;
       return unconfirmed();
     });

@@ -1,16 +1,20 @@
 import { DialWindow } from './dial-window.ts';
 import { RetryBudget } from './retry-budget.ts';
 
-const TICK_MS = 10;
+const IDLE_TICK_MS = 10;
 /**
  * A handshake costs as much CPU as a hundred warm rounds, and that cost comes some turns of the
- * event loop after its start. So few start in each turn, and a busy process dials more slowly.
+ * event loop after its start. So few start in each turn: a busy process dials more slowly, and its
+ * turns stay short, which each query to the database waits for.
  */
-const DIALS_PER_TICK = 5;
+const DIALS_PER_TICK = 2;
 /** When dials have waited this long and none completes late, as queued ones do, those in flight are silent. */
 const SILENCE_MS = 4000;
 /** A lost dial keeps its place for up to this long, or a path that rejects at once would be hammered. */
 const LOST_HOLD_MS = 500;
+
+/** This many confirmations take a busy prober half a second. */
+const BACKLOG = 32;
 
 /** In order of precedence. A `retry` is for a cluster that is known to be down. */
 const purposes = ['confirmation', 'round', 'task'] as const;
@@ -40,6 +44,7 @@ export class DialLimiter {
   #inFlight = 0;
   /** Dials in `#queues`. */
   #queued = 0;
+  #confirmations = 0;
   /** When a dial last found room at once, or one last completed late. */
   #lastProgress = 0;
   /** When a dial last had to wait for the window. */
@@ -49,6 +54,11 @@ export class DialLimiter {
   /** How many dials wait for their turn. */
   get waiting(): number {
     return this.#queued + this.#retries.length;
+  }
+
+  /** Whether so many confirmations wait that each further handshake would delay an alert. */
+  get backlogged(): boolean {
+    return this.#confirmations >= BACKLOG;
   }
 
   /** Resolves when the dial may start, to a function that must be called once with its result. */
@@ -63,6 +73,7 @@ export class DialLimiter {
   #enqueue(purpose: (typeof purposes)[number], destination: string, waiter: Waiter): void {
     if (this.#queued === 0 && this.#hasRoomFor(destination)) this.#lastProgress = performance.now();
     this.#queued += 1;
+    if (purpose === 'confirmation') this.#confirmations += 1;
     const queues = this.#queues.get(purpose);
     const queue = queues?.get(destination) ?? [];
     queue.push(waiter);
@@ -74,7 +85,7 @@ export class DialLimiter {
     while (started < DIALS_PER_TICK && (this.#startQueued() || this.#startEarnedRetry())) started++;
     if (started < DIALS_PER_TICK && this.#queued > 0) this.#lastFull = performance.now();
     this.#ticking = started > 0 || this.waiting > 0;
-    if (this.#ticking) setTimeout(() => this.#tick(), TICK_MS).unref();
+    if (this.#ticking) setTimeout(() => this.#tick(), started > 0 ? 1 : IDLE_TICK_MS).unref();
   }
 
   #hasRoomFor(destination: string): boolean {
@@ -85,13 +96,14 @@ export class DialLimiter {
   #startQueued(): boolean {
     const silent = performance.now() - this.#lastProgress > SILENCE_MS;
     if (!silent && this.#inFlight >= this.#window.size) return false;
-    for (const queues of this.#queues.values()) {
+    for (const [purpose, queues] of this.#queues) {
       for (const [destination, queue] of queues) {
         if (!silent && !this.#hasRoomFor(destination)) continue;
         const waiter = queue.shift();
         queues.delete(destination);
         if (queue.length > 0) queues.set(destination, queue);
         this.#queued -= 1;
+        if (purpose === 'confirmation') this.#confirmations -= 1;
         waiter?.(this.#takePlace(destination));
         return true;
       }
@@ -102,7 +114,7 @@ export class DialLimiter {
   /** These take no place in the window, so neither they nor the other dials can starve. */
   #startTrickledRetry(): boolean {
     const { length } = this.#retries;
-    if (length === 0 || !this.#retryBudget.takeFromTrickle(length)) return false;
+    if (length === 0 || this.backlogged || !this.#retryBudget.takeFromTrickle(length)) return false;
     this.#retries.shift()?.((result) => this.#recordRetry(result));
     return true;
   }

@@ -37,6 +37,8 @@ export interface LinkOptions {
   signer?: Signer;
   /** Awaited before each dial, with the host and port of the first hop: the proxy, or the server. */
   admitDial?: (destination: string, timeoutMs: number) => Promise<DialPermit>;
+  /** Asked each time that a new connection's first request times out: how much longer it may wait. */
+  extraAnswerTimeMs?: () => number;
 }
 
 /** The version in an answer from /version, or why there is none. */
@@ -60,6 +62,7 @@ export class ClusterLink {
   readonly #stored: Connection;
   readonly #signer: Signer | undefined;
   readonly #admitDial: LinkOptions['admitDial'];
+  readonly #extraAnswerTimeMs: LinkOptions['extraAnswerTimeMs'];
   #route: RouteOptions | undefined;
   #channel: Channel | undefined;
   #dialling: AbortController | undefined;
@@ -70,6 +73,7 @@ export class ClusterLink {
     this.connection = this.#stored = connection;
     this.#signer = options.signer?.isNeededFor(connection) ? options.signer : undefined;
     this.#admitDial = options.admitDial;
+    this.#extraAnswerTimeMs = options.extraAnswerTimeMs;
     this.#policy = policy;
   }
 
@@ -153,7 +157,11 @@ export class ClusterLink {
     const channel = kept ?? (await this.#connect(timeoutMs));
     if (!(channel instanceof Channel)) return channel;
 
-    const deadline = new Deadline(timeoutMs, 'complete answer', (failure) => this.#drop(failure));
+    const deadline = new Deadline(timeoutMs, 'complete answer', (failure) => {
+      const extraMs = !kept && failure.reason === 'Timeout' ? this.#extraAnswerTimeMs?.() : 0;
+      if (extraMs) deadline.set(extraMs);
+      else this.#drop(failure);
+    });
     let failure: Failure;
     try {
       return { reason: 'Healthy', message: '', reply: await channel.send(request) };

@@ -57,7 +57,7 @@ export async function startHealth(
     .values({ uid, inventory_due: time, ...credentialColumns(dates) })
     .execute();
   await storeHeartbeats(tx, [
-    { target, reason: round.reason, started: +time - round.latencyMs, ended: +time },
+    [{ target, reason: round.reason, started: +time - round.latencyMs, ended: +time }],
   ]);
 }
 

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import type { Heartbeat, HeartbeatQuery } from '#contract';
 import { SHARD_COUNT } from '#runtime';
+import { chunks } from '../chunks.ts';
 import { requireCluster } from '../clusters/queries.ts';
 import { groupBy } from '../group-by.ts';
 import type { Registry } from '../registry.ts';
@@ -14,9 +15,12 @@ export interface Beat {
   reason: RoundReason;
 }
 
-/** Takes one beat per cluster at most. */
-export async function storeHeartbeats(db: Db, beats: Beat[]): Promise<void> {
-  const rows = [...groupBy(beats, (beat) => beat.target.shard)].map(([shard, inShard]) => {
+const ROWS_PER_INSERT = 1000;
+
+/** Each wave has one beat per cluster at most. */
+export async function storeHeartbeats(db: Db, waves: Beat[][]): Promise<void> {
+  const shards = waves.flatMap((beats) => [...groupBy(beats, (beat) => beat.target.shard)]);
+  const rows = shards.map(([shard, inShard]) => {
     const time = Math.max(...inShard.map((beat) => beat.ended));
     return {
       shard,
@@ -27,7 +31,8 @@ export async function storeHeartbeats(db: Db, beats: Beat[]): Promise<void> {
       reasons: inShard.map((beat) => roundReasons.indexOf(beat.reason)),
     };
   });
-  await db.insertInto('heartbeats').values(rows).execute();
+  for (const batch of chunks(rows, ROWS_PER_INSERT))
+    await db.insertInto('heartbeats').values(batch).execute();
 }
 
 export async function listHeartbeats(

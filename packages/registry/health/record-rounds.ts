@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { chunks } from '../chunks.ts';
 import { loadClusters } from '../clusters/projection.ts';
 import { groupBy } from '../group-by.ts';
 import type { Registry } from '../registry.ts';
@@ -20,11 +21,21 @@ const CLOCK_SLACK_MS = 20;
 
 const moment = (column: string) => sql`to_timestamp(${sql.ref(column)} / 1000.0)`;
 
+/** The last round of each cluster whose rounds all have one reason. */
+function lastOfUnchanged(rounds: Round[]): Round[] {
+  const last = new Map(rounds.map((round) => [round.target.id, round]));
+  if (last.size === rounds.length) return rounds;
+  for (const { target, reason } of rounds)
+    if (last.get(target.id)?.reason !== reason) last.delete(target.id);
+  return [...last.values()];
+}
+
 /**
- * Moves the heartbeat of every cluster whose round agrees with its Ready, which is nearly all, and
+ * Moves the heartbeat of every cluster whose rounds agree with its Ready, which is nearly all, and
  * returns the other rounds. It holds no log and waits for no row, so it can join no deadlock.
  */
-async function recordSteady(db: Db, rounds: Round[]): Promise<Round[]> {
+async function recordSteady(db: Db, all: Round[]): Promise<Round[]> {
+  const rounds = lastOfUnchanged(all);
   const { rows } = await sql<{ ids: number[] | null }>`
     with steady as (
       select id, started, ended
@@ -47,7 +58,7 @@ async function recordSteady(db: Db, rounds: Round[]): Promise<Round[]> {
     )
     select array_agg(id) as ids from moved`.execute(db);
   const moved = new Set(rows[0]?.ids);
-  return rounds.filter((round) => !moved.has(round.target.id));
+  return all.filter((round) => !moved.has(round.target.id));
 }
 
 /** Counts rounds towards a change of Ready, and appends the changes that they confirm. */
@@ -68,7 +79,7 @@ async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
     .forNoKeyUpdate()
     .execute();
   const health = new Map(rows.map((row) => [row.id, row]));
-  const counted: (Readiness & { id: number; started: number; ended: number })[] = [];
+  const counted = new Map<number, Readiness & { id: number; started: number; ended: number }>();
   const confirming: Round[] = [];
   for (const round of rounds) {
     const { target, started, ended, reason } = round;
@@ -79,7 +90,9 @@ async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
     // Two probers' rounds that were in flight together may have met the same fault.
     if (reason !== 'Healthy' && started < row.last_heartbeat.getTime() - CLOCK_SLACK_MS) continue;
     const next = countRound(row, round, target.failureThreshold);
-    counted.push({ ...next, id: target.id, started, ended });
+    counted.set(target.id, { ...next, id: target.id, started, ended });
+    const heard = new Date(Math.max(ended, row.last_heartbeat.getTime()));
+    health.set(target.id, { ...row, ...next, round: new Date(started), last_heartbeat: heard });
     if (next.reason !== row.reason) confirming.push(round);
   }
   await sql`
@@ -87,11 +100,14 @@ async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
     set last_heartbeat = greatest(last_heartbeat, ${moment('ended')}), round = ${moment('started')},
         reason = next.reason, streak_key = next.streak_key, streak = next.streak,
         unknown_streak = next.unknown_streak
-    from json_to_recordset(${JSON.stringify(counted)}::text::json)
+    from json_to_recordset(${JSON.stringify([...counted.values()])}::text::json)
       as next (id int, reason text, streak_key text, streak int, unknown_streak int,
                started bigint, ended bigint)
     where health.id = next.id`.execute(writer.tx);
-  if (confirming.length === 0) return;
+  for (const wave of wavesOf(confirming)) await appendChanges(writer, wave);
+}
+
+async function appendChanges(writer: Writer, confirming: Round[]): Promise<void> {
   const fleet = await loadClusters(
     writer.tx,
     writer.org,
@@ -105,26 +121,29 @@ async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
   );
 }
 
-/** Splits rounds into batches in which no cluster appears twice, keeping each cluster's order. */
-function* batches(rounds: Round[]): Generator<Round[]> {
+/** Splits rounds into waves in which no cluster appears twice, keeping each cluster's order. */
+function wavesOf(rounds: Round[]): Round[][] {
   const seen = new Map<number, number>();
   const waves = groupBy(rounds, ({ target }) => {
     const wave = seen.get(target.id) ?? 0;
     seen.set(target.id, wave + 1);
     return wave;
   });
-  for (const wave of waves.values()) {
-    for (let start = 0; start < wave.length; start += BATCH) yield wave.slice(start, start + BATCH);
-  }
+  return [...waves.values()];
 }
 
-/** Results update rows and never insert them, so a late one cannot revive a removed cluster. */
+/**
+ * Records rounds in a number of queries that does not grow with the rounds of one cluster. In a
+ * busy prober each query waits for the event loop, so a backlog would otherwise feed itself.
+ * Results update rows and never insert them, so a late one cannot revive a removed cluster.
+ */
 export async function recordRounds(registry: Registry, rounds: Round[]): Promise<void> {
-  for (const batch of batches(rounds)) {
-    await storeHeartbeats(registry.db, batch);
-    const unsettled = await recordSteady(registry.db, batch);
-    for (const [org, inOrg] of groupBy(unsettled, (round) => round.target.org)) {
-      await write(registry, system(org, 'prober'), (writer) => recordUnsettled(writer, inOrg));
-    }
+  if (rounds.length === 0) return;
+  await storeHeartbeats(registry.db, wavesOf(rounds));
+  const unsettled = await recordSteady(registry.db, rounds);
+  for (const [org, inOrg] of groupBy(unsettled, (round) => round.target.org)) {
+    const byCluster = [...groupBy(inOrg, (round) => round.target.id).values()];
+    for (const batch of chunks(byCluster, BATCH))
+      await write(registry, system(org, 'prober'), (writer) => recordUnsettled(writer, batch.flat()));
   }
 }
