@@ -34,7 +34,7 @@ function queueOf(perSecond) {
   };
 }
 
-test('a turn of the event loop admits five at most, confirmations first', async () => {
+test('a turn of the event loop admits two at most, confirmations first', async () => {
   const limiter = new DialLimiter();
   const path = () => [0, 'connected'];
   const rounds = dial(limiter, 1000, { path });
@@ -42,8 +42,8 @@ test('a turn of the event loop admits five at most, confirmations first', async 
   const before = rounds.started;
   const task = dial(limiter, 1, { purpose: 'task', path });
   const confirmation = dial(limiter, 1, { purpose: 'confirmation', path });
-  await pass(10);
-  expect([confirmation.started, rounds.started - before, task.started]).toEqual([1, 4, 0]);
+  await pass(1);
+  expect([confirmation.started, rounds.started - before, task.started]).toEqual([1, 1, 0]);
 });
 
 test('a queueing hop is kept busy, and its queue stays shorter than the default timeout', async () => {
