@@ -116,13 +116,23 @@ function samplesOf(key: string, requirements: Requirement[]): Labels[] {
   return [{}, ...[...named, ...unnamed, 'x'.repeat(64)].map((value) => ({ [key]: value }))];
 }
 
-/** Whether all labels that meet `narrow` also meet `wide`, key by key. */
+/** Comparing requirements costs the square of their length. */
+const MAX_COMPARED_LENGTH = 512;
+
+/**
+ * Whether all labels that meet `narrow` also meet `wide`, key by key. Where the requirements on one
+ * key are very long, it is true only if `narrow` repeats those of `wide`.
+ */
 export function selectorImplies(narrow: string, wide: string): boolean {
-  const [given, needed] = [parseRequirements(narrow), parseRequirements(wide)];
+  const given = parseRequirements(narrow);
+  const repeated = new Set(given.map(({ text }) => text));
+  const needed = parseRequirements(wide).filter(({ text }) => !repeated.has(text));
   return [...new Set(needed.map(({ key }) => key))].every((key) => {
     const onKey = (requirement: Requirement): boolean => requirement.key === key;
     const [premises, conclusions] = [given.filter(onKey), needed.filter(onKey)];
-    return samplesOf(key, [...premises, ...conclusions])
+    const all = [...premises, ...conclusions];
+    if (all.map(({ text }) => text).join().length > MAX_COMPARED_LENGTH) return false;
+    return samplesOf(key, all)
       .filter((labels) => premises.every(({ meets }) => meets(labels)))
       .every((labels) => conclusions.every(({ meets }) => meets(labels)));
   });

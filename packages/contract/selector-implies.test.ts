@@ -16,6 +16,12 @@ test.each([
   expect(selectorImplies(narrow, wide)).toBe(implies);
 });
 
+test('a very long requirement is implied only by itself', () => {
+  const long = `k in (${Array.from({ length: 300 }, (_, index) => index)})`;
+  expect(selectorImplies(`tier=edge,${long}`, long)).toBe(true);
+  expect(selectorImplies('k=1', long)).toBe(false);
+});
+
 test('one selector implies another exactly when no labels meet it alone', () => {
   const tests = ['', '=a', '=', '!=a', '!=2', ' in (a,2)', ' notin (a,b)', '>1', '>2', '<2', '<4'];
   const selector = fc

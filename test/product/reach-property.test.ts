@@ -28,8 +28,8 @@ beforeAll(async () => {
 });
 
 const oneOf = fc.constantFrom;
-const name = oneOf('dev', 'prod', 'new');
-const role = oneOf('admin', 'editor');
+const name = oneOf('prod', 'prod', 'dev', 'new');
+const role = oneOf('admin', 'admin', 'editor');
 const selector = oneOf('', 'env=dev', 'env!=prod', 'x=y');
 const settings = fc.record(
   {
@@ -39,16 +39,25 @@ const settings = fc.record(
   { requiredKeys: ['labels'] },
 );
 const step = (kind, fields) => fc.record({ kind: fc.constant(kind), by: fc.nat(3), ...fields });
-const steps = fc.array(
-  fc.oneof(
-    step('token', { role, selector, gateway: oneOf('none', 'read', 'write') }),
-    step('patch', { name, settings }),
-    step('register', { name, settings, server: oneOf('dev', 'prod'), provided: fc.boolean() }),
-    step('remove', { name }),
-    step('sync', { name, selector }),
-  ),
-  { minLength: 12, maxLength: 20 },
+const token = step('token', {
+  role,
+  selector: oneOf('x=y', 'x=y', ''),
+  gateway: oneOf('none', 'read', 'write'),
+});
+const anyStep = fc.oneof(
+  token,
+  { weight: 3, arbitrary: step('patch', { name, settings }) },
+  {
+    weight: 2,
+    arbitrary: step('register', { name, settings, server: oneOf('dev', 'prod'), provided: fc.boolean() }),
+  },
+  step('remove', { name }),
+  step('sync', { name, selector }),
 );
+// Each sequence starts with a token, so that most have two callers.
+const steps = fc
+  .tuple(token, fc.array(anyStep, { minLength: 10, maxLength: 14 }))
+  .map((parts) => parts.flat());
 const founder = fc.record({
   role,
   gateway: oneOf('read', 'write'),
@@ -148,7 +157,7 @@ test('no sequence of calls gives a token, or those that it makes, more than it h
   const accepted = new Set();
   await fc.assert(
     fc.asyncProperty(founder, steps, (first, rest) => play(first, rest, accepted)),
-    { seed: 1, numRuns: RUNS, endOnFailure: true, includeErrorInReport: true },
+    { seed: 1, unbiased: true, numRuns: RUNS, endOnFailure: true, includeErrorInReport: true },
   );
   expect(accepted).toEqual(new Set(Object.keys(calls)));
 });
