@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { repeat } from './repeat.ts';
 import type { Logger } from './logger.ts';
+import { isRefusal, PostgresDialer } from './postgres-dialer.ts';
 import { type Client, kyselyPool, type Store } from './store.ts';
 import { DatabaseUnavailable, isTransient } from './unavailable.ts';
 
@@ -46,16 +47,16 @@ function guard(client: pg.PoolClient, timeouts: boolean, onReadOnly: () => void)
 /** `timeouts` suits a server; migrations and admin commands run without them. */
 export function openPostgres(url: string, log: Logger, timeouts: boolean): Store {
   const config: pg.PoolConfig = {
-    connectionString: url,
     application_name: 'rollcall',
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     query_timeout: timeouts ? QUERY_TIMEOUT_MS : undefined,
     idleTimeoutMillis: 60_000,
     keepAlive: true,
   };
+  const dialer = new PostgresDialer(url, config);
   const lostConnection = (err: Error): void => log.debug({ err }, 'database connection lost');
   const createPool = (more: pg.PoolConfig): pg.Pool =>
-    new pg.Pool({ ...config, ...more })
+    new pg.Pool({ ...config, ...more, Client: dialer.Client })
       .on('error', lostConnection)
       .on('connect', (client) => client.on('error', lostConnection))
       .setMaxListeners(0);
@@ -80,7 +81,11 @@ export function openPostgres(url: string, log: Logger, timeouts: boolean): Store
   pool.on('connect', (client) => usable.add(client));
   const retireAll = (): void => void (usable = new WeakSet());
   async function borrow(): Promise<pg.PoolClient> {
-    const client = await pool.connect();
+    const client = await pool.connect().catch(async (error: unknown) => {
+      if (!isRefusal(error)) throw error;
+      await dialer.negotiate();
+      return pool.connect();
+    });
     if (usable.has(client)) return client;
     client.release(true);
     return borrow();
@@ -106,7 +111,7 @@ export function openPostgres(url: string, log: Logger, timeouts: boolean): Store
     let client: pg.Client | undefined;
     const subscription = repeat('listen', PING_MS, log, async () => {
       try {
-        client ??= await new pg.Client({ ...config, query_timeout: PING_TIMEOUT_MS })
+        client ??= await new dialer.Client({ query_timeout: PING_TIMEOUT_MS })
           .on('error', lostConnection)
           .on('notification', listener)
           .connect();
