@@ -7,14 +7,17 @@ x-rollcall: &rollcall
   read_only: true
   cap_drop: [ALL]
   stop_grace_period: 30s
+  # Every setting in .env reaches every role, except where a line below gives its own value.
+  env_file: [{ path: .env, required: false }]
   environment:
     DATABASE_URL: postgres://rollcall:${POSTGRES_PASSWORD:?see .env.example}@postgres:5432/rollcall
     REDIS_URL: redis://redis:6379
     ROLLCALL_ROOT_TOKEN: ${ROLLCALL_ROOT_TOKEN:?see .env.example}
     ROLLCALL_SEAL_KEYS: ${ROLLCALL_SEAL_KEYS:?see .env.example}
     ROLLCALL_ALLOWED_CIDRS: ${ROLLCALL_ALLOWED_CIDRS:-}
-    ROLLCALL_PUBLIC_URL: ${ROLLCALL_PUBLIC_URL:-https://127.0.0.1:7443}
-    ROLLCALL_PORT: '7480'
+    ROLLCALL_PUBLIC_URL: ${ROLLCALL_PUBLIC_URL:-https://127.0.0.1:${ROLLCALL_TLS_PORT:-7443}}
+    ROLLCALL_PORT: ${ROLLCALL_PORT:-7480}
+    ROLLCALL_TLS_PORT: ${ROLLCALL_TLS_PORT:-7443}
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -35,7 +38,9 @@ services:
     <<: *rollcall
     command: [serve, --roles, api]
     # Plain HTTP carries tokens and kubeconfigs, so it is published on loopback only.
-    ports: ['127.0.0.1:7480:7480', '${TLS_ADDRESS:-127.0.0.1}:7443:7443']
+    ports:
+      - 127.0.0.1:${ROLLCALL_PORT:-7480}:${ROLLCALL_PORT:-7480}
+      - ${TLS_ADDRESS:-127.0.0.1}:${ROLLCALL_TLS_PORT:-7443}:${ROLLCALL_TLS_PORT:-7443}
 
   prober:
     <<: *rollcall

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { readFile, writeFile } from 'node:fs/promises';
+import { copyFile, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { serverRoles } from '#runtime/settings';
+import { readSettings, serverRoles } from '#runtime/settings';
 import { projectRoot } from '../support/build.ts';
 import { temporaryFolder } from '../support/cleanup.ts';
 import { simulate } from '../support/fleet.ts';
@@ -20,16 +20,19 @@ const secrets = {
   ROLLCALL_SEAL_KEYS: randomBytes(32).toString('base64'),
 };
 
-/** `docker compose config`, with these values filled into a copy of .env.example. */
+/** `docker compose config`, with these values filled into a copy of .env.example or added to it. */
 async function composeConfig(values) {
   const example = await readFile(join(projectRoot, '.env.example'), 'utf8');
-  const file = join(await temporaryFolder(), '.env');
+  const folder = await temporaryFolder();
+  const added = Object.entries(values).filter(([name]) => !example.includes(`\n${name}=`));
   await writeFile(
-    file,
-    example.replace(/^(\w+)=$/gm, (line, name) => line + (values[name] ?? '')),
+    join(folder, '.env'),
+    example.replace(/^(\w+)=$/gm, (line, name) => line + (values[name] ?? '')) +
+      added.map((pair) => pair.join('=')).join('\n'),
   );
-  return run(findProgram('docker-compose'), ['--env-file', file, 'config', '--format', 'json'], {
-    cwd: projectRoot,
+  await copyFile(join(projectRoot, 'docker-compose.yml'), join(folder, 'docker-compose.yml'));
+  return run(findProgram('docker-compose'), ['config', '--format', 'json'], {
+    cwd: folder,
     env: cleanEnv({ POSTGRES_PASSWORD: undefined }),
   });
 }
@@ -43,7 +46,8 @@ async function composeServices(values) {
 /** Starts a service as a plain process, with only the addresses changed. */
 async function startService({ command, environment, healthcheck }, addresses) {
   expect(command.slice(0, 2)).toEqual(['serve', '--roles']);
-  const env = { ...environment, ...addresses, ROLLCALL_PORT: String(await freePort()) };
+  const ports = { ROLLCALL_PORT: `${await freePort()}`, ROLLCALL_TLS_PORT: `${await freePort()}` };
+  const env = { ...environment, ...addresses, ...ports };
   const rollcall = await startRollcall({ roles: command[2], env: { ...env, ...quickRounds } });
   const [, program, ...args] = healthcheck.test;
   const isHealthy = async () => (await run(program, args, { env: cleanEnv(env) })).code === 0;
@@ -72,6 +76,24 @@ test('every service has a health check, and only the API is published, on loopba
     { host_ip: '127.0.0.1', target: Number(services.api.environment.ROLLCALL_PORT) },
     { host_ip: '127.0.0.1', target: 7443 },
   ]);
+});
+
+test('any other setting in .env reaches every role, and the published ports follow', async () => {
+  const more = { ROLLCALL_PROBE_INTERVAL: '9s', ROLLCALL_PORT: '8080', ROLLCALL_TLS_PORT: '8443' };
+  const services = await composeServices({ ...secrets, ...more });
+  for (const role of serverRoles) {
+    expect(readSettings({}, services[role].environment)).toMatchObject({
+      probeInterval: 9000,
+      port: 8080,
+      tlsPort: 8443,
+      publicUrl: 'https://127.0.0.1:8443',
+    });
+  }
+  expect(services.api.ports).toMatchObject([
+    { published: '8080', target: 8080 },
+    { published: '8443', target: 8443 },
+  ]);
+  expect(services.postgres.environment).not.toHaveProperty('ROLLCALL_SEAL_KEYS');
 });
 
 test('with no ranges filled in, the API starts and dials no private address', async () => {

@@ -19,7 +19,8 @@ async function listen(
   setting: string,
 ): Promise<number> {
   try {
-    await once(server.listen(port, host), 'listening');
+    // Given no host, Node listens on :: too, but falls back to IPv4 on a machine without IPv6.
+    await once(server.listen(port, host === '::' ? undefined : host), 'listening');
   } catch (cause) {
     throw new Error(
       `Cannot listen on ${host} port ${port}: ${systemMessage(cause)}. Change ROLLCALL_HOST or ${setting}.`,

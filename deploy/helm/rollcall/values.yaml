@@ -1,7 +1,7 @@
 image:
   # Build it from the Dockerfile, and push it where your cluster can pull it.
   repository: rollcall
-  # The chart's appVersion by default.
+  # The chart's appVersion by default. Keep the quotes, or YAML reads 1.10 as 1.1.
   tag: ''
   pullPolicy: IfNotPresent
   pullSecrets: []
@@ -9,7 +9,7 @@ image:
 # Required: a Secret with the keys DATABASE_URL, REDIS_URL, ROLLCALL_ROOT_TOKEN and ROLLCALL_SEAL_KEYS.
 existingSecret: ''
 
-# Where clients reach the TLS port. By default, the Service's name inside the cluster.
+# Where clients reach the TLS port. By default the Ingress, else the Service's name inside the cluster.
 publicUrl: ''
 
 # A kubernetes.io/tls Secret for that port. By default Rollcall's own CA issues the certificate.
@@ -21,6 +21,17 @@ providerSecret: ''
 # Any other setting, for every role, such as ROLLCALL_ALLOWED_CIDRS: 10.0.0.0/8
 settings: {}
 
+# For every role, as in a pod's spec: secret settings, a CA, a provider's files.
+extraEnv: []
+extraEnvFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# runAsUser and runAsGroup are 1000 unless set here, or unless OpenShift is there to choose them.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: { type: RuntimeDefault }
+
 serviceAccount:
   # Needed only for "rollcall cluster add --in-cluster".
   mountToken: false
@@ -28,15 +39,30 @@ serviceAccount:
 
 service:
   type: ClusterIP
+  # PreferDualStack, for an address in each family.
+  ipFamilyPolicy: ''
+  annotations: {}
+
+ingress:
+  enabled: false
+  host: ''
+  className: ''
+  # A kubernetes.io/tls Secret for the host. By default the controller's own certificate.
+  tlsSecret: ''
   annotations: {}
 
 serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
+  # To scrape /v1/metrics: for each org, the Secret that holds a viewer's token.
+  # For example, default: { name: rollcall-metrics, key: token }
+  orgTokens: {}
 
 api:
   replicas: 2
+  # How long a pod that is told to stop goes on serving.
+  preStopSeconds: 5
   resources: { requests: { cpu: 100m, memory: 256Mi } }
 prober:
   # One Deployment for each. Its replicas cover for each other.

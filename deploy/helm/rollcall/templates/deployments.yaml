@@ -1,8 +1,11 @@
 {{- $name := include "rollcall.name" . }}
-{{- $secret := required "Set existingSecret to a Secret with the keys that values.yaml lists." .Values.existingSecret }}
 {{- $partitions := int .Values.prober.partitions }}
 {{- if or (lt $partitions 1) (gt $partitions 24) }}{{ fail "prober.partitions must be from 1 to 24." }}{{ end }}
-{{- $publicUrl := .Values.publicUrl | default (printf "https://%s.%s.svc:7443" $name .Release.Namespace) }}
+{{- $security := .Values.podSecurityContext }}
+{{- /* OpenShift gives each project its own range of ids, and refuses any other. */}}
+{{- if not (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
+{{- $security = mergeOverwrite (dict "runAsUser" 1000 "runAsGroup" 1000) $security }}
+{{- end }}
 {{- range $role := list "api" "prober" "notifier" "bridge" }}
 {{- $own := index $.Values $role }}
 {{- $tls := and (eq $role "api") $.Values.tlsSecret }}
@@ -30,40 +33,23 @@ spec:
       automountServiceAccountToken: {{ $.Values.serviceAccount.mountToken }}
       # A Service named rollcall would otherwise set ROLLCALL_PORT to its own address.
       enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
-        seccompProfile: { type: RuntimeDefault }
+      securityContext: {{ toJson $security }}
+      terminationGracePeriodSeconds: {{ add 30 (int $own.preStopSeconds) }}
       imagePullSecrets: {{ toJson $.Values.image.pullSecrets }}
-      nodeSelector: {{ toJson $.Values.nodeSelector }}
+      nodeSelector: {{ include "rollcall.textMap" $.Values.nodeSelector }}
       tolerations: {{ toJson $.Values.tolerations }}
       containers:
         - name: {{ $role }}
-          image: {{ printf "%s:%v" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion) | quote }}
+          image: {{ include "rollcall.image" $ | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args: [serve, --roles, {{ $role }}]
-          env:
-            {{- range list "DATABASE_URL" "REDIS_URL" "ROLLCALL_ROOT_TOKEN" "ROLLCALL_SEAL_KEYS" }}
-            - name: {{ . }}
-              valueFrom:
-                secretKeyRef: { name: {{ quote $secret }}, key: {{ . }} }
-            {{- end }}
-            - { name: ROLLCALL_PUBLIC_URL, value: {{ quote $publicUrl }} }
-            {{- if eq $role "prober" }}
-            - { name: ROLLCALL_PARTITION_COUNT, value: {{ quote $partitions }} }
-            - { name: ROLLCALL_PARTITIONS, value: {{ quote $partition }} }
-            {{- end }}
-            {{- if $tls }}
-            - { name: ROLLCALL_TLS_CERT, value: /etc/rollcall/tls/tls.crt }
-            - { name: ROLLCALL_TLS_KEY, value: /etc/rollcall/tls/tls.key }
-            {{- end }}
-            {{- if $.Values.providerSecret }}
-            - { name: ROLLCALL_PROVIDER_FILE, value: /etc/rollcall/providers/providers.yaml }
-            {{- end }}
-            {{- range $setting, $value := $.Values.settings }}
-            - { name: {{ quote $setting }}, value: {{ quote $value }} }
-            {{- end }}
+          env: {{- include "rollcall.env" (dict "root" $ "role" $role "partition" $partition) | trim | nindent 12 }}
+          envFrom: {{ toJson $.Values.extraEnvFrom }}
+          {{- with int $own.preStopSeconds }}
+          # Requests still arrive until every balancer has heard that the pod is going.
+          lifecycle:
+            preStop: { exec: { command: [sleep, {{ quote . }}] } }
+          {{- end }}
           ports:
             - { name: http, containerPort: 7480 }
             {{- if eq $role "api" }}
@@ -91,12 +77,18 @@ spec:
             {{- if $.Values.providerSecret }}
             - { name: providers, mountPath: /etc/rollcall/providers, readOnly: true }
             {{- end }}
+            {{- range $.Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         {{- if $tls }}
         - { name: tls, secret: { secretName: {{ quote $.Values.tlsSecret }} } }
         {{- end }}
         {{- if $.Values.providerSecret }}
         - { name: providers, secret: { secretName: {{ quote $.Values.providerSecret }} } }
+        {{- end }}
+        {{- range $.Values.extraVolumes }}
+        - {{ toJson . }}
         {{- end }}
 {{- end }}
 {{- end }}

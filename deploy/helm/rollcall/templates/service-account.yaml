@@ -3,4 +3,4 @@ kind: ServiceAccount
 metadata:
   name: {{ include "rollcall.name" . }}
   labels: {{- include "rollcall.labels" . | nindent 4 }}
-  annotations: {{ toJson .Values.serviceAccount.annotations }}
+  annotations: {{ include "rollcall.textMap" .Values.serviceAccount.annotations }}
