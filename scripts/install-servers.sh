@@ -19,6 +19,8 @@ kubernetes=1.34
 conda_packages=("kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" kubernetes-helm docker-compose)
 # test/support/programs.ts looks in the same folder.
 tools="${XDG_CACHE_HOME:-$HOME/.cache}/rollcall/tools"
+# .ci/run looks here. It is apart from the tools, so that it shadows no other node.
+node24="${tools%/*}/node24"
 
 fail() {
   echo "$*" >&2
@@ -57,17 +59,18 @@ install_from_debian() {
 }
 
 install_from_conda_forge() {
-  local stamp="$tools/installed"
-  [[ -f $stamp && $(<"$stamp") == "${conda_packages[*]}" ]] && return 0
+  local prefix=$1 stamp="$1/installed"
+  shift
+  [[ -f $stamp && $(<"$stamp") == "$*" ]] && return 0
 
   command -v micromamba >/dev/null ||
-    fail "Install micromamba, which fetches ${conda_packages[*]} from conda-forge, and run this again."
-  rm -rf "$tools"
-  micromamba create --yes --quiet --prefix "$tools" --override-channels --channel conda-forge \
-    "${conda_packages[@]}"
-  echo "${conda_packages[*]}" >"$stamp"
+    fail "Install micromamba, which fetches $* from conda-forge, and run this again."
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  echo "$*" >"$stamp"
 }
 
 install_from_debian
-install_from_conda_forge
-echo "The servers are installed; Kubernetes, Helm and Compose are in $tools/bin."
+install_from_conda_forge "$tools" "${conda_packages[@]}"
+install_from_conda_forge "$node24" nodejs=24
+echo "The servers are installed; Kubernetes, Helm and Compose are in $tools/bin, and Node 24 in $node24/bin."
