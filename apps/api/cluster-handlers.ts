@@ -35,6 +35,9 @@ export const clusterHandlers = (registry: Registry): Handlers<typeof clusterRout
 
   getClusterStatus: ({ org, name }) => clusters.liveStatus(registry, org, name),
 
+  refreshCluster: async ({ org, name, response }) =>
+    tagged(response, await clusters.refreshCluster(registry, org, name)),
+
   listHeartbeats: async ({ org, name, query }) => ({
     heartbeats: await listHeartbeats(registry, org, name, query),
   }),

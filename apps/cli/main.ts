@@ -1,11 +1,12 @@
 #!/usr/bin/env node
-import { createProgram } from './program.ts';
+import { answerVersionAfterCommands, createProgram } from './program.ts';
 import { addServerCommands } from './server/index.ts';
 import { ignoreClosedOutput, printError } from './terminal/print.ts';
 
 ignoreClosedOutput();
 const program = createProgram();
 addServerCommands(program);
+answerVersionAfterCommands(program);
 
 try {
   await program.parseAsync();

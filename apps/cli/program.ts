@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { z } from 'zod';
 import { addAlertCommands } from './commands/alerts.ts';
 import { addApplyCommand } from './commands/apply.ts';
@@ -13,7 +13,7 @@ import { examples } from './commands/options.ts';
 import { addOrgCommands } from './commands/org.ts';
 import { addSubscriptionCommands } from './commands/subscription.ts';
 import { addTokenCommands } from './commands/token.ts';
-import { inertLines } from './terminal/print.ts';
+import { inertLines, print } from './terminal/print.ts';
 
 const environment = `
 Environment:
@@ -22,12 +22,28 @@ Environment:
   ROLLCALL_TOKEN_FILE  a file that holds the token
   ROLLCALL_DATA_DIR    the data folder (default: ~/.rollcall)`;
 
+const { version } = z
+  .object({ version: z.string() })
+  .parse(createRequire(import.meta.url)('#manifest'));
+
+/** Lets `--version` follow any command that has no option of that name. */
+export function answerVersionAfterCommands(parent: Command): void {
+  for (const command of parent.commands) {
+    if (command.commands.length > 0) answerVersionAfterCommands(command);
+    else if (!command.options.some(({ long }) => long === '--version')) {
+      command.addOption(new Option('-V, --version').hideHelp()).on('option:version', () => {
+        print(version);
+        process.exit(0);
+      });
+    }
+  }
+}
+
 /** The `rollcall` command, with every subcommand that is a client of the REST API. */
 export function createProgram(): Command {
-  const manifest: unknown = createRequire(import.meta.url)('#manifest');
   const program = new Command('rollcall')
     .description('Keep the roll of your Kubernetes clusters, and call it every few seconds.')
-    .version(z.object({ version: z.string() }).parse(manifest).version)
+    .version(version)
     .configureOutput({ outputError: (text, write) => write(inertLines(text)) })
     .showHelpAfterError('Add --help to see the options and examples.')
     .addHelpText('after', environment)
@@ -47,5 +63,6 @@ export function createProgram(): Command {
   addTokenCommands(program);
   addOrgCommands(program);
   addCompletionCommands(program);
-  return program;
+  // Or the program would take --version from a command, even as the value of another option.
+  return program.enablePositionalOptions();
 }

@@ -4,10 +4,12 @@ export {
   conditionOf,
   eventTypes,
   formatSpan,
+  inVersionRange,
   parseDuration,
   parseSelector,
   RollcallError,
   timeLeft,
+  versionRangeSchema,
 } from '#contract';
 export * from './client.ts';
 export * from './cluster-name.ts';

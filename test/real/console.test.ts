@@ -102,12 +102,15 @@ test('a dropped UTF-16 file offers its contexts, only the chosen one is sent, an
 test('unhealthy clusters come first, and filters live in the URL', async () => {
   const org = await newOrg(rollcall, 'filters');
   await enrol(org, 'a', { labels: { env: 'dev' } }, { nodes: [{ nvidiaGpu: 2 }, { amdGpu: 1 }] });
-  await enrol(org, 'b', { labels: { env: 'prod' } });
+  await enrol(org, 'b', { labels: { env: 'prod' } }, { version: 'v1.33.4' });
   await (await enrol(org, 'c', { labels: { env: 'prod' } })).stop();
   const { page, sees } = await open(org);
   const names = () => expect.poll(() => page.locator('tbody a').allInnerTexts());
   await names().toEqual(['c', 'a', 'b']);
   await sees('.tiles').toMatch(/1\s+Not ready\s+0\s+Unknown\s+2\s+Ready\s+4\s+Nodes\s+3\s+GPUs/);
+  await page.getByRole('searchbox', { name: 'Search' }).fill('<1.34');
+  await names().toEqual(['b']);
+  await page.getByRole('searchbox', { name: 'Search' }).fill('');
   await page.getByLabel('Label selector').pressSequentially('env in (prod)');
   await page.reload();
   await names().toEqual(['c', 'b']);

@@ -5,6 +5,7 @@ import {
   conditionStatusSchema,
   defaultClusterSettings,
   parseInput,
+  versionRangeSchema,
   type AsOf,
   type ConditionStatus,
 } from '#contract';
@@ -32,6 +33,7 @@ interface ReadFlags extends Output {
 interface ListFlags extends ReadFlags {
   selector?: string;
   provider?: string;
+  version?: string;
   ready?: ConditionStatus | Lowercase<ConditionStatus>;
 }
 
@@ -57,6 +59,7 @@ async function momentOf(client: RollcallClient, asOf?: AsOf): Promise<number> {
 }
 
 async function list({ output, ...query }: ListFlags): Promise<void> {
+  parseInput(versionRangeSchema.optional(), query.version, '--version');
   const client = await connect();
   const reply = await client.call('listClusters', { query });
   const now = await momentOf(client, query.asOf);
@@ -84,6 +87,14 @@ async function status(name: string, flags: Output): Promise<void> {
     else print(`${name} is not connected (${live.reason}): ${live.message}`);
   });
   if (!live.connected) process.exitCode = 1;
+}
+
+async function refresh(name: string, flags: Output): Promise<void> {
+  const client = await connect();
+  const cluster = await withSpinner(`Contacting ${name}`, () =>
+    client.call('refreshCluster', { name }),
+  );
+  show(flags, cluster, () => printClusters([cluster], false, Date.now()));
 }
 
 async function history(name: string, flags: EventFlags): Promise<void> {
@@ -141,6 +152,7 @@ export function addClusterCommands(program: Command): void {
     .description('list clusters with their health')
     .option('-l, --selector <selector>', 'only those whose labels match')
     .option('--provider <text>', 'only those of this provider')
+    .option('--version <range>', "only those of this Kubernetes version, such as 1.33 or '<1.34'")
     .addOption(new Option('--ready <status>', 'only those in this state').choices(statuses))
     .addOption(asOfOption())
     .addOption(outputOption('wide'))
@@ -148,6 +160,7 @@ export function addClusterCommands(program: Command): void {
       'after',
       examples(
         "cluster list -l 'env=prod,tier in (a,b)' -o wide",
+        "cluster list --version '<1.34'",
         'cluster list --ready False --as-of 2026-07-30T03:00:00Z',
       ),
     )
@@ -169,6 +182,14 @@ export function addClusterCommands(program: Command): void {
     .addOption(outputOption())
     .addHelpText('after', examples('cluster status prod-eu'))
     .action(status);
+
+  cluster
+    .command('refresh')
+    .description("count a cluster's nodes and GPUs now")
+    .argument('<name>')
+    .addOption(outputOption())
+    .addHelpText('after', examples('cluster refresh prod-eu'))
+    .action(refresh);
 
   withEventFilters(cluster.command('history'))
     .description("show a cluster's events, even after its removal")

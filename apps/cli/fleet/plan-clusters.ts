@@ -80,7 +80,9 @@ async function planEntry(
       return planned({ ...before, ...settings }, () => replaceSettings(client, before, settings));
     }
     throw new Error(
-      'It is not registered. Give it a kubeconfig or static, or run "rollcall cluster add" first.',
+      'It is not registered. Give it a kubeconfig or static, or run "rollcall cluster add" first. ' +
+        'A stored credential cannot move to a new name: to rename a cluster, ' +
+        `run "rollcall cluster add ${name} --force" with its kubeconfig, then apply with --prune.`,
     );
   }
 

@@ -3,7 +3,9 @@ import { use, useMemo, type ReactNode } from 'react';
 import {
   conditionOf,
   gpusOf,
+  inVersionRange,
   parseSelector,
+  versionRangeSchema,
   warningsOf,
   type ConditionStatus,
   type LoggedCluster,
@@ -38,9 +40,11 @@ function narrow(
   selector: string,
 ): { found: LoggedCluster[]; error?: Error } {
   const text = search.trim().toLowerCase();
+  const isRange = versionRangeSchema.safeParse(text).success;
   const found = clusters.filter(
     ({ name, provider, endpoint, kubernetesVersion }) =>
       !text ||
+      (isRange && inVersionRange(kubernetesVersion, text)) ||
       [name, provider, endpoint, kubernetesVersion].some((field) =>
         field.toLowerCase().includes(text),
       ),
@@ -92,7 +96,7 @@ function Overview({ clusters }: { clusters: LoggedCluster[] }): ReactNode {
           <Field
             label="Search"
             type="search"
-            placeholder="Name, provider, address or version"
+            placeholder="Name, provider, address or version (<1.34)"
             value={search}
             onChange={({ target }) => setSearch(target.value)}
           />

@@ -49,6 +49,12 @@ export const clusterRoutes = {
     needs: 'viewer',
     response: conditions.liveStatusSchema,
   },
+  refreshCluster: {
+    at: 'POST /v1/clusters/{name}/refresh',
+    summary: "Take a cluster's inventory now",
+    needs: 'editor',
+    response: clusters.clusterSchema,
+  },
   listHeartbeats: {
     at: 'GET /v1/clusters/{name}/heartbeats',
     summary: 'List recent probe rounds, newest first',

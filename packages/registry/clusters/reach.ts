@@ -1,9 +1,12 @@
-import { chooseEndpoint, type LiveStatus } from '#contract';
+import { chooseEndpoint, type Cluster, type LiveStatus } from '#contract';
+import { recordSurvey } from '../health/inventory.ts';
 import { probeTiming } from '../health/probe-timing.ts';
+import { reviewFreshness } from '../health/review-freshness.ts';
+import { writeIfUnchanged } from '../health/upkeep.ts';
 import type { Registry } from '../registry.ts';
 import { openCredential } from './credential.ts';
-import { refusal, withLink } from './examine.ts';
-import { requireCluster } from './queries.ts';
+import { refusal, survey, withLink } from './examine.ts';
+import { readCluster, requireCluster } from './queries.ts';
 
 /** Asks the cluster for its version now, and records nothing. */
 export async function liveStatus(
@@ -23,6 +26,29 @@ export async function liveStatus(
   if (outcome.reason === 'Healthy') return { connected: true, version: outcome.version };
   if (outcome.reason === 'LocalFault') throw refusal(outcome);
   return { connected: false, reason: outcome.reason, message: outcome.message };
+}
+
+/** Takes the inventory now, and records it as a prober would. */
+export async function refreshCluster(
+  registry: Registry,
+  org: string,
+  name: string,
+): Promise<Cluster> {
+  const cluster = await requireCluster(registry.db, org, name);
+  const opened = await openCredential(registry, cluster);
+  if ('problem' in opened) {
+    throw refusal({ reason: 'CredentialUnavailable', message: opened.problem });
+  }
+  const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
+  const found = await withLink(registry, org, opened.value.connection, (link) =>
+    survey(link, timeoutMs),
+  );
+  if (found.reason !== 'Healthy') throw refusal(found);
+  await writeIfUnchanged(registry, cluster, async (writer) => {
+    await recordSurvey(registry, writer, name, found);
+    await reviewFreshness(writer, name);
+  });
+  return readCluster(registry.db, org, name);
 }
 
 /** The address of the cluster for a client: the longest matching clientCIDR, else its endpoint. */

@@ -4,14 +4,22 @@ import type { Draft } from '../events.ts';
 
 export type Verdict = Omit<ConditionState, 'lastTransitionTime'>;
 
-/** As in Kubernetes, the transition time moves only with the status. A new message is no event. */
+/**
+ * Ready's message and a renewal's quote the last error, which may differ at each try. Other
+ * messages of a False condition state a count or a date, and must not go stale.
+ */
+const statesFacts = ({ type, status, reason }: Verdict): boolean =>
+  status === 'False' && type !== 'Ready' && reason !== 'RenewalFailed';
+
+/** As in Kubernetes, the transition time moves only with the status. */
 export function decideCondition(
   cluster: Pick<ClusterState, 'name' | 'uid' | 'conditions'>,
   verdict: Verdict,
   time: Date,
 ): Draft[] {
   const current = conditionOf(cluster, verdict.type);
-  if (current?.status === verdict.status && current.reason === verdict.reason) return [];
+  const same = current?.status === verdict.status && current.reason === verdict.reason;
+  if (same && (current.message === verdict.message || !statesFacts(verdict))) return [];
   const since = current?.lastTransitionTime ?? '';
   const moves = current?.status !== verdict.status && time.toISOString() > since;
   const previous = current
