@@ -1,13 +1,14 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterEach, beforeAll, expect, test } from 'vitest';
-import { temporaryFolder } from '../support/cleanup.ts';
+import { defer, temporaryFolder } from '../support/cleanup.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { freePort } from '../support/processes.ts';
+import { startProxy } from '../support/proxy.ts';
 import { startRollcall } from '../support/rollcall.ts';
 
 const KINDS = 'serviceaccounts,secrets,roles,rolebindings,clusterroles,clusterrolebindings';
-const MADE = [KINDS, '-n', 'kube-system', '-l', 'app.kubernetes.io/managed-by=rollcall'];
+const MADE = [KINDS, '--all-namespaces', '-l', 'app.kubernetes.io/managed-by=rollcall'];
 
 // Like a cloud's plugin, it needs its arguments, its variables and KUBERNETES_EXEC_INFO.
 const PLUGIN = `#!${process.execPath}
@@ -35,7 +36,12 @@ afterEach(async () => {
 });
 
 /** A laptop whose kubeconfig signs in through a plugin that lies beside it. */
-async function laptop({ status = { token: kubernetes.tokens.admin }, args = ['get-token'] } = {}) {
+async function laptop({
+  status = { token: kubernetes.tokens.admin },
+  args = ['get-token'],
+  env = {},
+  edit = (kubeconfig) => kubeconfig,
+} = {}) {
   const folder = await temporaryFolder();
   await writeFile(join(folder, 'plugin.cjs'), PLUGIN, { mode: 0o700 });
   const exec = {
@@ -46,10 +52,12 @@ async function laptop({ status = { token: kubernetes.tokens.admin }, args = ['ge
     env: [{ name: 'STATUS', value: JSON.stringify(status) }],
   };
   const KUBECONFIG = join(folder, 'config');
-  await writeFile(KUBECONFIG, kubernetes.kubeconfig({ exec }));
+  await writeFile(KUBECONFIG, edit(kubernetes.kubeconfig({ exec })));
   return {
     add: (...flags) =>
-      rollcall.cli(['cluster', 'add', '--service-account', ...flags], { env: { KUBECONFIG } }),
+      rollcall.cli(['cluster', 'add', '--service-account', ...flags], {
+        env: { KUBECONFIG, ...env },
+      }),
     pluginRuns: () => readFile(join(folder, 'runs'), 'utf8'),
   };
 }
@@ -182,4 +190,83 @@ test('a plugin that fails, or a user who lacks the rights, is told why', async (
   const powerless = await (await laptop({ status: { token: kubernetes.tokens.noRbac } })).add();
   expect(powerless.stderr).toMatch(/^Cannot list Secrets .*User "nobody" cannot list/);
   expect([expired.code, powerless.code]).toEqual([1, 1]);
+});
+
+test.each([[[]], [['--renew']]])(
+  'a second run reports a new role and counts again, with flags %j',
+  async (flags) => {
+    const { add } = await laptop();
+    await add(...flags);
+    await kubernetes.api('POST', '/api/v1/nodes', { metadata: { name: 'late' } });
+    defer(() => kubernetes.api('DELETE', '/api/v1/nodes/late'));
+    expect(await add(...flags, '--cluster-role', 'cluster-admin')).toMatchObject({
+      stdout: expect.stringMatching(/^Updated real: .* 3 nodes/),
+      stderr: expect.stringContaining(
+        'Created in the cluster: ClusterRoleBinding rollcall:cluster-admin.',
+      ),
+    });
+    expect((await registered()).credential.generation).toBe(1);
+  },
+);
+
+const secretNamespaces = async () => (await secrets()).map(({ metadata }) => metadata.namespace);
+
+test('--account-namespace writes nothing to kube-system, and later runs find the account', async () => {
+  const { add } = await laptop();
+  const flags = ['--account-namespace', 'ops', '--renew'];
+  expect((await add(...flags)).stderr).toContain('kubectl create namespace ops');
+  await kubernetes.kubectl(['create', 'namespace', 'ops']);
+  expect((await add(...flags)).stdout).toMatch(/^Registered real: .* 2 nodes/);
+  const [old] = await secrets();
+
+  expect((await add()).stdout).toMatch(/^Nothing changed/);
+  expect((await add('--rotate')).stdout).toMatch(/^Rotated/);
+  const objects = (await made()).map(({ metadata }) => metadata);
+  expect(new Set(objects.flatMap(({ namespace }) => namespace ?? []))).toEqual(new Set(['ops']));
+  expect(objects.map(({ name }) => name)).not.toContain(old.metadata.name);
+  expect(await isConnected()).toBe(true);
+});
+
+test('an account that moves to another namespace has its old token revoked', async () => {
+  const { add } = await laptop();
+  await add();
+  const [old] = await secrets();
+  expect((await add('--account-namespace', 'default')).stdout).toMatch(/^Rotated real: .* 2 nodes/);
+  expect(await secretNamespaces()).toEqual(['default']);
+  await expect.poll(() => isValid(atob(old.data.token))).toBe(false);
+});
+
+test('a labelled Secret in a namespace that nobody chose does not attract the account', async () => {
+  const labels = {
+    'app.kubernetes.io/managed-by': 'rollcall',
+    'rollcall/org': 'default',
+    'rollcall/cluster': 'real',
+  };
+  await kubernetes.api('POST', '/api/v1/namespaces/default/secrets', {
+    metadata: { name: 'stray', labels },
+  });
+  await (await laptop()).add();
+  expect(await secretNamespaces()).toEqual(['default', 'kube-system']);
+});
+
+test("HTTPS_PROXY carries this machine's requests, and is not sent to the registry", async () => {
+  const proxy = await startProxy({ login: { user: 'me', password: 'p@ss' } });
+  defer(proxy.stop);
+  // Loopback addresses bypass a proxy, so the server goes by a name that only the proxy resolves.
+  const named = kubernetes.server.replace('127.0.0.1', 'api.localhost');
+  const edit = (text) =>
+    text.replace(/( +)server: .*/, `$1server: ${named}\n$1tls-server-name: localhost`);
+  const add = async (HTTPS_PROXY) => {
+    const env = { HTTPS_PROXY, NO_PROXY: '', no_proxy: '' };
+    return (await laptop({ edit, env })).add('--server', kubernetes.server);
+  };
+
+  const { stderr } = await add(proxy.url.replace('p%40ss', 'hunter2'));
+  expect(stderr).toMatch(new RegExp(`through 127.0.0.1:${proxy.port} .*407`));
+  expect(stderr).not.toContain('hunter2');
+
+  expect(await add(proxy.url)).toMatchObject({ code: 0 });
+  expect(new Set(proxy.targets)).toEqual(new Set([new URL(named).host]));
+  await proxy.stop();
+  expect(await isConnected()).toBe(true);
 });

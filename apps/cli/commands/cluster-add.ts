@@ -18,6 +18,7 @@ interface AddFlags extends SettingFlags, Output {
   proxyUrl?: string;
   force?: boolean;
   serviceAccount?: boolean;
+  accountNamespace?: string;
   clusterRole?: string[];
   rotate?: boolean;
   credentialProvider?: string;
@@ -46,8 +47,9 @@ function summary(cluster: Cluster): string {
   return `${endpoint}, Kubernetes ${kubernetesVersion}, ${size}, ${health}`;
 }
 
-function report(flags: Output, { result, cluster }: Added): void {
+function report(flags: Output, { result, cluster, created }: Added): void {
   show(flags, cluster, () => print(`${headlines[result]} ${cluster.name}: ${summary(cluster)}`));
+  if (created.length > 0) printNote(`Created in the cluster: ${created.join(', ')}.`);
   for (const { type, status, reason, message } of cluster.conditions) {
     if (status === 'False') printNote(`Warning: ${type} is False (${reason}). ${message}`);
   }
@@ -88,13 +90,17 @@ async function addAll(contexts: string[], flags: Output, addOne: AddOne): Promis
 }
 
 async function add(givenName: string | undefined, flags: AddFlags): Promise<void> {
-  const { server, tlsServerName, proxyUrl, force } = flags;
+  const { server, tlsServerName, proxyUrl, force, accountNamespace } = flags;
   const { serviceAccount = false, rotate = false, clusterRole: clusterRoles = [] } = flags;
   if (!serviceAccount && (rotate || clusterRoles.length > 0)) {
     throw new Error(
       '--rotate and --cluster-role go with --service-account. ' +
         'To rotate any other credential, add the cluster again with the new kubeconfig.',
     );
+  }
+  if (accountNamespace !== undefined) {
+    if (!serviceAccount) throw new Error('--account-namespace goes with --service-account.');
+    parseInput(nameSchema, accountNamespace, '--account-namespace');
   }
   if (flags.credentialProviderArg && !flags.credentialProvider) {
     throw new Error('--credential-provider-arg goes with --credential-provider.');
@@ -123,7 +129,8 @@ async function add(givenName: string | undefined, flags: AddFlags): Promise<void
     const name = chosenName ?? nameFromContext(context.name);
     if (!name) throw new Error(`The context "${context.name}" gives no name. Name the cluster.`);
     const registration = { name, ...settings, server, tlsServerName, proxyUrl, force };
-    const request = { context, registration, serviceAccount, clusterRoles, rotate, provider };
+    const account = { serviceAccount, accountNamespace, clusterRoles, rotate };
+    const request = { context, registration, provider, ...account };
     return addCluster(client, request, `${step}Contacting ${name}`);
   };
 
@@ -157,6 +164,7 @@ export function addClusterAddCommand(cluster: Command): void {
     .addOption(outputOption())
     .optionsGroup('Service account:')
     .option('--service-account', 'use your credential once, to make Rollcall one of its own')
+    .option('--account-namespace <name>', 'where it goes (default: where it is, else kube-system)')
     .option('--cluster-role <names>', 'grant it these ClusterRoles too', commaSeparated)
     .option('--rotate', 'issue a new token, register it, then revoke the old one')
     .optionsGroup('No stored secret:')

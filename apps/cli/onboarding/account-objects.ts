@@ -4,7 +4,8 @@ import type { NamedObject } from './local-cluster.ts';
 
 export type Secret = V1Secret & NamedObject;
 
-export const ACCOUNT = { namespace: 'kube-system', name: 'rollcall' };
+export const ACCOUNT_NAME = 'rollcall';
+export const DEFAULT_NAMESPACE = 'kube-system';
 export const MANAGED_BY = 'app.kubernetes.io/managed-by';
 export const TOKEN_SECRET = 'kubernetes.io/service-account-token';
 
@@ -22,40 +23,43 @@ export const role = (
   rules,
 });
 
-const binding = (name: string, { kind, metadata }: NamedObject) => ({
-  apiVersion: `${RBAC}/v1`,
-  kind: `${kind}Binding`,
-  metadata: { name, namespace: metadata.namespace, labels },
-  roleRef: { apiGroup: RBAC, kind, name: metadata.name },
-  subjects: [{ kind: 'ServiceAccount', ...ACCOUNT }],
-});
-
 const reader = role('rollcall', [
   { apiGroups: [''], resources: ['nodes', 'namespaces'], verbs: ['get', 'list'] },
   { apiGroups: ['networking.k8s.io'], resources: ['ingressclasses'], verbs: ['get', 'list'] },
 ]);
 
-const renewer = role(
-  'rollcall-renew',
-  [
-    {
-      apiGroups: [''],
-      resources: ['serviceaccounts/token'],
-      resourceNames: [ACCOUNT.name],
-      verbs: ['create'],
-    },
-  ],
-  ACCOUNT.namespace,
-);
+const renewRule = {
+  apiGroups: [''],
+  resources: ['serviceaccounts/token'],
+  resourceNames: [ACCOUNT_NAME],
+  verbs: ['create'],
+};
 
 /** The service account and its rights, in the order in which to create them. */
-export const accountObjects = (clusterRoles: string[], renew: boolean): NamedObject[] => [
-  { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { ...ACCOUNT, labels } },
-  reader,
-  binding('rollcall', reader),
-  ...clusterRoles.map((name) => binding(`rollcall:${name}`, role(name))),
-  ...(renew ? [renewer, binding('rollcall-renew', renewer)] : []),
-];
+export function accountObjects(
+  namespace: string,
+  clusterRoles: string[],
+  renew: boolean,
+): NamedObject[] {
+  const account = { namespace, name: ACCOUNT_NAME };
+  const binding = (name: string, { kind, metadata }: NamedObject) => ({
+    apiVersion: `${RBAC}/v1`,
+    kind: `${kind}Binding`,
+    metadata: { name, namespace: metadata.namespace, labels },
+    roleRef: { apiGroup: RBAC, kind, name: metadata.name },
+    subjects: [{ kind: 'ServiceAccount', ...account }],
+  });
+  // ClusterRoleBindings have no namespace, so their names tell the accounts apart.
+  const prefix = namespace === DEFAULT_NAMESPACE ? 'rollcall' : `rollcall.${namespace}`;
+  const renewer = role('rollcall-renew', [renewRule], namespace);
+  return [
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { ...account, labels } },
+    reader,
+    binding(prefix, reader),
+    ...clusterRoles.map((name) => binding(`${prefix}:${name}`, role(name))),
+    ...(renew ? [renewer, binding('rollcall-renew', renewer)] : []),
+  ];
+}
 
 /** Registrations may share a cluster. Each has its own Secret, so a rotation revokes no other's. */
 export const ownerLabels = (org: string, cluster: string): Record<string, string> => ({
@@ -65,14 +69,18 @@ export const ownerLabels = (org: string, cluster: string): Record<string, string
 });
 
 /** Either holds the token or, for a renewed one, is what it is bound to. Deleting it revokes it. */
-export const newSecret = (owner: Record<string, string>, renew: boolean): Secret => ({
+export const newSecret = (
+  namespace: string,
+  owner: Record<string, string>,
+  renew: boolean,
+): Secret => ({
   apiVersion: 'v1',
   kind: 'Secret',
   type: renew ? 'Opaque' : TOKEN_SECRET,
   metadata: {
-    namespace: ACCOUNT.namespace,
+    namespace,
     name: `rollcall-token-${randomBytes(4).toString('hex')}`,
     labels: owner,
-    annotations: renew ? {} : { 'kubernetes.io/service-account.name': ACCOUNT.name },
+    annotations: renew ? {} : { 'kubernetes.io/service-account.name': ACCOUNT_NAME },
   },
 });

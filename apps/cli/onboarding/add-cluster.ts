@@ -2,7 +2,7 @@ import type { RollcallClient } from '#client';
 import { RollcallError, type Cluster, type Registration } from '#contract';
 import { withSpinner } from '../terminal/spinner.ts';
 import { kubeconfigText } from './local-kubeconfig.ts';
-import type { AccountRequest } from './service-account.ts';
+import type { AccountRequest, Onboarded } from './service-account.ts';
 
 export interface AddRequest extends Omit<AccountRequest, 'existing'> {
   serviceAccount: boolean;
@@ -10,15 +10,17 @@ export interface AddRequest extends Omit<AccountRequest, 'existing'> {
   provider?: { name: string; args?: string[] };
 }
 
-export interface Added {
+export interface Added extends Onboarded {
   result: 'registered' | 'rotated' | 'updated' | 'unchanged';
-  cluster: Cluster;
 }
 
-function resultOf(before: Cluster | undefined, after: Cluster): Added['result'] {
+function resultOf(
+  before: Cluster | undefined,
+  { cluster: after, created }: Onboarded,
+): Added['result'] {
   if (before?.uid !== after.uid) return 'registered';
   if (before.credential.generation !== after.credential.generation) return 'rotated';
-  return before.revision === after.revision ? 'unchanged' : 'updated';
+  return before.revision === after.revision && created.length === 0 ? 'unchanged' : 'updated';
 }
 
 async function findCluster(client: RollcallClient, name: string): Promise<Cluster | undefined> {
@@ -54,7 +56,8 @@ export async function addInCluster(
   const cluster = await client.call('registerCluster', {
     body: { ...registration, inCluster: true },
   });
-  return { result: resultOf(existing, cluster), cluster };
+  const onboarded = { cluster, created: [] };
+  return { result: resultOf(existing, onboarded), ...onboarded };
 }
 
 /** Registers or rotates one context, showing `progress` on a terminal meanwhile. */
@@ -64,11 +67,14 @@ export async function addCluster(
   progress: string,
 ): Promise<Added> {
   const existing = await findCluster(client, request.registration.name);
-  let register = (): Promise<Cluster> => client.call('registerCluster', { body: bodyOf(request) });
+  let register = async (): Promise<Onboarded> => ({
+    cluster: await client.call('registerCluster', { body: bodyOf(request) }),
+    created: [],
+  });
   if (request.serviceAccount) {
     const { prepareServiceAccount } = await import('./service-account.ts');
     register = await prepareServiceAccount(client, { ...request, existing });
   }
-  const cluster = await withSpinner(progress, register);
-  return { result: resultOf(existing, cluster), cluster };
+  const onboarded = await withSpinner(progress, register);
+  return { result: resultOf(existing, onboarded), ...onboarded };
 }

@@ -4,6 +4,7 @@ import {
   createConfiguration,
   KubeConfig,
   KubernetesObjectApi,
+  RbacAuthorizationV1Api,
   ServerConfiguration,
   type AuthenticationV1TokenRequest,
   type KubernetesObject,
@@ -11,6 +12,7 @@ import {
 } from '@kubernetes/client-node';
 import { z } from 'zod';
 import { messageOf } from '../terminal/print.ts';
+import { environmentProxy } from './environment-proxy.ts';
 import { runExecPlugin } from './exec-plugin.ts';
 import type { LocalContext } from './local-kubeconfig.ts';
 
@@ -37,10 +39,12 @@ function reasonOf(error: unknown): string {
   }
 }
 
-const unlessMissing = (error: unknown): undefined => {
-  if (error instanceof ApiException && error.code === 404) return undefined;
-  throw error;
-};
+const unlessStatus =
+  (status: number) =>
+  (error: unknown): undefined => {
+    if (error instanceof ApiException && error.code === status) return undefined;
+    throw error;
+  };
 
 async function signIn(context: LocalContext): Promise<LocalContext['user']> {
   const { exec, ...user } = context.user;
@@ -56,17 +60,21 @@ async function signIn(context: LocalContext): Promise<LocalContext['user']> {
 
 /** A cluster as the person at this machine reaches it, with their own credential. */
 export class LocalCluster {
-  readonly #server: string;
+  /** The server and any proxy, for messages. */
+  readonly #route: string;
   readonly #objects: KubernetesObjectApi;
   readonly #core: CoreV1Api;
+  readonly #rbac: RbacAuthorizationV1Api;
 
   static async open(context: LocalContext): Promise<LocalCluster> {
+    const { server, 'proxy-url': given } = context.cluster;
+    const proxy = given || environmentProxy(String(server), process.env);
     const config = new KubeConfig();
     config.loadFromString(
       JSON.stringify({
         'current-context': 'local',
         contexts: [{ name: 'local', context: { cluster: 'local', user: 'local' } }],
-        clusters: [{ name: 'local', cluster: context.cluster }],
+        clusters: [{ name: 'local', cluster: { ...context.cluster, 'proxy-url': proxy } }],
         users: [{ name: 'local', user: await signIn(context) }],
       }),
     );
@@ -74,9 +82,10 @@ export class LocalCluster {
   }
 
   private constructor(config: KubeConfig) {
-    this.#server = config.getCurrentCluster()?.server ?? '';
+    const { server = '', proxyUrl } = config.getCurrentCluster() ?? {};
+    this.#route = proxyUrl ? `${server} through ${URL.parse(proxyUrl)?.host}` : server;
     const configuration = createConfiguration({
-      baseServer: new ServerConfiguration(this.#server, {}),
+      baseServer: new ServerConfiguration(server, {}),
       authMethods: { default: config },
       promiseMiddleware: [
         {
@@ -90,21 +99,19 @@ export class LocalCluster {
     });
     this.#objects = new KubernetesObjectApi(configuration);
     this.#core = new CoreV1Api(configuration);
+    this.#rbac = new RbacAuthorizationV1Api(configuration);
   }
 
   #attempt<Result>(what: string, request: Promise<Result>): Promise<Result> {
     return request.catch((cause: unknown) => {
-      throw new Error(
-        `Cannot ${what} at ${this.#server} with your kubeconfig: ${reasonOf(cause)}`,
-        {
-          cause,
-        },
-      );
+      throw new Error(`Cannot ${what} at ${this.#route} with your kubeconfig: ${reasonOf(cause)}`, {
+        cause,
+      });
     });
   }
 
   read<Found extends NamedObject>(object: Found): Promise<Found | undefined> {
-    const request = this.#objects.read<Found>(object).catch(unlessMissing);
+    const request = this.#objects.read<Found>(object).catch(unlessStatus(404));
     return this.#attempt(`read ${describeObject(object)}`, request);
   }
 
@@ -113,7 +120,7 @@ export class LocalCluster {
   }
 
   async delete(object: NamedObject): Promise<void> {
-    const request = this.#objects.delete(object).catch(unlessMissing);
+    const request = this.#objects.delete(object).catch(unlessStatus(404));
     await this.#attempt(`delete ${describeObject(object)}`, request);
   }
 
@@ -126,6 +133,13 @@ export class LocalCluster {
       kind: 'Secret',
       metadata: { name: '', ...secret.metadata },
     }));
+  }
+
+  /** The namespaces of the accounts in these ClusterRoleBindings; none if they may not be listed. */
+  async boundNamespaces(labelSelector: string): Promise<string[]> {
+    const request = this.#rbac.listClusterRoleBinding({ labelSelector }).catch(unlessStatus(403));
+    const { items = [] } = (await this.#attempt('list ClusterRoleBindings', request)) ?? {};
+    return items.flatMap(({ subjects = [] }) => subjects.flatMap((one) => one.namespace ?? []));
   }
 
   async requestToken(

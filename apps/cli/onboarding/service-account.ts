@@ -5,8 +5,9 @@ import { clusterSettingsSchema, type Cluster, type Registration } from '#contrac
 import { replaceSettings } from '../replace-settings.ts';
 import { messageOf } from '../terminal/print.ts';
 import {
-  ACCOUNT,
+  ACCOUNT_NAME,
   accountObjects,
+  DEFAULT_NAMESPACE,
   MANAGED_BY,
   newSecret,
   ownerLabels,
@@ -25,6 +26,14 @@ export interface AccountRequest {
   existing?: Cluster;
   clusterRoles: string[];
   rotate: boolean;
+  /** By default where this registration's account already is, else kube-system. */
+  accountNamespace?: string;
+}
+
+export interface Onboarded {
+  cluster: Cluster;
+  /** The objects that were made in the cluster, such as "ClusterRoleBinding rollcall:view". */
+  created: string[];
 }
 
 const TOKEN_WAIT_MS = 30_000;
@@ -35,6 +44,32 @@ async function checkRolesExist(local: LocalCluster, names: string[]): Promise<vo
     if (await local.read(role(name))) continue;
     throw new Error(`The cluster has no ClusterRole ${name}. See "kubectl get clusterroles".`);
   }
+}
+
+async function checkNamespaceExists(local: LocalCluster, name: string): Promise<void> {
+  if (await local.read({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })) return;
+  throw new Error(`The cluster has no namespace ${name}. Run "kubectl create namespace ${name}".`);
+}
+
+/**
+ * A registration's Secrets, newest first. Anyone can label a Secret in a namespace of their own, so
+ * only namespaces that were asked for, or that a ClusterRoleBinding names, are searched.
+ */
+async function findSecrets(
+  local: LocalCluster,
+  owner: Record<string, string>,
+  namespace = DEFAULT_NAMESPACE,
+): Promise<Secret[]> {
+  const selector = Object.entries(owner).map((label) => label.join('='));
+  const namespaces = new Set([
+    namespace,
+    ...(await local.boundNamespaces(`${MANAGED_BY}=rollcall`)),
+  ]);
+  const found = await Promise.all(
+    [...namespaces].map((each) => local.listSecrets(each, selector.join(','))),
+  );
+  const born = ({ metadata }: Secret): number => Number(metadata.creationTimestamp);
+  return found.flat().sort((a, b) => born(b) - born(a));
 }
 
 /** An object that someone else made may carry rights that were never meant for Rollcall. */
@@ -58,12 +93,15 @@ async function storedToken(local: LocalCluster, secret: Secret): Promise<string>
   );
 }
 
-const boundToken = (local: LocalCluster, { metadata: { name, uid } }: Secret): Promise<string> =>
-  local.requestToken(ACCOUNT, {
+function boundToken(local: LocalCluster, { metadata }: Secret): Promise<string> {
+  const { namespace = DEFAULT_NAMESPACE, name, uid } = metadata;
+  const account = { namespace, name: ACCOUNT_NAME };
+  return local.requestToken(account, {
     audiences: [],
     expirationSeconds: RENEWED_TOKEN_SECONDS,
     boundObjectRef: { apiVersion: 'v1', kind: 'Secret', name, uid },
   });
+}
 
 /** Stands for how the registry reaches the cluster, which the registry keeps sealed. */
 function routeDigest({ context, registration }: AccountRequest): string {
@@ -107,7 +145,7 @@ async function undo(local: LocalCluster, created: NamedObject[], cause: unknown)
 export async function prepareServiceAccount(
   client: RollcallClient,
   request: AccountRequest,
-): Promise<() => Promise<Cluster>> {
+): Promise<() => Promise<Onboarded>> {
   const { org, role: callerRole } = await client.call('whoami', {});
   if (callerRole === 'viewer') throw new Error('Adding a cluster needs an editor or admin token.');
   const local = await LocalCluster.open(request.context);
@@ -119,19 +157,18 @@ async function register(
   local: LocalCluster,
   owner: Record<string, string>,
   request: AccountRequest,
-): Promise<Cluster> {
-  const { context, registration, existing, clusterRoles, rotate } = request;
+): Promise<Onboarded> {
+  const { context, registration, existing, clusterRoles, rotate, accountNamespace } = request;
   const renew = registration.renew ?? existing?.renew ?? false;
   const route = routeDigest(request);
 
   await checkRolesExist(local, clusterRoles);
-  const selector = Object.entries(owner).map((label) => label.join('='));
-  const secrets = await local.listSecrets(ACCOUNT.namespace, selector.join(','));
-  const fits = ({ type, data }: Secret): boolean =>
-    renew ? data?.route === route : type === TOKEN_SECRET;
-  const born = ({ metadata }: Secret): number => Number(metadata.creationTimestamp);
-  const fitting = secrets.filter(fits).sort((a, b) => born(b) - born(a));
-  const kept = rotate ? undefined : fitting[0];
+  if (accountNamespace) await checkNamespaceExists(local, accountNamespace);
+  const secrets = await findSecrets(local, owner, accountNamespace);
+  const namespace = accountNamespace ?? secrets[0]?.metadata.namespace ?? DEFAULT_NAMESPACE;
+  const fits = ({ type, data, metadata }: Secret): boolean =>
+    metadata.namespace === namespace && (renew ? data?.route === route : type === TOKEN_SECRET);
+  const kept = rotate ? undefined : secrets.find(fits);
 
   const created: NamedObject[] = [];
   async function create<Made extends NamedObject>(object: Made): Promise<Made> {
@@ -141,17 +178,24 @@ async function register(
   }
 
   async function establish(): Promise<Cluster> {
-    for (const object of accountObjects(clusterRoles, renew)) {
+    for (const object of accountObjects(namespace, clusterRoles, renew)) {
       if (!(await isPresent(local, object))) await create(object);
     }
     // Each TokenRequest gives another token, so one that Rollcall still renews is left in place.
     if (kept && renew && existing?.renew && secrets.length === 1) {
       const { connected } = await client.call('getClusterStatus', { name: existing.name });
       const settings = clusterSettingsSchema.partial().strip().parse(registration);
-      if (connected) return replaceSettings(client, existing, settings);
+      if (connected) {
+        await client.call('refreshCluster', { name: existing.name });
+        return replaceSettings(client, existing, settings);
+      }
     }
     const secret =
-      kept ?? (await create({ ...newSecret(owner, renew), data: renew ? { route } : undefined }));
+      kept ??
+      (await create({
+        ...newSecret(namespace, owner, renew),
+        data: renew ? { route } : undefined,
+      }));
     const token = await (renew ? boundToken : storedToken)(local, secret);
     const kubeconfig = kubeconfigText({ ...context, user: { token } });
     return client.call('registerCluster', { body: { ...registration, renew, kubeconfig } });
@@ -162,7 +206,7 @@ async function register(
     local,
     secrets.filter((secret) => secret !== kept),
   );
-  if (failures.length === 0) return cluster;
+  if (failures.length === 0) return { cluster, created: created.map(describeObject) };
   throw new Error(
     ['The new token is registered, but an old one still works.', ...failures].join('\n'),
   );
