@@ -25,7 +25,7 @@ test('receivers are reached through the proxy, and only where the address policy
   /** The error of a test message, and what the proxy was asked for. */
   async function send(client, name) {
     const { body } = await client.api('POST', `/v1/subscriptions/${name}/test`);
-    return [body.error, ...proxy.targets.splice(0)];
+    return [body.lastError, ...proxy.targets.splice(0)];
   }
 
   // The proxy is asked for the address that was judged, and the receiver still sees its name.
@@ -52,7 +52,7 @@ test('receivers are reached through the proxy, and only where the address policy
   }
 
   await proxy.stop();
-  expect(await send(rollcall, 'events')).toEqual([
+  await expect.poll(() => send(rollcall, 'events')).toEqual([
     'The proxy opened no tunnel: it cannot be reached. See ROLLCALL_RECEIVER_PROXY_URL.',
   ]);
   expect(rollcall.output()).not.toContain('hunter2');

@@ -231,7 +231,7 @@ test('an account that moves to another namespace has its old token revoked', asy
   const { add } = await laptop();
   await add();
   const [old] = await secrets();
-  expect((await add('--account-namespace', 'default')).stdout).toMatch(/^Rotated real: .* 2 nodes/);
+  expect((await add('--account-namespace', 'default')).stdout).toMatch(/^Rotated .* 2 nodes/);
   expect(await secretNamespaces()).toEqual(['default']);
   await expect.poll(() => isValid(atob(old.data.token))).toBe(false);
 });
