@@ -49,7 +49,12 @@ const anyStep = fc.oneof(
   { weight: 3, arbitrary: step('patch', { name, settings }) },
   {
     weight: 2,
-    arbitrary: step('register', { name, settings, server: oneOf('dev', 'prod'), provided: fc.boolean() }),
+    arbitrary: step('register', {
+      name,
+      settings,
+      server: oneOf('dev', 'prod'),
+      provided: fc.boolean(),
+    }),
   },
   step('remove', { name }),
   step('sync', { name, selector }),

@@ -52,8 +52,10 @@ test('receivers are reached through the proxy, and only where the address policy
   }
 
   await proxy.stop();
-  await expect.poll(() => send(rollcall, 'events')).toEqual([
-    'The proxy opened no tunnel: it cannot be reached. See ROLLCALL_RECEIVER_PROXY_URL.',
-  ]);
+  await expect
+    .poll(() => send(rollcall, 'events'))
+    .toEqual([
+      'The proxy opened no tunnel: it cannot be reached. See ROLLCALL_RECEIVER_PROXY_URL.',
+    ]);
   expect(rollcall.output()).not.toContain('hunter2');
 });
