@@ -106,4 +106,10 @@ test('a restore that is recorded again keeps its cutoff, and a later one names i
   expect((await admin('restored')).stdout).toMatch(
     new RegExp(`ends at position ${later.position}, .*\n.*same restore.* ${position}, ${time}`),
   );
+
+  const first = { lastPosition: position, lastTime: time };
+  const second = { lastPosition: later.position, lastTime: later.time };
+  expect(await restored()).toMatchObject({ ...second, earlier: [first] });
+  await newToken(rollcall, 'latest', 'viewer');
+  expect((await restored()).earlier).toEqual([second, first]);
 });

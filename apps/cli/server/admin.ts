@@ -135,10 +135,10 @@ export function restored(settings: Settings, options: Output): Promise<void> {
     show(options, { orgs }, () => {
       for (const { org, lastPosition, lastTime, earlier, ...revived } of orgs) {
         print(`Org ${org}: the backup ends at position ${lastPosition}, ${lastTime}.`);
-        if (earlier) {
+        for (const cutoff of earlier) {
           print(
             '  A restore was recorded before. If this is the same restore, the backup ends at ' +
-              `position ${earlier.lastPosition}, ${earlier.lastTime}.`,
+              `position ${cutoff.lastPosition}, ${cutoff.lastTime}.`,
           );
         }
         for (const [kind, names] of Object.entries(revived))

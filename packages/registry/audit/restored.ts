@@ -12,8 +12,8 @@ interface Cutoff {
 /** What a restored backup holds. Any of it may have been revoked or removed after `lastTime`. */
 export interface Revived extends Cutoff {
   org: string;
-  /** The cutoff of the last restore before this one, if other events followed that. */
-  earlier?: Cutoff;
+  /** The other cutoffs that the log records, newest first. */
+  earlier: Cutoff[];
   tokens: string[];
   clusters: string[];
   subscriptions: string[];
@@ -21,15 +21,17 @@ export interface Revived extends Cutoff {
 
 /**
  * A log that ends with the record of a restore keeps that record's cutoff. Once other events
- * follow it, the log cannot tell a repeated run from a newer backup, so both cutoffs are given.
+ * follow it, the log cannot tell a repeated run from a newer backup, so every cutoff is given.
  */
-async function findCutoff({ tx, org }: Writer): Promise<Cutoff & { earlier?: Cutoff }> {
+async function findCutoff({ tx, org }: Writer): Promise<Cutoff & { earlier: Cutoff[] }> {
   const head = await readHead(tx, org);
   const end = { lastPosition: head.position, lastTime: head.time.toISOString() };
-  const found = await readEntries(tx, org, { types: ['BackupRestored'], order: 'desc', limit: 1 });
-  const [last] = found.map(parseEntry);
-  if (last?.type !== 'BackupRestored') return end;
-  return last.position === head.position ? last.data : { ...end, earlier: last.data };
+  const found = await readEntries(tx, org, { types: ['BackupRestored'], order: 'desc' });
+  const restores = found.map(parseEntry).filter((event) => event.type === 'BackupRestored');
+  const cutoff = restores[0]?.position === head.position ? restores[0].data : end;
+  const others = new Map(restores.map(({ data }) => [data.lastPosition, data]));
+  others.delete(cutoff.lastPosition);
+  return { ...cutoff, earlier: [...others.values()] };
 }
 
 /** Marks in an org's log that whatever followed the backup is lost. */
