@@ -21,6 +21,8 @@ export interface EntryFilter {
   topic?: string;
   types?: readonly string[];
   actor?: string;
+  /** Text that the event's JSON holds. No index serves it, so give another filter too. */
+  containing?: string;
 }
 
 /** A page ends at `limit` events or before `bytes` of text. Its first event is there whatever its size. */
@@ -48,7 +50,7 @@ const toEntry = ({ position, type, subject, text, hash }: Row): Entry => ({
 });
 
 export async function readPage(db: Executor, org: string, query: PageQuery): Promise<Page> {
-  const { after = 0, before, subject, subjects, topic, types, actor } = query;
+  const { after = 0, before, subject, subjects, topic, types, actor, containing } = query;
   const { limit = PAGE_EVENTS, bytes = PAGE_BYTES } = query;
   const conditions = [
     sql`org = ${org} and position > ${after}`,
@@ -58,6 +60,7 @@ export async function readPage(db: Executor, org: string, query: PageQuery): Pro
     topic !== undefined && sql`topic = ${topic}`,
     types !== undefined && sql`type in (${sql.join(types)})`,
     actor !== undefined && sql`actor = ${actor}`,
+    containing !== undefined && sql`strpos(text, ${containing}) > 0`,
   ].filter((condition) => condition !== false);
   const order = query.order === 'desc' ? sql`position desc` : sql`position`;
   // octet_length reads a stored text's header, so the texts that do not fit are never fetched.

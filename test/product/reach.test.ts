@@ -34,11 +34,11 @@ const provide = (caller, name, { server, caData }, fields = {}, more = {}) =>
     ...fields,
   });
 
-const sync = (caller, name, cluster, selector) =>
+const sync = (caller, name, cluster, selector, namespace?) =>
   caller.api('POST', '/v1/syncs', {
     name,
     resource: { apiVersion: 'v1', kind: 'Secret' },
-    source: { cluster },
+    source: { cluster, namespace },
     target: { selector },
   });
 
@@ -55,6 +55,25 @@ test("a token cannot relabel a cluster into its maker's selector", async () => {
   expect(await register(child, 'prod', prod, DEV)).toMatchObject(forbidden('env=dev'));
   expect(await relabel(child, 'prod', { x: 'y', team: 'shop' })).toMatchObject(ok);
   expect(await relabel(owner, 'prod', { env: 'dev' })).toMatchObject(ok);
+});
+
+test('only a selector that a token or its makers had is closed to it, even once they are revoked', async () => {
+  const owner = await nextOrg();
+  const prod = await enrol(owner, 'prod', PROD, { token: PROVIDED });
+  const maker = await newToken(owner, 'maker', 'admin', IN_DEV);
+  const middle = await newToken(maker, 'middle', 'admin', { selector: 'team=a' });
+  const child = await newToken(middle, 'child', 'editor', { selector: 'x=y' });
+  for (const name of ['maker', 'middle']) await owner.api('DELETE', `/v1/tokens/${name}`);
+  const namesake = await newToken(owner, 'middle', 'editor', { selector: 'env=dev,team=a' });
+  const labels = { env: 'dev', team: 'b' };
+
+  expect(await relabel(child, 'prod', labels)).toMatchObject(forbidden('maker, env=dev'));
+  expect(await relabel(namesake, 'prod', labels)).toMatchObject(ok);
+  expect(await provide(child, 'prod', prod)).toMatchObject(forbidden('maker, env=dev'));
+  expect(await provide(namesake, 'prod', prod)).toMatchObject(created);
+  for (const caller of [child, namesake]) {
+    expect(await relabel(caller, 'prod', { team: 'a' })).toMatchObject(forbidden('env=dev,team=a'));
+  }
 });
 
 test("a token cannot bring a provider's credential within its selector", async () => {
@@ -144,6 +163,38 @@ test('an admin with a selector joins no sync that leads out of it', async () => 
   ).toMatchObject(created);
 });
 
+test('an admin with a selector lifts no bound that holds back a sync leading out of it', async () => {
+  const owner = await nextOrg();
+  await enrol(owner, 'prod', PROD);
+  await enrol(owner, 'dev', DEV);
+  const admin = await newToken(owner, 'deputy', 'admin', IN_DEV);
+  const bound = (caller, name, namespaces) =>
+    caller.api('PATCH', `/v1/clusters/${name}`, { namespaces });
+
+  for (const [from, to, namespace] of [
+    ['prod', 'dev', undefined],
+    ['prod', 'dev', 'bank'],
+    ['dev', 'prod', 'bank'],
+  ]) {
+    expect(await sync(owner, 'copy', from, `env=${to}`, namespace)).toMatchObject(created);
+    for (const name of [from, to]) {
+      await bound(owner, name, ['shop']);
+      expect(await bound(admin, name, [])).toMatchObject(forbidden('sync copy'));
+      const takes = (added) => (namespace ? added === namespace : name === to);
+      for (const added of ['bank', 'other']) {
+        const { status } = await bound(admin, name, ['shop', added]);
+        expect(status, `${added} on ${name}`).toBe(takes(added) ? 403 : 200);
+      }
+      await bound(owner, name, []);
+    }
+    await owner.api('DELETE', '/v1/syncs/copy');
+  }
+
+  await sync(owner, 'within', 'dev', 'env=dev');
+  await bound(owner, 'dev', ['shop']);
+  expect(await bound(admin, 'dev', [])).toMatchObject(ok);
+});
+
 test("a sync's origin cannot leave the selector and then take a provider's credential", async () => {
   const admin = await newToken(await nextOrg(), 'deputy', 'admin', IN_DEV);
   const prod = await enrol(admin, 'origin', DEV, { token: PROVIDED });
@@ -157,6 +208,10 @@ test('a token with a selector neither makes a source nor replaces its hub', asyn
   const admin = await newToken(owner, 'deputy', 'admin', IN_DEV);
   expect(await source(admin, 'fleet', 'hub')).toMatchObject(forbidden('no selector'));
   expect(await source(owner, 'fleet', 'hub')).toMatchObject(created);
+  await owner.api('PATCH', '/v1/clusters/hub', { namespaces: ['shop'] });
+  expect(await admin.api('PATCH', '/v1/clusters/hub', { namespaces: [] })).toMatchObject(
+    forbidden('no selector'),
+  );
   await admin.api('DELETE', '/v1/clusters/hub');
   expect(await register(admin, 'hub', await simulate(), DEV)).toMatchObject(
     forbidden('no selector'),

@@ -54,7 +54,7 @@ export async function withdrawToken(writer: Writer, name: string): Promise<boole
   return true;
 }
 
-/** The selector of a new token: its maker's, then its own. `checkBound` relies on that order. */
+/** The selector of a new token: its maker's, then its own. `selectorEntered` relies on that order. */
 function selectorWithin(
   maker: Principal,
   { gateway = 'none', selector = '' }: TokenRequest,

@@ -9,11 +9,13 @@ import {
 } from '#contract';
 import { authorize, type Principal } from '../access/principal.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
+import { widens } from '../clusters/escalation.ts';
 import { loadCluster } from '../clusters/projection.ts';
 import type { Writer } from '../write.ts';
 import { readBridges } from './queries.ts';
 
 type Labelled = { name: string; labels: Labels };
+type Bounded = Labelled & { namespaces: string[] };
 
 const outside = ({ selector }: Principal, cause: string, remedy = 'Use another token.') =>
   new RollcallError(
@@ -50,26 +52,31 @@ export function checkSyncControl(principal: Principal, sync: SyncRequest, origin
 
 /**
  * Only an admin that reaches both ends brings a cluster into a sync or a source: as a target it
- * receives what may be Secrets, and as the origin it decides what others get. `before` is its
- * earlier labels, and is absent for a new cluster.
+ * receives what may be Secrets, and as the origin it decides what others get. Lifting a bound
+ * that kept it out brings it in too. `before` is absent for a new cluster.
  */
 export async function checkEnlisting(
   { tx, org }: Writer,
   principal: Principal,
-  cluster: Labelled,
-  before?: Labels,
+  cluster: Bounded,
+  before?: Bounded,
 ): Promise<void> {
   if (principal.role === 'admin' && !principal.selector) return;
+  const opens = (namespace?: string): boolean =>
+    !before || widens(before.namespaces, cluster.namespaces, namespace);
   for (const { kind, state } of await readBridges(tx, { org })) {
-    const origin = kind === 'sync' ? state.source.cluster : state.cluster;
-    if (!before && origin === cluster.name) {
+    // No bound names '', so a reader of all namespaces is let in only when the bound is gone.
+    const { cluster: origin, namespace = '' } = kind === 'sync' ? state.source : state;
+    if (origin === cluster.name && opens(namespace)) {
       authorize(principal, 'admin', `Registering the cluster that the ${kind} ${state.name} reads`);
       if (kind === 'sync') checkSyncControl(principal, state, cluster);
       else checkSourceControl(principal);
     }
     if (kind !== 'sync') continue;
     const selects = parseSelector(state.target.selector);
-    if (!selects(cluster.labels) || (before && selects(before))) continue;
+    const joins =
+      !before || !selects(before.labels) || opens(state.target.namespace ?? state.source.namespace);
+    if (!selects(cluster.labels) || !joins) continue;
     authorize(principal, 'admin', `Making a cluster a target of the sync ${state.name}`);
     const read = origin === cluster.name ? cluster : await loadCluster(tx, org, origin);
     checkOrigin(principal, state, read);

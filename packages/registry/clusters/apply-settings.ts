@@ -26,9 +26,9 @@ export async function applySettings(
   cluster: ClusterState,
   wanted: ClusterSettings,
 ): Promise<void> {
-  checkBound(principal, cluster, wanted);
+  await checkBound(writer.tx, principal, cluster, wanted);
   const changed = { ...cluster, ...wanted };
-  await checkEnlisting(writer, principal, changed, cluster.labels);
+  await checkEnlisting(writer, principal, changed, cluster);
   if (wanted.ttl !== null && wanted.ttl !== cluster.ttl) {
     await checkReimport(writer, principal, changed);
   }

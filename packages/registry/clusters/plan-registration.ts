@@ -112,8 +112,8 @@ export async function planRegistration(
         };
 
   const wanted = wantedSettings(seen, body, plan);
-  if (seen) checkBound(principal, seen, wanted);
+  if (seen) await checkBound(registry.db, principal, seen, wanted);
   if (seen && moves) authorize(principal, 'admin', "Changing a cluster's server");
-  if (borrows) checkProviderUse(principal, wanted);
+  if (borrows) await checkProviderUse(registry.db, principal, wanted);
   return plan;
 }

@@ -62,7 +62,7 @@ async function enrol(
   const cluster = { name: body.name, uid: secret.uid, probe: settings.probe };
   const dates = datesOf(writer, plan, found);
   const facts = publicFacts(plan.connection, dates, secret.generation, writer.time);
-  await checkEnlisting(writer, principal, { name: body.name, labels: settings.labels });
+  await checkEnlisting(writer, principal, { name: body.name, ...settings });
   if (settings.default) await clearDefault(writer);
   await writer.append([
     {
@@ -116,7 +116,7 @@ async function commit(
   if (current) {
     // To a selector, the name now stands for another cluster, which joins its syncs anew.
     if (plan.redirects && principal.selector) {
-      await checkEnlisting(writer, principal, { name: body.name, labels: settings.labels });
+      await checkEnlisting(writer, principal, { name: body.name, ...settings });
     }
     if (secret) {
       await rotateCredential(
