@@ -123,6 +123,10 @@ const READS = [
   'get configmap keep -o yaml',
   'get configmaps --chunk-size=1 --field-selector=metadata.name!=x -o name',
   'describe configmap keep',
+  'describe pod web',
+  'events',
+  'get namespace shop',
+  'get --raw /api/v1/namespaces/shop/pods?watch=1&timeoutSeconds=1',
   'logs web --tail=2',
   'logs web --follow',
   'wait --for=jsonpath={.spec.nodeName}=worker pod/web',
@@ -168,7 +172,13 @@ test('kubectl changes a cluster in the same way directly and through the gateway
     'scale deployment web --replicas=3',
     'set image deployment/web web=web:2',
     'get deployment web --subresource=scale -o json',
+    'rollout pause deployment/web',
+    'rollout history deployment/web',
+    'autoscale deployment web --max=2 --dry-run=server -o name',
     'delete deployment web',
+    failing('create token default --duration=1s'),
+    'drain worker --force --dry-run=server',
+    'get --raw /livez?verbose',
     'get secret password -o yaml',
     'cordon worker',
     'uncordon worker',
@@ -181,6 +191,7 @@ test('kubectl changes a cluster in the same way directly and through the gateway
   ];
   const expected = await transcript(direct, steps);
   expect(await transcript(writing, steps)).toEqual(expected);
+  expect(rollcall.output()).not.toContain('MaxListenersExceededWarning');
 });
 
 test('kubectl notices nothing when a balancer has forgotten its connections', async () => {

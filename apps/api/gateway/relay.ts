@@ -165,6 +165,8 @@ class Relay implements Dispatcher.DispatchHandler {
     response
       .writeHead(101, { ...passed, connection: 'Upgrade', upgrade: request.headers.upgrade })
       .flushHeaders();
+    // As both ends of the pipeline, the socket gets more listeners than Node's warning allows.
+    caller.setMaxListeners(2 * caller.getMaxListeners());
     pipeline(caller, cluster, caller, () => {
       caller.destroy();
       cluster.destroy();
