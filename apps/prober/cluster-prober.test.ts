@@ -68,14 +68,16 @@ function narrowHop(perSecond, excess) {
 }
 
 /** A prober at the default settings, with clusters of its own. */
-function startProber(size, failureThreshold = 3) {
+function startProber(size, failureThreshold = 3, intervalMs = 5000) {
   const policy = {};
-  const timing = { intervalMs: 5000, timeoutMs: 5000, leastGapMs: 500, failureThreshold };
+  const timing = { intervalMs, timeoutMs: 5000, leastGapMs: 500, failureThreshold };
   const states = Array(size).fill({ reason: 'Healthy', streak_key: '', streak: 0 });
   const lastHealthy = Array(size).fill(0);
   const changes = [];
+  const database = { away: false };
 
   function add(round) {
+    if (database.away) return;
     const { target, reason } = round;
     const { id } = target;
     if (reason === 'Healthy') lastHealthy[id] = Date.now();
@@ -102,6 +104,7 @@ function startProber(size, failureThreshold = 3) {
   setInterval(startRounds, timing.intervalMs);
 
   return {
+    database,
     /** How many clusters have changed to each reason. */
     changes: () => changes.reduce((sums, one) => ({ ...sums, [one]: (sums[one] ?? 0) + 1 }), {}),
     unseen: () => lastHealthy.filter((time) => time <= network.cutAt).length,
@@ -220,4 +223,15 @@ test('a few slow links beside an outage delay it only briefly', async () => {
   change((id) => [id < 4 ? 1200 : Infinity]);
   await pass(30);
   expect(prober.changes()).toEqual({ Timeout: 96 });
+});
+
+test('an outage whose first rounds were not recorded does not wait for a long interval', async () => {
+  const prober = startProber(1, 3, 3_600_000);
+  await pass(3599);
+  change(() => [20, 'ECONNREFUSED']);
+  prober.database.away = true;
+  await pass(60);
+  prober.database.away = false;
+  await pass(95);
+  expect(prober.changes()).toEqual({ ConnectionRefused: 1 });
 });

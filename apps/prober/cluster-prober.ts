@@ -35,6 +35,8 @@ const FAILING_CONNECTION_MS = 30_000;
 const RETRY_MS = { path: 1000, rollcall: 5000 };
 /** After enough failures, the next is asked for only if Ready has not changed within this time. */
 const RECORDING_MS = 3000;
+/** When twice as many have not changed it, rounds come this far apart, or at the interval. */
+const UNRECORDED_MS = 30_000;
 /** An inventory may borrow a connection that answers this fast. */
 const QUICK_MS = 300;
 
@@ -253,14 +255,19 @@ export class ClusterProber {
     this.#planRound(waitMs, () => true);
   }
 
-  /** While a change is unconfirmed the next round comes early, though not for ever if it flaps. */
+  /**
+   * While a change is unconfirmed the next round comes early. The rounds so far may have been lost
+   * to a failed write, so they only slow down, and a long interval cannot keep a dead cluster True.
+   */
   #planFollowUp(reason: RoundReason): void {
     const unconfirmed = () => reason !== this.target.reason;
-    if (this.#streak === 0 || this.#streak > 2 * this.target.failureThreshold) return;
+    if (this.#streak === 0) return;
+    const { failureThreshold } = this.target;
     // A crowd that dialled again in one burst would lose to a rate limit just as before.
     const jitter = isCrowded(this.#dials.traffic) ? 0.7 + 0.6 * Math.random() : 1;
     const now = this.#parts.registry.clock.now();
-    const recording = this.#streak >= this.target.failureThreshold ? now + RECORDING_MS : 0;
+    const recordingMs = this.#streak > 2 * failureThreshold ? UNRECORDED_MS : RECORDING_MS;
+    const recording = this.#streak >= failureThreshold ? now + recordingMs : 0;
     const due = Math.max(this.#started + jitter * CONFIRMATION_GAP_MS, this.#retryAfter, recording);
     this.#planRound(due - now, () => {
       if (!unconfirmed()) this.#streak = 0;
