@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { selectorSchema } from './labels.ts';
-import { cidrSchema, nameSchema, timeInputSchema, timeSchema } from './values.ts';
+import { cidrSchema, MAX_RANGE_LENGTH, nameSchema, timeInputSchema, timeSchema } from './values.ts';
 
 /** From weakest to strongest. */
 export const roles = ['viewer', 'editor', 'admin'] as const;
@@ -42,8 +42,6 @@ export type Token = z.infer<typeof tokenSchema>;
 const secretSchema = z.string().describe('Shown this once');
 export const newTokenSchema = tokenSchema.extend({ token: secretSchema });
 export type NewToken = z.infer<typeof newTokenSchema>;
-
-const MAX_RANGE_LENGTH = 64;
 
 const rangeSchema = cidrSchema
   .refine((text) => text.length <= MAX_RANGE_LENGTH, `may have ${MAX_RANGE_LENGTH} characters`)

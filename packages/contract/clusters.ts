@@ -11,6 +11,7 @@ import {
 import {
   cidrOrAddressSchema,
   durationSchema,
+  MAX_RANGE_LENGTH,
   nameSchema,
   positionSchema,
   queryIntegerSchema,
@@ -84,6 +85,12 @@ const settingsShape = {
   planning: planningSchema,
 };
 
+/** A prefix length may start with any number of zeros. Only requests are held to this limit. */
+const endpointsInputSchema = settingsShape.serverEndpoints.refine(
+  (endpoints) => endpoints.every(({ clientCIDR }) => clientCIDR.length <= MAX_RANGE_LENGTH),
+  `a clientCIDR may have ${MAX_RANGE_LENGTH} characters`,
+);
+
 /** The fields of a cluster that its owners set. */
 export const clusterSettingsSchema = z.strictObject(settingsShape);
 export type ClusterSettings = z.output<typeof clusterSettingsSchema>;
@@ -130,7 +137,7 @@ export const clusterPatchSchema = z
         failureThreshold: probeShape.failureThreshold.nullish(),
       })
       .nullable(),
-    serverEndpoints: settingsShape.serverEndpoints.nullable(),
+    serverEndpoints: endpointsInputSchema.nullable(),
     authInfo: z
       .strictObject({
         user: referencePatchSchema.nullish(),
@@ -184,6 +191,7 @@ export const registrationSchema = clusterSettingsSchema
   .extend({
     name: nameSchema,
     planning: planningInputSchema.optional(),
+    serverEndpoints: endpointsInputSchema.optional(),
     kubeconfig: credentialTextSchema.optional().describe('The text of a kubeconfig'),
     context: textSchema(2048).optional(),
     server: textSchema(2048).optional(),

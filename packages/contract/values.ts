@@ -71,6 +71,9 @@ const isAddress = (text: string): boolean => ipSchema.safeParse(text).success;
 const isCidr = (text: string): boolean =>
   isAddress(text.split('/')[0] ?? '') && ipaddr.isValidCIDR(text);
 
+/** The longest CIDR range that a request may hold. */
+export const MAX_RANGE_LENGTH = 64;
+
 export const cidrSchema = z.string().refine(isCidr, 'must be a CIDR range, such as 10.0.0.0/8');
 
 export const cidrOrAddressSchema = z

@@ -91,6 +91,16 @@ test('planning holds 256 ordinary overrides, and not over 64 KiB', async () => {
   expect(await register(rollcall, 'planned', cluster, large)).toMatchObject(refusal);
 });
 
+test('a clientCIDR cannot be padded past 64 characters', async () => {
+  const endpoints = (clientCIDR) => ({ serverEndpoints: [{ clientCIDR, serverAddress: 'a:443' }] });
+  const longest = endpoints('0000:0000:0000:0000:0000:ffff:255.255.255.255/128');
+  const cluster = await enrol(rollcall, 'padded', longest);
+  const refusal = problem(400, 'invalid_request', 'a clientCIDR may have 64 characters');
+  const padded = endpoints(`10.0.0.0/${'0'.repeat(900_000)}8`);
+  expect(await patch(rollcall, 'padded', padded)).toMatchObject(refusal);
+  expect(await register(rollcall, 'padded', cluster, padded)).toMatchObject(refusal);
+});
+
 test('an org may use 20 probe intervals', async () => {
   const org = await newOrg(rollcall, 'timed');
   const every = (minutes) => ({ probe: { interval: `${minutes}m` } });
