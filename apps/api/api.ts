@@ -10,6 +10,7 @@ import { gatewayHandlers } from './gateway-handlers.ts';
 import { mountKubernetesApi } from './kubernetes/mount.ts';
 import { logHandlers } from './log-handlers.ts';
 import { mountRoutes, sendJson } from './mount-routes.ts';
+import { withOrgLimits } from './org-limits.ts';
 import { Replies } from './replies.ts';
 
 /** Adds the REST API, the Kubernetes API and the console. */
@@ -20,14 +21,15 @@ export function mountApi(app: Express, door: Door): void {
   app.get('/openapi.json', (_request, response) => {
     sendJson(response, (document ??= JSON.stringify(openApiDocument())));
   });
-  mountRoutes(app, door, replies, {
+  const handlers = {
     ...clusterHandlers(registry),
     ...logHandlers(door, replies),
     ...accessHandlers(registry),
     ...alertHandlers(registry, replies),
-    ...gatewayHandlers(door),
+    ...gatewayHandlers(door, replies),
     ...bridgeHandlers(registry),
-  });
+  };
+  mountRoutes(app, door, replies, withOrgLimits(registry, handlers));
   mountKubernetesApi(app, door, replies);
   mountConsole(app);
 }

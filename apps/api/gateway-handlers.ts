@@ -3,9 +3,13 @@ import { fleetKubeconfig, gatewayOf, listWithinReach, NamespaceLister } from '#r
 import type { Door } from './door.ts';
 import type { Handlers } from './mount-routes.ts';
 import { bearerToken } from './read-request.ts';
+import type { Replies } from './replies.ts';
 import { lifetime } from './stream.ts';
 
-export function gatewayHandlers({ registry, stopping }: Door): Handlers<typeof gatewayRoutes> {
+export function gatewayHandlers(
+  { registry, stopping }: Door,
+  replies: Replies,
+): Handlers<typeof gatewayRoutes> {
   const namespaces = new NamespaceLister(registry);
   return {
     getGateway: ({ org }) => Promise.resolve(gatewayOf(registry, org)),
@@ -13,7 +17,7 @@ export function gatewayHandlers({ registry, stopping }: Door): Handlers<typeof g
     async getKubeconfig({ principal, org, query, request, response }) {
       const clusters = await listWithinReach(registry, principal, query.selector);
       const text = fleetKubeconfig(gatewayOf(registry, org), clusters, bearerToken(request));
-      response.setHeader('Content-Type', routes.getKubeconfig.stream).end(text);
+      return replies.send(org, response, text, routes.getKubeconfig.stream);
     },
 
     listNamespaces: async ({ principal, query, response }) => ({

@@ -4,4 +4,5 @@ export { system } from './write.ts';
 export type { Tables } from './tables.ts';
 export { startHousekeeping } from './housekeeping.ts';
 export { groupBy } from './group-by.ts';
+export { createOrgLimiters } from './org-limiter.ts';
 export { OrgWorker } from './org-worker.ts';
