@@ -9,6 +9,7 @@ import { mountApi } from './api.ts';
 import { contentSecurityPolicy } from './console.ts';
 import { type Door, openDoor } from './door.ts';
 import { createGateway, isForGateway, responseTo, UpgradableRequest } from './gateway/gateway.ts';
+import { closeWithConnection } from './pipelining.ts';
 import { answerWithProblem } from './problems.ts';
 
 export interface AppParts {
@@ -70,7 +71,14 @@ export function answerOn(servers: Server[], parts: AppParts): void {
   const gateway = door && createGateway(door);
   const app = createApp(parts, door);
   for (const server of servers) {
+    // Node accepts one connection in each turn of the event loop, and large reads make turns long.
+    // Without the pause, a new caller would wait seconds behind one org's burst of readers.
+    server.on('connection', () => {
+      registry.limiters.reads.pause();
+      registry.limiters.watches.pause();
+    });
     server.on('request', (request, response) => {
+      closeWithConnection(response);
       if (gateway && isForGateway(request)) gateway(request, response, false);
       else app(request, response);
     });

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { createServer, get, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { type AddressInfo, connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import { closeWithConnection } from './pipelining.ts';
 import { Replies } from './replies.ts';
 
 const MIB = 2 ** 20;
@@ -54,4 +55,24 @@ test('an org at its limit of streams is refused until one closes', async () => {
   expect(() => replies.open('b', other.response)).not.toThrow();
   await once(first.response.destroy(), 'close');
   expect(() => replies.open('a', second.response)).not.toThrow();
+});
+
+test('pipelined streams give back their places when the connection ends', async () => {
+  const replies = new Replies({ streams: 3, unsentBytes: 40 * MIB });
+  const sends: Promise<unknown>[] = [];
+  const server = createServer((_request, response) => {
+    closeWithConnection(response);
+    const sending = replies.open('a', response).send('x'.repeat(8 * MIB));
+    sends.push(sending.catch(() => undefined));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close());
+  const socket = connect((server.address() as AddressInfo).port, '127.0.0.1');
+  socket.write('GET / HTTP/1.1\r\nHost: rollcall\r\n\r\n'.repeat(3));
+  await expect.poll(() => sends).toHaveLength(3);
+
+  socket.destroy();
+  await Promise.all(sends);
+  for (const { response } of await Promise.all([exchange(), exchange(), exchange()]))
+    expect(() => replies.open('a', response)).not.toThrow();
 });

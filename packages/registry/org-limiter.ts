@@ -1,9 +1,11 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Semaphore } from 'async-mutex';
 import { DatabaseUnavailable } from '#runtime';
 
 /** Work that takes this long to fail has waited for a lock or a timeout. */
 const STALL_MS = 5000;
 const STALL_REMEMBERED_MS = 10_000;
+const LONGEST_PAUSE_MS = 250;
 
 /**
  * Bounds how many database connections one org uses at once for one kind of work. The rest of its
@@ -13,6 +15,8 @@ export class OrgLimiter {
   readonly #concurrency: number;
   readonly #orgs = new Map<string, { slots: Semaphore; pending: number }>();
   readonly #stalledUntil = new Map<string, number>();
+  #pause: Promise<void> | undefined;
+  #pauseWanted = false;
 
   constructor(concurrency: number) {
     this.#concurrency = concurrency;
@@ -29,6 +33,12 @@ export class OrgLimiter {
     return [...this.#stalledUntil].flatMap(([org, until]) => (until > now ? org : []));
   }
 
+  /** Starts no work until a turn of the event loop has passed without this call, or for 250 ms. */
+  pause(): void {
+    this.#pauseWanted = true;
+    this.#pause ??= this.#untilQuietTurn().then(() => (this.#pause = undefined));
+  }
+
   /**
    * Runs work when the org has a free slot, a higher priority first. If it ends in
    * DatabaseUnavailable, so does all that waits, which would otherwise time out one by one.
@@ -36,7 +46,8 @@ export class OrgLimiter {
   async run<T>(org: string, work: () => Promise<T>, priority = 0): Promise<T> {
     const queue = this.#orgs.get(org) ?? { slots: this.#createSlots(), pending: 0 };
     this.#orgs.set(org, queue);
-    const attempt = (): Promise<T> => {
+    const attempt = async (): Promise<T> => {
+      await this.#pause;
       const started = performance.now();
       return work().catch((error: unknown) => {
         if (!(error instanceof DatabaseUnavailable)) throw error;
@@ -51,6 +62,15 @@ export class OrgLimiter {
       return await queue.slots.runExclusive(attempt, 1, priority);
     } finally {
       queue.pending -= 1;
+    }
+  }
+
+  async #untilQuietTurn(): Promise<void> {
+    const end = performance.now() + LONGEST_PAUSE_MS;
+    await nextTurn();
+    while (this.#pauseWanted && performance.now() < end) {
+      this.#pauseWanted = false;
+      await nextTurn();
     }
   }
 

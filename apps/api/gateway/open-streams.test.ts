@@ -15,7 +15,7 @@ test("an org's event wakes only its own streams, and their token is checked once
   });
   const checked = [];
   for (const org of ['shop', 'shop', 'bank']) {
-    const req = { socket: {}, headers: { authorization: org } };
+    const req = { headers: { authorization: org } };
     streams.add(org, Object.assign(new EventEmitter(), { req }), async () => checked.push(org));
   }
 

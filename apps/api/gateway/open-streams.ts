@@ -79,8 +79,6 @@ export class OpenStreams {
     await Promise.all(
       [...checks].map(async ([response, check]) => {
         const { req: request } = response;
-        // Node never closes a reply that waited behind another on a connection that has ended.
-        if (request.socket.destroyed && !response.socket) return void response.emit('close');
         const caller = callers.get(request.headers.authorization) ?? recheck(request);
         callers.set(request.headers.authorization, caller);
         await check(caller).catch((error: unknown) => {
