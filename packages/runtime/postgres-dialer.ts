@@ -4,7 +4,7 @@ import { type Transport, transportsOf } from './postgres-tls.ts';
 const NO_TLS = 'The server does not support SSL connections';
 
 const isTlsError = (error: Error): boolean =>
-  'code' in error && /CERT|CRL|SSL|TLS|SIGNATURE|ISSUER/.test(String(error.code));
+  'code' in error && /CERT|CRL|SSL|TLS|SIGNATURE|ISSUER|EPROTO/.test(String(error.code));
 
 /** Whether the server is there, and another transport might be let in. PgBouncer says 08P01. */
 export function isRefusal(error: unknown): error is Error {

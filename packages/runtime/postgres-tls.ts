@@ -11,13 +11,12 @@ const modes = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-ful
 const modeSchema = z.enum([...modes, 'no-verify']);
 type Mode = z.infer<typeof modeSchema>;
 
-/** What node-postgres's parameter `ssl` means. */
+/** What node-postgres's parameter `ssl` means, where it does not name a mode. */
 const sslFlags: Record<string, Mode> = {
   true: 'verify-full',
   1: 'verify-full',
   false: 'disable',
   0: 'disable',
-  'no-verify': 'no-verify',
 };
 
 /** The parameters that name a file, and the file in ~/.postgresql that stands in for each. */
@@ -58,7 +57,8 @@ function impliedMode(parameters: Parameters): Mode {
 
 function modeOf(parameters: Parameters): Mode {
   const { inUrl } = parameters;
-  const flag = inUrl.has('sslmode') ? undefined : sslFlags[inUrl.get('ssl') ?? ''];
+  const ssl = inUrl.has('sslmode') ? undefined : inUrl.get('ssl');
+  const flag = ssl ? (sslFlags[ssl] ?? ssl) : undefined;
   const mode = modeSchema.safeParse(flag ?? parameters.get('sslmode') ?? impliedMode(parameters));
   if (!mode.success) throw new Error(`sslmode must be one of ${modes.join(', ')}.`);
   return mode.data;
@@ -71,13 +71,16 @@ function tlsOptions(parameters: Parameters, mode: Mode): ConnectionOptions {
     throw new Error('sslrootcert=system needs sslmode=verify-full.');
   }
   const ca = system ? undefined : parameters.file('sslrootcert');
+  // psql proves the server by channel binding, on which node-postgres cannot insist.
+  const bound = mode === 'require' && parameters.inUrl.get('channel_binding') === 'require';
+  const verifies = bound || mode.startsWith('verify');
   return {
     ca,
     crl: ca && parameters.file('sslcrl'),
     cert: parameters.file('sslcert'),
     key: parameters.file('sslkey'),
     passphrase: parameters.inUrl.get('sslpassword') ?? undefined,
-    rejectUnauthorized: mode.startsWith('verify') || (ca !== undefined && mode !== 'no-verify'),
+    rejectUnauthorized: verifies || (ca !== undefined && mode !== 'no-verify'),
     ...(ca && mode !== 'verify-full' && { checkServerIdentity: () => undefined }),
   };
 }

@@ -117,11 +117,35 @@ test.each([
   ['ssl=true', 'refused'],
   ['ssl=true&sslrootcert=~/ca', 'TLS'],
   ['ssl=0', 'plain'],
+  ['ssl=require&sslrootcert=~/ca', 'TLS'],
+  ['ssl=verify-full', 'refused'],
+  ['ssl=yes', 'refused'],
+  ['sslmode=require&channel_binding=require', 'refused'],
+  ['sslmode=require&channel_binding=require&sslrootcert=~/ca', 'TLS'],
+  ['sslmode=require&channel_binding=prefer', 'TLS'],
   ['sslrootcert=~/other', 'refused'],
   ['sslmode=require&sslrootcert=~/missing', 'refused'],
-])("node-postgres's %s is still %s", async (query, outcome) => {
+])('where psql is no guide, %s is %s', async (query, outcome) => {
   await offerTls('on');
   expect(await throughRollcall(urlOf('either@localhost', query))).toBe(outcome);
+});
+
+test('a handshake that fails leads to plain text, unless TLS is required', async () => {
+  // The server's key is not an RSA key, so this leaves it no cipher.
+  await postgres.admin("alter system set ssl_ciphers = 'ECDHE-RSA-AES128-GCM-SHA256'");
+  await postgres.admin("alter system set ssl_max_protocol_version = 'TLSv1.2'");
+  await offerTls('off');
+  await offerTls('on');
+  try {
+    for (const [query, outcome] of Object.entries({ '': 'plain', 'sslmode=require': 'refused' })) {
+      const url = urlOf('either@127.0.0.1', query);
+      expect([await throughPsql(url), await throughRollcall(url)]).toEqual([outcome, outcome]);
+    }
+  } finally {
+    await postgres.admin('alter system reset ssl_ciphers');
+    await postgres.admin('alter system reset ssl_max_protocol_version');
+    await offerTls('off');
+  }
 });
 
 test('a server that stops offering TLS needs no restart, unless TLS is required', async () => {
