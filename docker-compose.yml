@@ -12,6 +12,8 @@ x-rollcall: &rollcall
   environment:
     DATABASE_URL: postgres://rollcall:${POSTGRES_PASSWORD:?see .env.example}@postgres:5432/rollcall
     REDIS_URL: redis://redis:6379
+    # Published ports cannot reach a container's loopback.
+    ROLLCALL_HOST: '::'
     ROLLCALL_ROOT_TOKEN: ${ROLLCALL_ROOT_TOKEN:?see .env.example}
     ROLLCALL_SEAL_KEYS: ${ROLLCALL_SEAL_KEYS:?see .env.example}
     ROLLCALL_ALLOWED_CIDRS: ${ROLLCALL_ALLOWED_CIDRS:-}

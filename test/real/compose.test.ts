@@ -47,7 +47,7 @@ async function composeServices(values) {
 async function startService({ command, environment, healthcheck }, addresses) {
   expect(command.slice(0, 2)).toEqual(['serve', '--roles']);
   const ports = { ROLLCALL_PORT: `${await freePort()}`, ROLLCALL_TLS_PORT: `${await freePort()}` };
-  const env = { ...environment, ...addresses, ...ports };
+  const env = { ...environment, ...addresses, ...ports, ROLLCALL_HOST: '127.0.0.1' };
   const rollcall = await startRollcall({ roles: command[2], env: { ...env, ...quickRounds } });
   const [, program, ...args] = healthcheck.test;
   const isHealthy = async () => (await run(program, args, { env: cleanEnv(env) })).code === 0;
@@ -80,9 +80,10 @@ test('every service has a health check, and only the API is published, on loopba
 
 test('any other setting in .env reaches every role, and the published ports follow', async () => {
   const more = { ROLLCALL_PROBE_INTERVAL: '9s', ROLLCALL_PORT: '8080', ROLLCALL_TLS_PORT: '8443' };
-  const services = await composeServices({ ...secrets, ...more });
+  const services = await composeServices({ ...secrets, ...more, ROLLCALL_HOST: '127.0.0.1' });
   for (const role of serverRoles) {
     expect(readSettings({}, services[role].environment)).toMatchObject({
+      host: '::',
       probeInterval: 9000,
       port: 8080,
       tlsPort: 8443,

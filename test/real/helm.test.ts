@@ -7,6 +7,8 @@ import { projectRoot } from '../support/build.ts';
 import { temporaryFolder } from '../support/cleanup.ts';
 import { installOpenCrd } from '../support/cluster-profiles.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
+import { succeed } from '../support/processes.ts';
+import { releases } from '../support/releases.ts';
 
 const chart = join(projectRoot, 'deploy/helm/rollcall');
 const set = (...values) => values.flatMap((value) => ['--set', value]);
@@ -112,7 +114,36 @@ test('numbers in a values file stay as they were written, or are refused', async
   );
   expect(containers[0].image).toBe('rollcall:20261226');
   expect(settingsOf(containers[0]).rateLimit).toBe(1_000_000);
-  await expect(renderPods('image: { tag: 1.10 }')).rejects.toThrow('Put image.tag in quotes');
+  expect((await renderPods('image: { tag: 0.2 }'))[0].containers[0].image).toBe('rollcall:0.2');
+  for (const tag of ['1234e56', '20261226113000123']) {
+    await expect(renderPods(`image: { tag: ${tag} }`)).rejects.toThrow('Put image.tag in quotes');
+  }
+});
+
+test('an installation says which image a tag without quotes became', async () => {
+  const install = async (values) =>
+    kubernetes.helm(['install', 'notes', chart, '--dry-run', ...(await valuesFile(values))]);
+  expect(await install('image: { tag: 1.10 }')).toMatch(/the image is rollcall:1.1\. /);
+  expect(await install("image: { tag: '1.10' }")).not.toContain('the image is');
+});
+
+test.each(releases)('the chart of $version upgrades with --reuse-values', async ({ commit }) => {
+  const { api, helm } = kubernetes;
+  const folder = await temporaryFolder();
+  const archive = join(folder, 'chart.tar');
+  await succeed('git', ['archive', '-o', archive, commit, 'deploy/helm'], { cwd: projectRoot });
+  await succeed('tar', ['-xf', archive], { cwd: folder });
+  const namespace = `from-${commit.slice(0, 7)}`;
+  const values = set('existingSecret=keys', 'serviceMonitor.enabled=true');
+  const released = join(folder, 'deploy/helm/rollcall');
+  await helm(['install', 'rollcall', released, '-n', namespace, '--create-namespace', ...values]);
+  const upgrade = async (...flags) => {
+    await helm(['upgrade', 'rollcall', chart, '-n', namespace, ...flags]);
+    const { items } = await api('GET', `/apis/apps/v1/namespaces/${namespace}/deployments`);
+    return items.map(({ spec }) => spec.template.spec);
+  };
+
+  expect(await upgrade('--reuse-values')).toEqual(await upgrade('--reset-values', ...values));
 });
 
 test('the user is 1000 unless OpenShift or the values choose another', async () => {

@@ -4,7 +4,7 @@
 {{- $secret := required "Set existingSecret to a Secret with the keys that values.yaml lists." $values.existingSecret }}
 {{- $service := printf "https://%s.%s.svc:7443" (include "rollcall.name" .root) .root.Release.Namespace }}
 {{- $texts := dict "ROLLCALL_HOST" "::" "ROLLCALL_PUBLIC_URL" $service }}
-{{- if $values.ingress.enabled }}
+{{- if ($values.ingress).enabled }}
 {{- /* Clients see the Ingress's certificate, so kubeconfigs must not name Rollcall's own CA. */}}
 {{- $_ := set $texts "ROLLCALL_TLS_CA" "system" }}
 {{- $_ := set $texts "ROLLCALL_PUBLIC_URL" (printf "https://%s" $values.ingress.host) }}

@@ -12,8 +12,8 @@
 
 {{- define "rollcall.image" -}}
 {{- $tag := include "rollcall.text" .Values.image.tag | default .Chart.AppVersion }}
-{{- if and (kindIs "float64" .Values.image.tag) (not (regexMatch "^[0-9]{1,15}$" $tag)) }}
-{{- fail "Put image.tag in quotes: YAML reads it as a number, so 1.10 would become 1.1." }}
+{{- if and (kindIs "float64" .Values.image.tag) (not (regexMatch "^[0-9.]{1,15}$" $tag)) }}
+{{- fail (printf "Put image.tag in quotes: YAML reads it as the number %s." $tag) }}
 {{- end }}
 {{- printf "%s:%s" .Values.image.repository $tag }}
 {{- end }}

@@ -1,13 +1,15 @@
 {{- $name := include "rollcall.name" . }}
 {{- $partitions := int .Values.prober.partitions }}
 {{- if or (lt $partitions 1) (gt $partitions 24) }}{{ fail "prober.partitions must be from 1 to 24." }}{{ end }}
-{{- $security := .Values.podSecurityContext }}
+{{- /* An upgrade with --reuse-values lacks the defaults that values.yaml has gained since. */}}
+{{- $security := .Values.podSecurityContext | default (dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault")) }}
 {{- /* OpenShift gives each project its own range of ids, and refuses any other. */}}
 {{- if not (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
 {{- $security = mergeOverwrite (dict "runAsUser" 1000 "runAsGroup" 1000) $security }}
 {{- end }}
 {{- range $role := list "api" "prober" "notifier" "bridge" }}
 {{- $own := index $.Values $role }}
+{{- $preStop := int (dig "preStopSeconds" (ternary 5 0 (eq $role "api")) $own) }}
 {{- $tls := and (eq $role "api") $.Values.tlsSecret }}
 {{- range $partition := until (int ($own.partitions | default 1)) }}
 {{- $part := ternary (printf "%s-%d" $role $partition) $role (eq $role "prober") }}
@@ -34,7 +36,7 @@ spec:
       # A Service named rollcall would otherwise set ROLLCALL_PORT to its own address.
       enableServiceLinks: false
       securityContext: {{ toJson $security }}
-      terminationGracePeriodSeconds: {{ add 30 (int $own.preStopSeconds) }}
+      terminationGracePeriodSeconds: {{ add 30 $preStop }}
       imagePullSecrets: {{ toJson $.Values.image.pullSecrets }}
       nodeSelector: {{ include "rollcall.textMap" $.Values.nodeSelector }}
       tolerations: {{ toJson $.Values.tolerations }}
@@ -45,7 +47,7 @@ spec:
           args: [serve, --roles, {{ $role }}]
           env: {{- include "rollcall.env" (dict "root" $ "role" $role "partition" $partition) | trim | nindent 12 }}
           envFrom: {{ toJson $.Values.extraEnvFrom }}
-          {{- with int $own.preStopSeconds }}
+          {{- with $preStop }}
           # Requests still arrive until every balancer has heard that the pod is going.
           lifecycle:
             preStop: { exec: { command: [sleep, {{ quote . }}] } }

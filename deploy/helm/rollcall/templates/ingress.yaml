@@ -1,4 +1,4 @@
-{{- if .Values.ingress.enabled }}
+{{- if (.Values.ingress).enabled }}
 {{- $host := required "Set ingress.host to the name at which clients reach Rollcall." .Values.ingress.host }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress

@@ -18,7 +18,7 @@ spec:
     # Plain HTTP carries tokens, so it does not leave the cluster.
     - { name: http, port: 7480, targetPort: http }
     {{- end }}
-{{- if or .Values.ingress.enabled (and .Values.serviceMonitor.enabled .Values.serviceMonitor.orgTokens) }}
+{{- if or (.Values.ingress).enabled (and .Values.serviceMonitor.enabled .Values.serviceMonitor.orgTokens) }}
 ---
 # The API for the Ingress and for Prometheus, whatever the type of the other Service.
 apiVersion: v1
