@@ -209,6 +209,52 @@ test.each([[[]], [['--renew']]])(
   },
 );
 
+test('--all-contexts lists what it created too', async () => {
+  const { add } = await laptop();
+  await add('--renew');
+  expect((await add('--all-contexts', '--cluster-role', 'view')).stdout).toMatch(
+    /updated .*Created in the cluster: ClusterRoleBinding rollcall:view\./,
+  );
+});
+
+test('--renew registers a new token when the stored one is for a deleted account', async () => {
+  const { add } = await laptop();
+  await add('--renew');
+  await kubernetes.kubectl(['delete', 'serviceaccount', 'rollcall', '-n', 'kube-system']);
+  expect((await add()).stdout).toMatch(/^Rotated/);
+});
+
+test('--renew does not take another server under the name for its own', async () => {
+  const { add } = await laptop();
+  await add('--renew');
+  const token = await kubernetes.kubectl(['create', 'token', 'rollcall', '-n', 'kube-system']);
+  const kubeconfig = kubernetes.kubeconfig({ token: token.trim() });
+  const server = kubernetes.server.replace('127.0.0.1', 'localhost');
+  const moved = { name: 'real', kubeconfig, server };
+  expect((await rollcall.api('POST', '/v1/clusters', moved)).body).toMatchObject({ renew: true });
+  expect((await add()).stdout).toMatch(/^Rotated/);
+  expect((await registered()).endpoint).toBe(kubernetes.server);
+});
+
+test.each([[[]], [['--renew', '--account-namespace', 'default']]])(
+  'a fleet entry with no credential is renamed by the documented steps, with flags %j',
+  async (flags) => {
+    const { add } = await laptop();
+    await add(...flags);
+    expect(await add('other', ...flags, '--force')).toMatchObject({ code: 0 });
+    const input = 'clusters: [{ name: other }]';
+    const { stdout } = await rollcall.cli(['apply', '-f', '-', '--prune'], { input });
+    expect(stdout).toContain('1 removed');
+    const old = 'rollcall/org=default,rollcall/cluster=real';
+    await kubernetes.kubectl(['delete', 'secrets', '--all-namespaces', '-l', old]);
+    expect(await secrets()).toMatchObject([
+      { metadata: { labels: { 'rollcall/cluster': 'other' } } },
+    ]);
+    expect(await registered('other')).toMatchObject({ renew: flags.includes('--renew') });
+    expect(await isConnected('other')).toBe(true);
+  },
+);
+
 const secretNamespaces = async () => (await secrets()).map(({ metadata }) => metadata.namespace);
 
 test('--account-namespace writes nothing to kube-system, and later runs find the account', async () => {

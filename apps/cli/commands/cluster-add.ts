@@ -47,9 +47,16 @@ function summary(cluster: Cluster): string {
   return `${endpoint}, Kubernetes ${kubernetesVersion}, ${size}, ${health}`;
 }
 
+const listCreated = (created: string[]): string => `Created in the cluster: ${created.join(', ')}.`;
+
+/** A first registration always creates objects, so a row names only those of a later run. */
+const detailOf = ({ result, cluster, created }: Added): string =>
+  summary(cluster) +
+  (created.length > 0 && result !== 'registered' ? `. ${listCreated(created)}` : '');
+
 function report(flags: Output, { result, cluster, created }: Added): void {
   show(flags, cluster, () => print(`${headlines[result]} ${cluster.name}: ${summary(cluster)}`));
-  if (created.length > 0) printNote(`Created in the cluster: ${created.join(', ')}.`);
+  if (created.length > 0) printNote(listCreated(created));
   for (const { type, status, reason, message } of cluster.conditions) {
     if (status === 'False') printNote(`Warning: ${type} is False (${reason}). ${message}`);
   }
@@ -81,7 +88,7 @@ async function addAll(contexts: string[], flags: Output, addOne: AddOne): Promis
     printRows([
       outcome.result === 'failed'
         ? [context, name, { text: 'failed', colour: 'red' }, outcome.error.replaceAll('\n', ' ')]
-        : [context, name, { text: outcome.result, colour: 'green' }, summary(outcome.cluster)],
+        : [context, name, { text: outcome.result, colour: 'green' }, detailOf(outcome)],
     ]);
   }
   if (flags.output === 'json') printJson({ results });

@@ -82,7 +82,7 @@ async function planEntry(
     throw new Error(
       'It is not registered. Give it a kubeconfig or static, or run "rollcall cluster add" first. ' +
         'A stored credential cannot move to a new name: to rename a cluster, ' +
-        `run "rollcall cluster add ${name} --force" with its kubeconfig, then apply with --prune.`,
+        `run "rollcall cluster add ${name} --force" with the context and flags of its old name, then apply with --prune.`,
     );
   }
 

@@ -115,6 +115,15 @@ function routeDigest({ context, registration }: AccountRequest): string {
   return createHash('sha256').update(JSON.stringify(route)).digest('base64');
 }
 
+/** Whether the name still stands for the server that the request gives. */
+function hasServer({ endpoint }: Cluster, { context, registration }: AccountRequest): boolean {
+  const plain = (url: string) => URL.parse(url)?.href.replace(/\/+$/, '');
+  return plain(endpoint) === plain(registration.server ?? String(context.cluster.server));
+}
+
+/** A deleted account's tokens are dead, although the cluster's cache may accept them for seconds. */
+const isAccount = ({ kind }: NamedObject): boolean => kind === 'ServiceAccount';
+
 /** Removes objects, newest first, and returns a sentence for each that stayed. */
 async function removeAll(local: LocalCluster, objects: NamedObject[]): Promise<string[]> {
   const failures: string[] = [];
@@ -182,7 +191,8 @@ async function register(
       if (!(await isPresent(local, object))) await create(object);
     }
     // Each TokenRequest gives another token, so one that Rollcall still renews is left in place.
-    if (kept && renew && existing?.renew && secrets.length === 1) {
+    const isOurs = kept && secrets.length === 1 && !created.some(isAccount);
+    if (isOurs && renew && existing?.renew && hasServer(existing, request)) {
       const { connected } = await client.call('getClusterStatus', { name: existing.name });
       const settings = clusterSettingsSchema.partial().strip().parse(registration);
       if (connected) {
