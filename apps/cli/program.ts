@@ -26,16 +26,19 @@ const { version } = z
   .object({ version: z.string() })
   .parse(createRequire(import.meta.url)('#manifest'));
 
-/** Lets `--version` follow any command that has no option of that name. */
+/** Lets `-V` follow any command, and `--version` any that has no option of that name. */
 export function answerVersionAfterCommands(parent: Command): void {
   for (const command of parent.commands) {
-    if (command.commands.length > 0) answerVersionAfterCommands(command);
-    else if (!command.options.some(({ long }) => long === '--version')) {
-      command.addOption(new Option('-V, --version').hideHelp()).on('option:version', () => {
+    const isTaken = command.options.some(({ long }) => long === '--version');
+    const option = new Option(isTaken ? '-V' : '-V, --version').hideHelp();
+    command
+      .enablePositionalOptions()
+      .addOption(option)
+      .on(`option:${option.name()}`, () => {
         print(version);
         process.exit(0);
       });
-    }
+    answerVersionAfterCommands(command);
   }
 }
 

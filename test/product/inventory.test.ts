@@ -65,7 +65,10 @@ test("cluster list --version filters, and elsewhere the flag prints the program'
   });
   const { body } = await org.api('GET', '/v1/clusters?version=1.34&limit=1');
   expect([body.clusters.map(({ name }) => name), body.next]).toEqual([['new'], undefined]);
-  expect(await runCli(['serve', '--version'])).toEqual(await runCli(['--version']));
+  const version = await runCli(['--version']);
+  for (const line of ['serve --version', 'cluster --version', 'cluster list -V']) {
+    expect(await runCli(line.split(' '))).toEqual(version);
+  }
 });
 
 test('an entry with no credential is renamed by the steps that its error gives', async () => {
