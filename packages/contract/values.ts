@@ -41,13 +41,14 @@ export const timeSchema = z.string().meta({ format: 'date-time' });
 
 /** An offset's `+` may be a space, which is what an unescaped one becomes in a query string. */
 const TYPED_TIME =
-  /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(?:Z|UTC|([-+ ])(\d\d)(?::?(\d\d))?(?: UTC)?))?$/i;
+  /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:[.,]\d+)?)? ?(?:Z|UTC|GMT|([-+ ])(\d\d)(?::?(\d\d))?(?: UTC)?))?$/i;
 
 /** A time as people and their tools write it, in RFC 3339. Other text is left as it is. */
 function toRfc3339(text: string): string {
   const [, date, time = '00:00', seconds = ':00', sign, hours = '00', minutes = '00'] =
     TYPED_TIME.exec(text) ?? [];
-  return date ? `${date}T${time}${seconds}${sign === '-' ? '-' : '+'}${hours}:${minutes}` : text;
+  const offset = `${sign === '-' ? '-' : '+'}${hours}:${minutes}`;
+  return date ? `${date}T${time}${seconds.replace(',', '.')}${offset}` : text;
 }
 
 const TIME_RULE =
