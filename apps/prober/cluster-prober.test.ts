@@ -6,8 +6,11 @@ import { ClusterProber } from './cluster-prober.ts';
 import { DialLimiter } from './dial-limiter.ts';
 import { Reconnections } from './reconnections.ts';
 
-/** `dial` gives a handshake's duration and error code. Sockets older than `cutAt` are `cut`. */
-const network = vi.hoisted(() => ({ dial: undefined, cutAt: 0, cut: 'reset' }));
+/**
+ * `dial` gives a handshake's duration and error code. Sockets older than `cutAt` are `cut`, and so
+ * is each socket of a cluster for which `resets` holds.
+ */
+const network = vi.hoisted(() => ({ dial: undefined, resets: undefined, cutAt: 0, cut: 'reset' }));
 const failure = (code) => Object.assign(new Error(code), { code });
 
 vi.mock('#registry/clusters', () => ({
@@ -27,14 +30,16 @@ vi.mock('../../packages/outbound/connector.ts', () => ({
 vi.mock('../../packages/kube/channel.ts', () => ({
   Channel: class {
     warm = true;
-    constructor(opened) {
+    constructor(opened, { server }) {
       this.opened = opened;
+      this.id = Number(server.match(/\d+/));
     }
     send({ path }) {
       const body = path === '/readyz' ? 'ok' : '{"gitVersion":"v1"}';
       return new Promise((resolve, reject) => {
         this.destroy = reject;
-        if (this.opened >= network.cutAt) resolve({ status: 200, body });
+        if (network.resets(this.id)) reject(failure('ECONNRESET'));
+        else if (this.opened >= network.cutAt) resolve({ status: 200, body });
         else if (network.cut === 'reset') reject(failure('ECONNRESET'));
       });
     }
@@ -45,7 +50,7 @@ beforeEach(() => {
   vi.useFakeTimers();
   const dice = diceOf('jitter');
   vi.spyOn(Math, 'random').mockImplementation(() => dice.between(0, 999) / 1000);
-  Object.assign(network, { dial: () => [20], cutAt: 0 });
+  Object.assign(network, { dial: () => [20], resets: () => false, cutAt: 0 });
 });
 afterEach(() => {
   vi.clearAllTimers();
@@ -161,6 +166,50 @@ describe.each(['queue', 'reset'])('behind a hop that will %s the excess', (exces
     await pass(90);
     expect(prober.changes()).toMatchObject({ Timeout: 300, Healthy: 300 });
   });
+});
+
+describe('when a path resets every connection', () => {
+  /** The first cluster is unlucky: each of its new connections is caught by the next reset. */
+  async function resetFor(seconds, size) {
+    const prober = startProber(size);
+    await pass(14.9);
+    network.resets = (id) => id === 0;
+    for (let second = 0; second < seconds; second += 1) {
+      change(network.dial);
+      await pass(1);
+    }
+    return prober;
+  }
+
+  test('a cluster that is caught three times stays True, since the others came back', async () => {
+    const prober = await resetFor(4, 20);
+    network.resets = () => false;
+    await pass(10);
+    expect(report(prober)).toEqual(QUIET);
+  });
+
+  test('one that never comes back is False within 15 s', async () => {
+    const prober = await resetFor(15, 20);
+    expect(prober.changes()).toEqual({ ConnectionReset: 1 });
+  });
+
+  test('and none comes back, all are False within 8 s', async () => {
+    const prober = startProber(100);
+    await pass(10.01);
+    network.resets = () => true;
+    await pass(8);
+    expect(prober.changes()).toEqual({ ConnectionReset: 100 });
+  });
+});
+
+test('servers that close every idle connection do not delay the outage of another', async () => {
+  const prober = startProber(100);
+  const closing = setInterval(() => change(network.dial), 1000);
+  await pass(30.5);
+  network.resets = (id) => id === 0;
+  await pass(8);
+  clearInterval(closing);
+  expect(prober.changes()).toEqual({ ConnectionReset: 1 });
 });
 
 test('a lost uplink makes no cluster False even if one failure would decide', async () => {

@@ -56,6 +56,8 @@ export class ClusterProber {
   #started = 0;
   #lastDialled = 0;
   #latencyMs = 0;
+  /** Whether the last round was healthy without a dial, so that a cut connection would be unusual. */
+  #keptConnection = false;
   /** The last result's reason. Until there is one, the log's. */
   #lastReason: string;
   /** Since when Rollcall has learned nothing of the cluster, though it tried. */
@@ -180,9 +182,13 @@ export class ClusterProber {
     const { timeoutMs } = this.target;
     if (this.#lastReason !== 'Healthy') this.#makeIndependent(probe.link);
 
-    const { connections } = probe.link;
+    const { connections, cuts } = probe.link;
     this.#dials.timeouts = 0;
     const outcome = await probe.run(timeoutMs);
+    const healthy = outcome.reason === 'Healthy';
+    if (healthy && this.#keptConnection && probe.link.cuts > cuts)
+      this.#parts.reconnections.addRecovery();
+    this.#keptConnection = healthy && probe.link.connections === connections;
     // On a kept connection, a timeout may only mean that a NAT has forgotten it.
     if (outcome.reason !== 'Timeout' || probe.link.connections === connections) {
       this.#explainer?.close();
@@ -230,7 +236,7 @@ export class ClusterProber {
   }
 
   async #blame(failure: Failure, keptConnection: boolean): Promise<Blame> {
-    const { canary, registry } = this.#parts;
+    const { canary, reconnections, registry } = this.#parts;
     const { reason, intervalMs, leastGapMs, failureThreshold } = this.target;
     // A failure that would be news needs a fresh word from the canary. A known one does not.
     const known = reason === failure.reason || reason === 'ProberOffline';
@@ -240,6 +246,7 @@ export class ClusterProber {
       failedDials: this.#dials.failures,
       decides: this.#streak + 1 >= failureThreshold,
       traffic: this.#dials.traffic,
+      recoveries: reconnections.recoveries,
       canaryAnswers,
       withoutResultMs: registry.clock.now() - (this.#withoutResultSince ?? this.#started),
       blindAfterMs: registry.settings.staleAfter / 2,

@@ -18,6 +18,17 @@ export class Reconnections {
   readonly #waiting = new Map<object, number>();
   /** Oldest first. */
   readonly #lateArrivals: { at: number; since: number }[] = [];
+  /** When clusters answered again after their kept connection was cut. Oldest first. */
+  readonly #recoveries: number[] = [];
+
+  /** How many clusters have just answered again after their kept connection was cut. */
+  get recoveries(): number {
+    return this.#recentRecoveries().length;
+  }
+
+  addRecovery(): void {
+    this.#recentRecoveries().push(performance.now());
+  }
 
   /** Notes that a cluster needs a connection, unless that is known already. */
   begin(cluster: object): void {
@@ -41,6 +52,12 @@ export class Reconnections {
     const holdsMs = Math.min(LONGEST_EVIDENCE_MS, EVIDENCE_MS + EVIDENCE_EACH_MS * together.length);
     const holds = performance.now() < (together.at(-1)?.at ?? -Infinity) + holdsMs;
     return { waiting: this.#waiting.size, lateArrivals: holds ? together.length : 0 };
+  }
+
+  #recentRecoveries(): number[] {
+    const oldest = performance.now() - TOGETHER_MS;
+    while ((this.#recoveries[0] ?? Infinity) < oldest) this.#recoveries.shift();
+    return this.#recoveries;
   }
 
   #recent(): { at: number; since: number }[] {

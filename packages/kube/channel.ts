@@ -103,9 +103,13 @@ export class Channel {
     });
   }
 
+  get closed(): boolean {
+    return this.#socket.destroyed;
+  }
+
   /** Connected, and not yet due to be replaced. */
   get warm(): boolean {
-    return !this.#socket.destroyed && performance.now() < this.#retireAt;
+    return !this.closed && performance.now() < this.#retireAt;
   }
 
   send({ path, body, maxBytes, inspect }: ClusterRequest): Promise<Reply> {

@@ -441,3 +441,23 @@ describe('a token request', () => {
     expect(opaque.message).toMatch(/service account/);
   });
 });
+
+test('a link counts the connections that the path cuts, and not those that it replaces itself', async () => {
+  const cluster = await startSimulatedCluster();
+  onTestFinished(() => cluster.stop());
+  const hop = await startHop();
+  const link = linkTo(cluster, { server: `https://127.0.0.1:${await hop.route(cluster.port)}` });
+  const cutsAfter = async (step) => {
+    await step();
+    expect((await link.version(AMPLE)).reason).toBe('Healthy');
+    return link.cuts;
+  };
+  const closeAndWait = () => {
+    hop.dropConnections();
+    return expect.poll(() => link.warm).toBe(false);
+  };
+  expect(await cutsAfter(() => {})).toBe(0);
+  expect(await cutsAfter(() => link.reconnect())).toBe(0);
+  expect(await cutsAfter(closeAndWait)).toBe(1);
+  expect(await cutsAfter(hop.forgetConnections)).toBe(2);
+});

@@ -58,6 +58,8 @@ export class ClusterLink {
   connection: Connection;
   /** How many connections it has opened. */
   connections = 0;
+  /** How many of them the other side closed or reset after they had answered. */
+  cuts = 0;
   readonly #policy: AddressPolicy;
   readonly #stored: Connection;
   readonly #signer: Signer | undefined;
@@ -153,6 +155,7 @@ export class ClusterLink {
   }
 
   async #send(request: ClusterRequest, timeoutMs: number): Promise<Outcome<{ reply: Reply }>> {
+    if (this.#channel?.closed) this.cuts += 1;
     const kept = this.warm ? this.#channel : undefined;
     const channel = kept ?? (await this.#connect(timeoutMs));
     if (!(channel instanceof Channel)) return channel;
@@ -171,8 +174,10 @@ export class ClusterLink {
       deadline.cancel();
     }
     this.#drop(failure);
+    if (!kept || failure.reason !== 'ConnectionReset') return failure;
     // A server may close an idle connection just as a request sets out.
-    return kept && failure.reason === 'ConnectionReset' ? this.#send(request, timeoutMs) : failure;
+    this.cuts += 1;
+    return this.#send(request, timeoutMs);
   }
 
   async #connect(timeoutMs: number): Promise<Channel | Failure> {
