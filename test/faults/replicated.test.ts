@@ -13,7 +13,7 @@ import { keepFailing, keepWatching, keepWriting, recordLog } from './workload.ts
 
 const [firstSeed, lastSeed = firstSeed] = (process.env.SEEDS ?? '0-2').split('-').map(Number);
 const seeds = Array.from({ length: lastSeed - firstSeed + 1 }, (_, index) => firstSeed + index);
-vi.setConfig({ maxConcurrency: Number(process.env.SEEDS_AT_ONCE ?? 2) });
+vi.setConfig({ maxConcurrency: Number(process.env.SEEDS_AT_ONCE ?? 1) });
 
 const chosen = Object.keys(faults).filter((name) =>
   new RegExp(process.env.FAULTS ?? '$^').test(name),

@@ -29,7 +29,8 @@ export async function startSync({ roles, hop, history }, kubernetes, seed: numbe
     target: { selector: 'role=edge', namespace: to.namespace },
   });
   expect(status, body.detail).toBe(201);
-  await expect.poll(to.values).toHaveProperty('lasting');
+  await patiently(async () => 'lasting' in (await to.values()));
+  expect(await to.values()).toHaveProperty('lasting');
 
   const uids = () =>
     Promise.all(
