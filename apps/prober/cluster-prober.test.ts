@@ -168,12 +168,12 @@ describe.each(['queue', 'reset'])('behind a hop that will %s the excess', (exces
   });
 });
 
-describe('when a path resets every connection', () => {
-  /** The first cluster is unlucky: each of its new connections is caught by the next reset. */
-  async function resetFor(seconds, size) {
-    const prober = startProber(size);
+describe('new connections that are reset after their handshake', () => {
+  /** The path cuts every connection each second, and catches the new ones of the `unlucky`. */
+  async function resetFor(seconds, unlucky) {
+    const prober = startProber(20);
     await pass(14.9);
-    network.resets = (id) => id === 0;
+    network.resets = (id) => id < unlucky;
     for (let second = 0; second < seconds; second += 1) {
       change(network.dial);
       await pass(1);
@@ -181,35 +181,37 @@ describe('when a path resets every connection', () => {
     return prober;
   }
 
-  test('a cluster that is caught three times stays True, since the others came back', async () => {
-    const prober = await resetFor(4, 20);
-    network.resets = () => false;
-    await pass(10);
-    expect(report(prober)).toEqual(QUIET);
+  test.each([1, 20])(
+    'leave %i of 20 clusters True through 4 s of resets on the path',
+    async (unlucky) => {
+      const prober = await resetFor(4, unlucky);
+      network.resets = () => false;
+      await pass(10);
+      expect(report(prober)).toEqual(QUIET);
+    },
+  );
+
+  test.each([1, 20])('make %i of them False within 15 s if they last', async (unlucky) => {
+    const prober = await resetFor(15, unlucky);
+    expect(prober.changes()).toEqual({ ConnectionReset: unlucky });
   });
 
-  test('one that never comes back is False within 15 s', async () => {
-    const prober = await resetFor(15, 20);
-    expect(prober.changes()).toEqual({ ConnectionReset: 1 });
-  });
-
-  test('and none comes back, all are False within 8 s', async () => {
+  test('make a cluster False within 8 s when they are its own, also beside others that are down', async () => {
     const prober = startProber(100);
-    await pass(10.01);
-    network.resets = () => true;
+    network.resets = (id) => id >= 50;
+    await pass(40.01);
+    network.resets = (id) => id >= 49;
     await pass(8);
-    expect(prober.changes()).toEqual({ ConnectionReset: 100 });
+    expect(prober.changes()).toEqual({ ConnectionReset: 51 });
   });
 });
 
-test('servers that close every idle connection do not delay the outage of another', async () => {
+test('clusters behind a balancer that resets every handshake are False within 8 s', async () => {
   const prober = startProber(100);
-  const closing = setInterval(() => change(network.dial), 1000);
-  await pass(30.5);
-  network.resets = (id) => id === 0;
+  await pass(10.01);
+  change(() => [20, 'ECONNRESET']);
   await pass(8);
-  clearInterval(closing);
-  expect(prober.changes()).toEqual({ ConnectionReset: 1 });
+  expect(prober.changes()).toEqual({ ConnectionReset: 100 });
 });
 
 test('a lost uplink makes no cluster False even if one failure would decide', async () => {

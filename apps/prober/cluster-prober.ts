@@ -56,8 +56,6 @@ export class ClusterProber {
   #started = 0;
   #lastDialled = 0;
   #latencyMs = 0;
-  /** Whether the last round was healthy without a dial, so that a cut connection would be unusual. */
-  #keptConnection = false;
   /** The last result's reason. Until there is one, the log's. */
   #lastReason: string;
   /** Since when Rollcall has learned nothing of the cluster, though it tried. */
@@ -185,10 +183,8 @@ export class ClusterProber {
     const { connections, cuts } = probe.link;
     this.#dials.timeouts = 0;
     const outcome = await probe.run(timeoutMs);
-    const healthy = outcome.reason === 'Healthy';
-    if (healthy && this.#keptConnection && probe.link.cuts > cuts)
-      this.#parts.reconnections.addRecovery();
-    this.#keptConnection = healthy && probe.link.connections === connections;
+    const cut = probe.link.cuts > cuts || outcome.reason === 'ConnectionReset';
+    if (cut && statusOf(this.target.reason) !== 'False') this.#parts.reconnections.noteCut(this);
     // On a kept connection, a timeout may only mean that a NAT has forgotten it.
     if (outcome.reason !== 'Timeout' || probe.link.connections === connections) {
       this.#explainer?.close();
@@ -246,7 +242,7 @@ export class ClusterProber {
       failedDials: this.#dials.failures,
       decides: this.#streak + 1 >= failureThreshold,
       traffic: this.#dials.traffic,
-      recoveries: reconnections.recoveries,
+      clustersCut: reconnections.clustersCut,
       canaryAnswers,
       withoutResultMs: registry.clock.now() - (this.#withoutResultSince ?? this.#started),
       blindAfterMs: registry.settings.staleAfter / 2,

@@ -18,16 +18,19 @@ export class Reconnections {
   readonly #waiting = new Map<object, number>();
   /** Oldest first. */
   readonly #lateArrivals: { at: number; since: number }[] = [];
-  /** When clusters answered again after their kept connection was cut. Oldest first. */
-  readonly #recoveries: number[] = [];
+  /** When each cluster last had a connection cut. Oldest first. */
+  readonly #cuts = new Map<object, number>();
 
-  /** How many clusters have just answered again after their kept connection was cut. */
-  get recoveries(): number {
-    return this.#recentRecoveries().length;
+  /** How many clusters have just had a connection closed or reset by the other side. */
+  get clustersCut(): number {
+    this.#forgetOldCuts();
+    return this.#cuts.size;
   }
 
-  addRecovery(): void {
-    this.#recentRecoveries().push(performance.now());
+  noteCut(cluster: object): void {
+    this.#forgetOldCuts();
+    this.#cuts.delete(cluster);
+    this.#cuts.set(cluster, performance.now());
   }
 
   /** Notes that a cluster needs a connection, unless that is known already. */
@@ -54,10 +57,12 @@ export class Reconnections {
     return { waiting: this.#waiting.size, lateArrivals: holds ? together.length : 0 };
   }
 
-  #recentRecoveries(): number[] {
+  #forgetOldCuts(): void {
     const oldest = performance.now() - TOGETHER_MS;
-    while ((this.#recoveries[0] ?? Infinity) < oldest) this.#recoveries.shift();
-    return this.#recoveries;
+    for (const [cluster, at] of this.#cuts) {
+      if (at >= oldest) return;
+      this.#cuts.delete(cluster);
+    }
   }
 
   #recent(): { at: number; since: number }[] {

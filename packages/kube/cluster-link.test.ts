@@ -443,8 +443,7 @@ describe('a token request', () => {
 });
 
 test('a link counts the connections that the path cuts, and not those that it replaces itself', async () => {
-  const cluster = await startSimulatedCluster();
-  onTestFinished(() => cluster.stop());
+  const { cluster } = await start();
   const hop = await startHop();
   const link = linkTo(cluster, { server: `https://127.0.0.1:${await hop.route(cluster.port)}` });
   const cutsAfter = async (step) => {

@@ -6,14 +6,14 @@ const calm = {
   failedDials: 0,
   decides: false,
   traffic: { waiting: 1, lateArrivals: 0 },
-  recoveries: 0,
+  clustersCut: 0,
   canaryAnswers: true,
   withoutResultMs: 0,
   blindAfterMs: 15_000,
 };
 const narrowPath = { failedDials: 3, traffic: { waiting: 200, lateArrivals: 40 } };
 const deadPath = { failedDials: 3, traffic: { waiting: 200, lateArrivals: 0 } };
-const manyResets = { recoveries: 20, decides: true };
+const manyResets = { clustersCut: 20, decides: true };
 
 // Given these circumstances, when a round fails so, then this is the cause and the result.
 test.each([
@@ -74,7 +74,14 @@ test.each([
   ],
   ['a refusal at that time', manyResets, 'ConnectionRefused', 'cluster', 'ConnectionRefused'],
   [
-    'resets that outlast it',
+    'resets that let no handshake complete',
+    { ...manyResets, failedDials: 3 },
+    'ConnectionReset',
+    'cluster',
+    'ConnectionReset',
+  ],
+  [
+    'resets that last',
     { ...manyResets, withoutResultMs: 10_000 },
     'ConnectionReset',
     'cluster',

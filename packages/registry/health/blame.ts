@@ -7,7 +7,7 @@ const CROWD = 16;
 export const DIALS_IN_A_CROWD = 3;
 /** A path that lets others through, and not this cluster for so long, leaves Rollcall blind. */
 const LONGEST_CONGESTION_MS = 120_000;
-/** A cluster that is still reset this long after the others came back has an outage of its own. */
+/** Resets that go on for this long are an outage, however many clusters share them. */
 const LONGEST_RESETS_MS = 10_000;
 
 /** How the prober's other dials are going. */
@@ -29,8 +29,8 @@ export interface Circumstances {
   /** Whether this failure would be the one that changes Ready. */
   decides: boolean;
   traffic: DialTraffic;
-  /** How many clusters have just answered again after their kept connection was cut. */
-  recoveries: number;
+  /** How many clusters have just had a connection cut, leaving out those that are known to be down. */
+  clustersCut: number;
   /** True also when no canary is set. */
   canaryAnswers: boolean;
   /** For how long this cluster's rounds have given no result. */
@@ -80,8 +80,10 @@ export function blame({ reason, message }: Failure, seen: Circumstances): Blame 
       ? { cause: 'rollcall' }
       : blind('rollcall', `${message}.`);
   }
-  // A path that cuts everyone's connections can catch one cluster's new ones several times in a row.
-  const pathResets = reason === 'ConnectionReset' && seen.recoveries >= CROWD;
+  // A server that has just completed a handshake is there. While the path cuts many clusters'
+  // connections, it can catch this one's new connections several times in a row.
+  const pathResets =
+    reason === 'ConnectionReset' && failedDials < DIALS_IN_A_CROWD && seen.clustersCut >= CROWD;
   if (seen.decides && pathResets && withoutResultMs < LONGEST_RESETS_MS) return { cause: 'path' };
   // The deciding round must not come before new connections have had a chance to show the path.
   // A dial that timed out in a crowd has already waited for as long as three would.
