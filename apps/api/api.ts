@@ -5,7 +5,7 @@ import { alertHandlers } from './alert-handlers.ts';
 import { bridgeHandlers } from './bridge-handlers.ts';
 import { clusterHandlers } from './cluster-handlers.ts';
 import { mountConsole } from './console.ts';
-import type { Door } from './door.ts';
+import type { Door } from './context.ts';
 import { gatewayHandlers } from './gateway-handlers.ts';
 import { mountKubernetesApi } from './kubernetes/mount.ts';
 import { logHandlers } from './log-handlers.ts';

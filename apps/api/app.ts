@@ -7,7 +7,7 @@ import type { Registry } from '#registry';
 import type { Metrics } from '#runtime';
 import { mountApi } from './api.ts';
 import { contentSecurityPolicy } from './console.ts';
-import { type Door, openDoor } from './door.ts';
+import { type Door, openDoor } from './context.ts';
 import { createGateway, isForGateway, responseTo, UpgradableRequest } from './gateway/gateway.ts';
 import { closeWithConnection } from './pipelining.ts';
 import { answerWithProblem } from './problems.ts';

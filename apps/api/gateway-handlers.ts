@@ -1,6 +1,6 @@
 import { type gatewayRoutes, routes } from '#contract';
 import { fleetKubeconfig, gatewayOf, listWithinReach, NamespaceLister } from '#registry/gateway';
-import type { Door } from './door.ts';
+import type { Door } from './context.ts';
 import type { Handlers } from './mount-routes.ts';
 import { bearerToken } from './read-request.ts';
 import type { Replies } from './replies.ts';

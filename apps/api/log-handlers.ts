@@ -1,7 +1,7 @@
 import type { Response } from 'express';
 import { parseInput, positionSchema, routes, type logRoutes } from '#contract';
 import { exportLog, listEvents, openWatch, signedHead, type Watch } from '#registry/audit';
-import type { Door } from './door.ts';
+import type { Door } from './context.ts';
 import type { Handlers } from './mount-routes.ts';
 import type { Replies, Stream } from './replies.ts';
 import { lifetime } from './stream.ts';

@@ -11,7 +11,7 @@ import {
   textSchema,
 } from '#contract';
 import { authorize, type Principal } from '#registry/access';
-import type { Door } from './door.ts';
+import type { Door } from './context.ts';
 import { readBody } from './read-request.ts';
 import type { Replies } from './replies.ts';
 

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { createOrgLimiters } from '#registry';
+import { createOrgLimiters } from '#registry/store';
 import { withOrgLimits } from './org-limits.ts';
 
 /** Handlers that never answer, until the test rejects one of their calls. */

@@ -5,7 +5,7 @@ import { type Bridge, LEASE_MS, releaseLeases, renewLeases, saveStatus } from '#
 import { repeat, type Role } from '#runtime';
 import { Importer } from './importer.ts';
 import { Pruner } from './pruner.ts';
-import { Spreader } from './spreader.ts';
+import { Spreader } from './sync-runner.ts';
 import { describe, type Task } from './task.ts';
 
 const RENEW_MS = 2000;

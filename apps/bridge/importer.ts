@@ -1,15 +1,9 @@
 import { createHash } from 'node:crypto';
 import { parseInput, registrationSchema, type SourceStatus } from '#contract';
 import type { Registry } from '#registry';
-import {
-  type BridgeOf,
-  dropImported,
-  importCluster,
-  senderTo,
-  type Strategy,
-  strategyFor,
-} from '#registry/bridge';
+import { type BridgeOf, senderTo, type Strategy, strategyFor } from '#registry/bridge';
 import { type ClusterState, type Fleet, followClusters } from '#registry/clusters';
+import { dropImported, importCluster } from '#registry/lifecycle';
 import { Informer, keyOf, type KubeObject, WorkQueue } from '#syncer';
 import { blindness, describe, requireOrigin, type Task } from './task.ts';
 

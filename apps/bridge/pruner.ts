@@ -1,8 +1,9 @@
 import pMap from 'p-map';
 import { RollcallError, type SyncStatus, type SyncTarget } from '#contract';
-import { type Registry, system } from '#registry';
+import type { Registry } from '#registry';
 import { type BridgeOf, removeSync } from '#registry/bridge';
 import { type ClusterState, listStates } from '#registry/clusters';
+import { system } from '#registry/store';
 import { outageOf, Targets, targetState } from './targets.ts';
 import { describe, type Task } from './task.ts';
 

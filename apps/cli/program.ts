@@ -13,7 +13,7 @@ import { examples } from './commands/options.ts';
 import { addOrgCommands } from './commands/org.ts';
 import { addSubscriptionCommands } from './commands/subscription.ts';
 import { addTokenCommands } from './commands/token.ts';
-import { inertLines, print } from './terminal/print.ts';
+import { inertLines, print } from '../../packages/terminal/print.ts';
 
 const environment = `
 Environment:

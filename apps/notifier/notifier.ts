@@ -1,6 +1,7 @@
 import { Counter, Gauge } from 'prom-client';
-import { OrgWorker, type Registry, type Tables } from '#registry';
+import type { Registry } from '#registry';
 import * as alerts from '#registry/alerts';
+import { OrgWorker, type Tables } from '#registry/store';
 import { JobQueue, type Metrics, repeat, type Role, type Runtime } from '#runtime';
 
 /** With the queue away, and no event to wake it, the notifier still looks this often. */

@@ -27,7 +27,7 @@ vi.mock('../../packages/outbound/connector.ts', () => ({
       if (ms < Infinity) setTimeout(() => (code ? reject(failure(code)) : resolve(Date.now())), ms);
     }),
 }));
-vi.mock('../../packages/kube/channel.ts', () => ({
+vi.mock('../../packages/kube/http-session.ts', () => ({
   Channel: class {
     warm = true;
     constructor(opened, { server }) {

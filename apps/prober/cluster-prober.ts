@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { ClusterLink, type Failure, type ProbeOutcome, ReadinessProbe } from '#kube';
 import type { AddressPolicy } from '#outbound';
 import type { Registry } from '#registry';
-import { openCredential } from '#registry/clusters';
+import { openCredential } from '#registry/connect';
 import {
   blame,
   type Blame,

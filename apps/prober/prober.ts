@@ -1,16 +1,18 @@
 import { setFlagsFromString } from 'node:v8';
 import { Gauge } from 'prom-client';
-import type { Registry, Tables } from '#registry';
-import { recordPulse, refreshInventory, tendCredential, vouchFor } from '#registry/health';
+import type { Registry } from '#registry';
+import { recordPulse, refreshInventory, vouchFor } from '#registry/health';
+import { tendCredential } from '#registry/lifecycle';
+import type { Tables } from '#registry/store';
 import { JobQueue, repeat, type Role, type Runtime } from '#runtime';
 import { Canary } from './canary.ts';
-import { Chores } from './chores.ts';
 import { admitTask } from './cluster-dials.ts';
 import { DialLimiter } from './dial-limiter.ts';
 import { Reconnections } from './reconnections.ts';
 import { Results } from './results.ts';
 import { Roster } from './roster.ts';
 import { type ProberJob, roundSchedules, shardsOf } from './schedules.ts';
+import { Chores } from './task-runner.ts';
 
 const RECONCILE_MS = 5000;
 const RECONCILE_AFTER_CHANGE_MS = 200;

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
-import { openCredential } from '#registry/clusters';
+import { openCredential } from '#registry/connect';
 import { SHARD_COUNT } from '#runtime';
 import { sealSecret } from '../../packages/registry/secrets/vault.ts';
-import { write } from '../../packages/registry/write.ts';
+import { write } from '../../packages/registry/store/write.ts';
 import { openBeside } from '../../test/support/beside.ts';
 import { base64 } from '../../test/support/certificates.ts';
 import type { Rollcall } from '../../test/support/rollcall.ts';

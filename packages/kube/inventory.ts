@@ -1,6 +1,6 @@
 import type { CoreV1Api, NetworkingV1Api, V1ListMeta } from '@kubernetes/client-node';
 import { cleanText } from './clean-text.ts';
-import type { ClusterLink } from './cluster-link.ts';
+import type { ClusterLink } from './cluster-client.ts';
 import type { Connection } from './connection.ts';
 import { FailureError, failureOfError, HEALTHY, type Outcome } from './outcome.ts';
 import { NotVisible, typedClients } from './typed-clients.ts';

@@ -1,7 +1,7 @@
 import { retryAfterMs } from '#outbound';
-import type { Reply } from './channel.ts';
+import type { Reply } from './http-session.ts';
 import { cleanText } from './clean-text.ts';
-import { type ClusterLink, VERSION, versionIn } from './cluster-link.ts';
+import { type ClusterLink, VERSION, versionIn } from './cluster-client.ts';
 import { type Failure, failureOfReply, HEALTHY, type Outcome } from './outcome.ts';
 
 const READYZ = { path: '/readyz', maxBytes: 65_536 };

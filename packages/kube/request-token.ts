@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ClusterLink } from './cluster-link.ts';
+import type { ClusterLink } from './cluster-client.ts';
 import { tokenSchema } from './connection.ts';
 import { claimsOf, serviceAccountOf } from './credential.ts';
 import { failureOfReply, HEALTHY, type Failure, type Outcome } from './outcome.ts';

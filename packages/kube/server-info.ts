@@ -1,7 +1,7 @@
 import { TLSSocket } from 'node:tls';
 import { type CertificateExpiry, earliestExpiry } from './certificate-expiry.ts';
-import { headerIn } from './channel.ts';
-import type { ClusterLink } from './cluster-link.ts';
+import { headerIn } from './http-session.ts';
+import type { ClusterLink } from './cluster-client.ts';
 import type { Outcome } from './outcome.ts';
 
 export interface ServerInfo {

@@ -1,5 +1,5 @@
 import type { CoreV1Api, NetworkingV1Api, RequestContext } from '@kubernetes/client-node';
-import type { ClusterLink } from './cluster-link.ts';
+import type { ClusterLink } from './cluster-client.ts';
 import { FailureError, failureOfReply } from './outcome.ts';
 
 const MAX_REPLY_BYTES = 32 * 2 ** 20;

@@ -1,11 +1,11 @@
 import { LOG_CHANNEL } from '#events';
 import { repeat, type Role, type Runtime } from '#runtime';
-import { orgsWithExpired, removeExpired } from './clusters/remove-cluster.ts';
 import { pruneHeartbeats } from './health/heartbeats.ts';
 import { createSweep } from './health/sweep.ts';
-import { OrgWorker } from './org-worker.ts';
-import type { Registry } from './registry.ts';
-import type { Tables } from './tables.ts';
+import { orgsWithExpired, removeExpired } from './lifecycle/remove-cluster.ts';
+import type { Registry } from './open.ts';
+import { OrgWorker } from './store/org-worker.ts';
+import type { Tables } from './store/tables.ts';
 
 /** Under a stream of appends, heads are read at most this often. */
 const LEAST_POLL_GAP_MS = 10;

@@ -1,7 +1,7 @@
 // What is recorded once the faults are over.
 import { expect } from 'vitest';
-import { openCredential } from '#registry/clusters';
-import { readModels } from '../../packages/registry/tables.ts';
+import { openCredential } from '#registry/connect';
+import { readModels } from '../../packages/registry/store/tables.ts';
 import { openBeside } from '../support/beside.ts';
 import { subscribe } from '../support/receivers.ts';
 import { runCli } from '../support/rollcall.ts';

@@ -4,7 +4,7 @@ import { parseRequestPath } from '#kube';
 import type { Principal } from '#registry/access';
 import { unknownCluster } from '#registry/clusters';
 import * as gateway from '#registry/gateway';
-import type { Door } from '../door.ts';
+import type { Door } from '../context.ts';
 import { answerWithStatus } from '../kubernetes/status.ts';
 import { refuseNarrowing, SANDBOX } from './headers.ts';
 import { OpenStreams } from './open-streams.ts';

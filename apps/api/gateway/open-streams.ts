@@ -2,7 +2,7 @@ import type { ServerResponse } from 'node:http';
 import { RollcallError } from '#contract';
 import type { Principal } from '#registry/access';
 import { repeat, type Repeating } from '#runtime';
-import type { Door } from '../door.ts';
+import type { Door } from '../context.ts';
 
 const REVIEW_MS = 2000;
 const REVIEW_AFTER_CHANGE_MS = 200;

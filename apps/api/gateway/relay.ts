@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import { type Duplex, pipeline, Readable } from 'node:stream';
-import type { Dispatcher } from 'undici';
+import { Dispatcher } from 'undici';
 import { failureOfError, SecretMask } from '#kube';
-import type { Line } from '#registry/gateway';
+import type { Line } from '#registry/connect';
 import { sendStatus } from '../kubernetes/status.ts';
 import { headersForCaller, headersForCluster, locationForCaller } from './headers.ts';
 

@@ -11,7 +11,7 @@ import {
   unknownCluster,
 } from '#registry/clusters';
 import { gatewayOf } from '#registry/gateway';
-import type { Door } from '../door.ts';
+import type { Door } from '../context.ts';
 import { refuseNarrowing } from '../gateway/headers.ts';
 import type { Replies } from '../replies.ts';
 import { discovery } from './discovery.ts';

@@ -9,7 +9,7 @@ import {
   type StateChange,
   streamStates,
 } from '#registry/clusters';
-import type { Door } from '../door.ts';
+import type { Door } from '../context.ts';
 import type { Stream } from '../replies.ts';
 import { lifetime } from '../stream.ts';
 import { type Kind, typeOf } from './kinds.ts';

@@ -9,8 +9,8 @@ import {
   type Uptime,
 } from '#contract';
 import { connect } from '../connect.ts';
-import { print } from '../terminal/print.ts';
-import { printTable, type Columns } from '../terminal/table.ts';
+import { print } from '../../../packages/terminal/print.ts';
+import { printTable, type Columns } from '../../../packages/terminal/table.ts';
 import { examples, futureTime, outputOption, pastTime, show, type Output } from './options.ts';
 import { addListCommand, addRemoveCommand, showList } from './resource.ts';
 

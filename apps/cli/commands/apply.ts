@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import { describeDifference, describeValue } from '#client';
 import { connect } from '../connect.ts';
 import { mapConcurrently, type Change } from '../fleet/change.ts';
-import { counted, messageOf, print } from '../terminal/print.ts';
-import { withSpinner } from '../terminal/spinner.ts';
-import { printRows, type Colour } from '../terminal/table.ts';
+import { counted, messageOf, print } from '../../../packages/terminal/print.ts';
+import { withSpinner } from '../../../packages/terminal/spinner.ts';
+import { printRows, type Colour } from '../../../packages/terminal/table.ts';
 import { examples, outputOption, show, type Output } from './options.ts';
 
 interface ApplyFlags extends Output {

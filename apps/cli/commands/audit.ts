@@ -13,8 +13,8 @@ import {
   print,
   printJson,
   printNote,
-} from '../terminal/print.ts';
-import { withSpinner } from '../terminal/spinner.ts';
+} from '../../../packages/terminal/print.ts';
+import { withSpinner } from '../../../packages/terminal/spinner.ts';
 import { examples, outputOption, show, type Output } from './options.ts';
 
 const NEWLINE = 0x0a;

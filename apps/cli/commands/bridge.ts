@@ -10,8 +10,8 @@ import {
   type SyncTarget,
 } from '#contract';
 import { connect } from '../connect.ts';
-import { print } from '../terminal/print.ts';
-import { printTable, type Cell, type Columns } from '../terminal/table.ts';
+import { print } from '../../../packages/terminal/print.ts';
+import { printTable, type Cell, type Columns } from '../../../packages/terminal/table.ts';
 import { examples, outputOption, show, type Output } from './options.ts';
 import { addListCommand, addRemoveCommand } from './resource.ts';
 

@@ -3,8 +3,14 @@ import { nameFromContext } from '#client';
 import { clusterSettingsSchema, nameSchema, parseInput, type Cluster } from '#contract';
 import { connect } from '../connect.ts';
 import type { Added } from '../onboarding/add-cluster.ts';
-import { counted, messageOf, print, printJson, printNote } from '../terminal/print.ts';
-import { rowPrinter } from '../terminal/table.ts';
+import {
+  counted,
+  messageOf,
+  print,
+  printJson,
+  printNote,
+} from '../../../packages/terminal/print.ts';
+import { rowPrinter } from '../../../packages/terminal/table.ts';
 import { readyOf } from './cluster-view.ts';
 import { commaSeparated, examples, outputOption, repeated, show, type Output } from './options.ts';
 import { settingsFrom, withSettingFlags, type SettingFlags } from './setting-flags.ts';

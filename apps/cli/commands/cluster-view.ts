@@ -1,7 +1,12 @@
 import { describeCredential, gpusOf, warningsOf } from '#client';
 import { age, conditionOf, timeLeft, type Cluster, type Condition } from '#contract';
-import { print } from '../terminal/print.ts';
-import { printRows, printTable, type Cell, type Columns } from '../terminal/table.ts';
+import { print } from '../../../packages/terminal/print.ts';
+import {
+  printRows,
+  printTable,
+  type Cell,
+  type Columns,
+} from '../../../packages/terminal/table.ts';
 import { statusColours } from './event-view.ts';
 
 const statusCell = (condition?: Condition): Cell =>

@@ -10,8 +10,8 @@ import {
   type ConditionStatus,
 } from '#contract';
 import { connect } from '../connect.ts';
-import { print, printNote } from '../terminal/print.ts';
-import { withSpinner } from '../terminal/spinner.ts';
+import { print, printNote } from '../../../packages/terminal/print.ts';
+import { withSpinner } from '../../../packages/terminal/spinner.ts';
 import { addClusterAddCommand } from './cluster-add.ts';
 import { printCluster, printClusters } from './cluster-view.ts';
 import { readEvents, showEvents, withEventFilters, type EventFlags } from './events.ts';

@@ -1,6 +1,6 @@
 import { Argument, type Command } from 'commander';
 import { connect } from '../connect.ts';
-import { print } from '../terminal/print.ts';
+import { print } from '../../../packages/terminal/print.ts';
 
 const scripts: Record<string, string> = {
   bash: `_rollcall() {

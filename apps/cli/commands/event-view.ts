@@ -1,6 +1,6 @@
 import { describeEvent } from '#client';
 import type { ConditionStatus, RollcallEvent } from '#contract';
-import type { Cell, Colour, Columns } from '../terminal/table.ts';
+import type { Cell, Colour, Columns } from '../../../packages/terminal/table.ts';
 
 export const statusColours: Record<ConditionStatus, Colour> = {
   True: 'green',

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
 import { eventTypes, type EventPage } from '#contract';
 import { connect } from '../connect.ts';
-import { exitWhenOutputCloses, print, printNote } from '../terminal/print.ts';
-import { printTable, rowOf, rowPrinter } from '../terminal/table.ts';
+import { exitWhenOutputCloses, print, printNote } from '../../../packages/terminal/print.ts';
+import { printTable, rowOf, rowPrinter } from '../../../packages/terminal/table.ts';
 import { eventColumns } from './event-view.ts';
 import {
   commaSeparated,

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { parseDuration, timeInputSchema } from '#contract';
-import { printJson } from '../terminal/print.ts';
+import { printJson } from '../../../packages/terminal/print.ts';
 
 export interface Output {
   output?: 'table' | 'wide' | 'json';

@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import { age, type Org } from '#contract';
 import { connect } from '../connect.ts';
-import { printTable, type Columns } from '../terminal/table.ts';
+import { printTable, type Columns } from '../../../packages/terminal/table.ts';
 import { commaSeparated, examples, outputOption, show, type Output } from './options.ts';
 import { printSecret } from './resource.ts';
 

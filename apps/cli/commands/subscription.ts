@@ -11,9 +11,9 @@ import {
 } from '#contract';
 import { connect } from '../connect.ts';
 import { readText } from '../read-text.ts';
-import { print } from '../terminal/print.ts';
-import { withSpinner } from '../terminal/spinner.ts';
-import type { Columns } from '../terminal/table.ts';
+import { print } from '../../../packages/terminal/print.ts';
+import { withSpinner } from '../../../packages/terminal/spinner.ts';
+import type { Columns } from '../../../packages/terminal/table.ts';
 import {
   commaSeparated,
   examples,

@@ -9,7 +9,7 @@ import {
   type Registration,
 } from '#contract';
 import { kubeconfigText, loadKubeconfig, LocalKubeconfig } from '../onboarding/local-kubeconfig.ts';
-import { messageOf } from '../terminal/print.ts';
+import { messageOf } from '../../../packages/terminal/print.ts';
 import { entriesOf, flagSchema } from './entry-values.ts';
 import type { FleetDocument, Path } from './fleet-document.ts';
 import {

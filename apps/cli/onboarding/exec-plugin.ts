@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { z } from 'zod';
 import { parseInput } from '#contract';
 import { systemMessage } from '../read-text.ts';
-import { printNote } from '../terminal/print.ts';
+import { printNote } from '../../../packages/terminal/print.ts';
 import type { LocalContext } from './local-kubeconfig.ts';
 
 // YAML reads a bare `true` among the arguments as a boolean.

@@ -4,7 +4,7 @@ import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { isRecord } from '#client';
 import { parseKubeconfig } from '#kube';
 import { fileLabel, readText, STDIN } from '../read-text.ts';
-import { messageOf } from '../terminal/print.ts';
+import { messageOf } from '../../../packages/terminal/print.ts';
 
 type Fields = Record<string, unknown>;
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { NoAnswerError, type RollcallClient } from '#client';
 import { clusterSettingsSchema, type Cluster, type Registration } from '#contract';
 import { replaceSettings } from '../replace-settings.ts';
-import { messageOf } from '../terminal/print.ts';
+import { messageOf } from '../../../packages/terminal/print.ts';
 import {
   ACCOUNT_NAME,
   accountObjects,

@@ -1,10 +1,10 @@
 import { timingSafeEqual } from 'node:crypto';
 import { sql } from 'kysely';
 import { RollcallError } from '#contract';
-import { batched } from '../batched.ts';
-import { DEFAULT_ORG, type Registry } from '../registry.ts';
-import { remembered } from '../remembered.ts';
-import type { Tables } from '../tables.ts';
+import { DEFAULT_ORG, type Registry } from '../open.ts';
+import { batched } from '../store/batched.ts';
+import { remembered } from '../store/cache-by-log-position.ts';
+import type { Tables } from '../store/tables.ts';
 import { oidcSignIn } from './oidc.ts';
 import type { Principal } from './principal.ts';
 import { linkExpiry } from './sign-in-link.ts';

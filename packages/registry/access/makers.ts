@@ -1,6 +1,6 @@
 import { readEntries } from '#events';
-import { parseEntry } from '../events.ts';
-import type { Db } from '../tables.ts';
+import { parseEntry } from '../store/events.ts';
+import type { Db } from '../store/tables.ts';
 import type { Principal } from './principal.ts';
 
 /**

@@ -1,7 +1,7 @@
 import { createRemoteJWKSet, errors, type JWTPayload, jwtVerify, type JWTVerifyGetKey } from 'jose';
 import { z } from 'zod';
 import { RollcallError, textSchema } from '#contract';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
 import { orgExists } from './orgs.ts';
 import type { Principal } from './principal.ts';
 

@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { type NewToken, type Org, type OrgRequest, RollcallError } from '#contract';
 import { createLog } from '#events';
 import { type AddressPolicy, cidrContains } from '#outbound';
-import { DEFAULT_ORG, type Registry } from '../registry.ts';
-import type { Db } from '../tables.ts';
-import { lockLog, write } from '../write.ts';
+import { DEFAULT_ORG, type Registry } from '../open.ts';
+import type { Db } from '../store/tables.ts';
+import { lockLog, write } from '../store/write.ts';
 import type { Principal } from './principal.ts';
 import { issueToken, withdrawToken } from './tokens.ts';
 

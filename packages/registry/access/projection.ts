@@ -1,5 +1,5 @@
 import type { RollcallEvent } from '#contract';
-import type { Tx } from '../tables.ts';
+import type { Tx } from '../store/tables.ts';
 
 export async function projectAccess(tx: Tx, events: RollcallEvent[]): Promise<void> {
   for (const { org, time, type, data } of events) {

@@ -1,5 +1,5 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
 
 export const LINK_HOURS = 12;
 

@@ -7,9 +7,9 @@ import {
   type Token,
   type TokenRequest,
 } from '#contract';
-import type { Registry } from '../registry.ts';
-import type { Db } from '../tables.ts';
-import { write, type Writer } from '../write.ts';
+import type { Registry } from '../open.ts';
+import type { Db } from '../store/tables.ts';
+import { write, type Writer } from '../store/write.ts';
 import type { Principal } from './principal.ts';
 
 /** A token is 256 random bits, so a plain hash cannot be reversed by guessing. */

@@ -1,9 +1,9 @@
 import { sql } from 'kysely';
 import { type Alert, conditionTypes } from '#contract';
-import type { Registry } from '../registry.ts';
+import { blindMessage, troublesAt } from '../clusters/active-alerts.ts';
+import type { Registry } from '../open.ts';
+import { hushOf } from './routing/silence-matcher.ts';
 import { listSilences } from './silences.ts';
-import { hushOf } from './silencing.ts';
-import { blindMessage, troublesAt } from './trouble.ts';
 
 /** What fires now. It comes from the read models, so it is true even while no notifier runs. */
 export async function listAlerts(registry: Registry, org: string): Promise<Alert[]> {

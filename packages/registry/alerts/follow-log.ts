@@ -1,11 +1,11 @@
 import { sql } from 'kysely';
 import { isClusterEvent } from '#contract';
 import { takeUnseen } from '#events';
-import { parseEntry } from '../events.ts';
-import type { Registry } from '../registry.ts';
-import type { Tx } from '../tables.ts';
-import { enqueue } from './enqueue.ts';
-import { followReceiverChanges } from './receiver-change.ts';
+import type { Registry } from '../open.ts';
+import { parseEntry } from '../store/events.ts';
+import type { Tx } from '../store/tables.ts';
+import { enqueue } from './delivery/enqueue.ts';
+import { followReceiverChanges } from './delivery/receiver-change.ts';
 import { Router } from './routing/router.ts';
 import { emptyRoutingState, SELF } from './routing/state.ts';
 

@@ -1,15 +1,21 @@
-export * from './deliver.ts';
-export { enqueueRefreshes } from './enqueue.ts';
-export * from './firing.ts';
-export * from './follow-log.ts';
-export { dueRecipients, nextDue, orgsToSendFor, pruneDeliveries } from './outbox.ts';
-export { Poster } from './post.ts';
-export { pruneFormerReceivers } from './receiver-change.ts';
-export * from './silences.ts';
+export { sendTest, startDeliveries } from './delivery/deliver.ts';
+export { enqueueRefreshes } from './delivery/enqueue.ts';
+export { Poster } from './delivery/http-sender.ts';
+export { dueRecipients, nextDue, orgsToSendFor, pruneDeliveries } from './delivery/outbox.ts';
+export { pruneFormerReceivers } from './delivery/receiver-change.ts';
+export { listAlerts } from './firing.ts';
+export { followLog, orgsToFollow } from './follow-log.ts';
+export { createSilence, getSilence, listSilences, removeSilence } from './silences.ts';
+export {
+  createSubscription,
+  removeSubscription,
+  rotateSecret,
+  updateSubscription,
+} from './subscriptions/commands.ts';
+export type { Destination } from './subscriptions/destination.ts';
 export {
   deliveryBacklog,
   getSubscription,
   listDeliveries,
   listSubscriptions,
-} from './subscription-queries.ts';
-export * from './subscriptions.ts';
+} from './subscriptions/queries.ts';

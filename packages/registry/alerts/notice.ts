@@ -1,5 +1,5 @@
 import type { Labels } from '#contract';
-import type { AlertCondition } from './trouble.ts';
+import type { AlertCondition } from '../clusters/active-alerts.ts';
 
 /** An event of the log, or one shaped like it. */
 export interface Cause {

@@ -1,5 +1,5 @@
 import { type RollcallEvent, subscriptionStateSchema } from '#contract';
-import type { Tx } from '../tables.ts';
+import type { Tx } from '../store/tables.ts';
 
 export async function projectAlerting(tx: Tx, events: RollcallEvent[]): Promise<void> {
   for (const { org, time, actor, type, data } of events) {

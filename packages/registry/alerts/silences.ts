@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { RollcallError, type Silence, type SilenceRequest } from '#contract';
-import type { Registry } from '../registry.ts';
-import type { Db } from '../tables.ts';
-import { type Author, write } from '../write.ts';
+import type { Registry } from '../open.ts';
+import type { Db } from '../store/tables.ts';
+import { type Author, write } from '../store/write.ts';
 
 const MAX_SILENCES = 1000;
 

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { Db, Tx } from '../tables.ts';
+import type { Db, Tx } from '../store/tables.ts';
 
 const BATCH = 500;
 

@@ -1,6 +1,6 @@
 import type { EventQuery } from '#contract';
 import { type Entry, positionAt, readHead, readPage } from '#events';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
 
 const PAGE_BYTES = 4 * 2 ** 20;
 const EXPORT_PAGE_BYTES = 512 * 1024;

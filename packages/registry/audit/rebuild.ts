@@ -2,10 +2,10 @@ import { eventTypes } from '#contract';
 import { scanEntries } from '#events';
 import { applyEvents, type Fleet } from '../clusters/cluster-state.ts';
 import { saveClusters } from '../clusters/projection.ts';
-import { parseEntry } from '../events.ts';
-import type { Registry } from '../registry.ts';
-import { type Db, readModels } from '../tables.ts';
-import { project, system, write } from '../write.ts';
+import type { Registry } from '../open.ts';
+import { parseEntry } from '../store/events.ts';
+import { type Db, readModels } from '../store/tables.ts';
+import { project, system, write } from '../store/write.ts';
 
 /**
  * Replaces an org's read models with a fold of its log, in one transaction. The long fold runs

@@ -1,7 +1,7 @@
 import { readEntries, readHead } from '#events';
-import { parseEntry } from '../events.ts';
-import type { Registry } from '../registry.ts';
-import { system, write, type Writer } from '../write.ts';
+import type { Registry } from '../open.ts';
+import { parseEntry } from '../store/events.ts';
+import { system, write, type Writer } from '../store/write.ts';
 
 /** Where a backup ends. */
 interface Cutoff {

@@ -1,6 +1,6 @@
 import type { SignedHead } from '#contract';
 import { generateSigningKey, readHead, signHead } from '#events';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
 import { ensureOwnSecret, openOwnSecret } from '../secrets/vault.ts';
 
 /** One key signs the heads of all orgs. */

@@ -1,6 +1,6 @@
 import { LogBroken, verifyStoredLog } from '#events';
-import { describe, parseEntry } from '../events.ts';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
+import { describe, parseEntry } from '../store/events.ts';
 
 const PROGRESS_STEP = 500;
 

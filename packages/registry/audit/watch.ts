@@ -2,8 +2,8 @@ import type { WatchQuery } from '#contract';
 import { type Entry, readHead } from '#events';
 import type { Principal } from '../access/principal.ts';
 import { beyondHead } from '../clusters/as-of.ts';
-import { parseEntry } from '../events.ts';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
+import { parseEntry } from '../store/events.ts';
 
 export interface Watch {
   /** The position after which the watch begins. */

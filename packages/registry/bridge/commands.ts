@@ -10,9 +10,9 @@ import {
 import type { Principal } from '../access/principal.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { requireCluster } from '../clusters/queries.ts';
-import { deregister } from '../clusters/remove-cluster.ts';
-import type { Registry } from '../registry.ts';
-import { type Author, write, type Writer } from '../write.ts';
+import { deregister } from '../lifecycle/remove-cluster.ts';
+import type { Registry } from '../open.ts';
+import { type Author, write, type Writer } from '../store/write.ts';
 import { checkSourceControl, checkSyncControl, checkTargets } from './escalation.ts';
 import { type Bridge, getSource, getSync, readBridges } from './queries.ts';
 

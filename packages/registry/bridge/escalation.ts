@@ -9,9 +9,9 @@ import {
 } from '#contract';
 import { authorize, type Principal } from '../access/principal.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
-import { widens } from '../clusters/escalation.ts';
 import { loadCluster } from '../clusters/projection.ts';
-import type { Writer } from '../write.ts';
+import { widens } from '../lifecycle/escalation.ts';
+import type { Writer } from '../store/write.ts';
 import { readBridges } from './queries.ts';
 
 type Labelled = { name: string; labels: Labels };

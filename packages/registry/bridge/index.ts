@@ -1,6 +1,5 @@
-export * from './commands.ts';
-export * from './import.ts';
-export * from './leases.ts';
+export { createSource, createSync, removeSource, removeSync } from './commands.ts';
+export { LEASE_MS, releaseLeases, renewLeases, saveStatus } from './leases.ts';
 export {
   type Bridge,
   type BridgeOf,
@@ -9,5 +8,5 @@ export {
   listSources,
   listSyncs,
 } from './queries.ts';
-export * from './sender.ts';
-export * from './strategies.ts';
+export { senderTo } from './sender.ts';
+export { type Strategy, strategyFor } from './strategies.ts';

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
 import type { Bridge } from './queries.ts';
 
 export const LEASE_MS = 10_000;

@@ -8,8 +8,8 @@ import {
   type SyncState,
   type SyncStatus,
 } from '#contract';
-import type { Registry } from '../registry.ts';
-import type { Db } from '../tables.ts';
+import type { Registry } from '../open.ts';
+import type { Db } from '../store/tables.ts';
 
 interface Row<Kind, State, Status> {
   org: string;

@@ -2,9 +2,14 @@ import { z } from 'zod';
 import { cleanText, failureOfError, parseJson, parseRequestPath } from '#kube';
 import type { Reply, Send } from '#syncer';
 import { unknownCluster } from '../clusters/queries.ts';
-import { type Destination, findDestination, type Line, openLine } from '../gateway/destination.ts';
+import {
+  type Destination,
+  findDestination,
+  type Line,
+  openLine,
+} from '../connect/pooled-client.ts';
 import { checkNamespaceBound } from '../gateway/rules.ts';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
 
 const MAX_REFUSAL_BYTES = 65_536;
 const LONGEST_MESSAGE = 500;

@@ -1,7 +1,7 @@
 import { type AsOf, RollcallError } from '#contract';
 import { positionAt, readHead, readLatest, scanEntries } from '#events';
-import { parseEntry, topics } from '../events.ts';
-import type { Db } from '../tables.ts';
+import { parseEntry, topics } from '../store/events.ts';
+import type { Db } from '../store/tables.ts';
 import { applyEvents, type Fleet } from './cluster-state.ts';
 
 const BATCH = 500;

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { type Entry, readLatestHashes } from '#events';
-import { parseEntry, topics } from '../events.ts';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
+import { parseEntry, topics } from '../store/events.ts';
 import { fleetAt } from './as-of.ts';
 import { applyEvents, changesCluster, type ClusterState, type Fleet } from './cluster-state.ts';
 

@@ -5,7 +5,7 @@ import {
   type LoggedCluster,
   type RollcallEvent,
 } from '#contract';
-import { type Troubles, withTrouble } from '../alerts/trouble.ts';
+import { type Troubles, withTrouble } from './active-alerts.ts';
 
 export type ClusterState = LoggedCluster & {
   troubles: Troubles;

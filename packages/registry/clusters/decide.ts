@@ -7,8 +7,8 @@ import {
   inventorySchema,
   RollcallError,
 } from '#contract';
-import type { Draft } from '../events.ts';
-import { pick } from '../pick.ts';
+import type { Draft } from '../store/events.ts';
+import { pick } from '../store/pick.ts';
 import { about, type ClusterState } from './cluster-state.ts';
 
 const settingKeys = Object.keys(defaultClusterSettings) as (keyof ClusterSettings)[];

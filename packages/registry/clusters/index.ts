@@ -1,10 +1,5 @@
-export * from './changes.ts';
+export { changesIn, type StateChange } from './changes.ts';
 export type { ClusterState, Fleet } from './cluster-state.ts';
-export { openCredential } from './credential.ts';
 export { getCluster, listClusters, requireCluster, unknownCluster } from './queries.ts';
-export * from './reach.ts';
-export * from './register-cluster.ts';
-export * from './remove-cluster.ts';
 export { listBytes, listTooLarge } from './scan.ts';
-export * from './states.ts';
-export * from './update-cluster.ts';
+export { checkRecent, followClusters, listStates, streamStates } from './states.ts';

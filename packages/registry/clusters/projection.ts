@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import type { RollcallEvent } from '#contract';
-import type { Db, Tx } from '../tables.ts';
+import type { Db, Tx } from '../store/tables.ts';
 import { applyEvents, changesCluster, type ClusterState, type Fleet } from './cluster-state.ts';
 
 const isTroubled = ({ troubles, conditions }: ClusterState): boolean =>

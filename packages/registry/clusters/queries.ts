@@ -9,9 +9,9 @@ import {
   RollcallError,
 } from '#contract';
 import { readHead } from '#events';
-import { batched } from '../batched.ts';
-import type { Registry } from '../registry.ts';
-import type { Db } from '../tables.ts';
+import type { Registry } from '../open.ts';
+import { batched } from '../store/batched.ts';
+import type { Db } from '../store/tables.ts';
 import { fleetAt, resolveAsOf } from './as-of.ts';
 import { byName, type ClusterState } from './cluster-state.ts';
 import { loadCluster } from './projection.ts';

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { RollcallError } from '#contract';
-import type { Db } from '../tables.ts';
+import type { Db } from '../store/tables.ts';
 import type { ClusterState } from './cluster-state.ts';
 
 const BATCH_ROWS = 2500;

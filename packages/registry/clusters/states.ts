@@ -1,7 +1,7 @@
 import { RollcallError } from '#contract';
 import { readSubjects } from '#events';
-import { parseEntry } from '../events.ts';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
+import { parseEntry } from '../store/events.ts';
 import { beyondHead, fleetAt } from './as-of.ts';
 import {
   applyEvents,

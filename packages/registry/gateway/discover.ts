@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import { parseJson } from '#kube';
-import type { Line } from './destination.ts';
+import type { Line } from '../connect/pooled-client.ts';
 
 const REQUESTS_AT_ONCE = 8;
 const MAX_GROUP_VERSIONS = 1000;

@@ -1,8 +1,7 @@
-export * from './destination.ts';
-export * from './discover.ts';
-export * from './kubeconfig.ts';
-export * from './namespaces.ts';
-export * from './record-access.ts';
-export * from './rules.ts';
-export * from './self-review.ts';
-export * from './serving-certificate.ts';
+export { discover } from './discover.ts';
+export { fleetKubeconfig, gatewayOf, listWithinReach } from './kubeconfig.ts';
+export { NamespaceLister } from './namespaces.ts';
+export { recordAccess } from './record-access.ts';
+export { checkRequest, type GatewayRequest, isSelfReview, NO_IMPERSONATION } from './rules.ts';
+export { type Asker, narrowReview } from './self-review.ts';
+export { servingCertificate } from './serving-certificate.ts';

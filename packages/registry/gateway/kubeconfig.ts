@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 import { type Cluster, type Gateway, gatewayUrl } from '#contract';
 import type { Principal } from '../access/principal.ts';
 import { listClusters } from '../clusters/queries.ts';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
 
 /** No cluster can have this name, since it is no DNS label. */
 const HUB = 'rollcall:hub';

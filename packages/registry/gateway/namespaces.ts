@@ -9,10 +9,10 @@ import {
 } from '#contract';
 import { listNamespaces } from '#kube';
 import type { Principal } from '../access/principal.ts';
-import { openCredential } from '../clusters/credential.ts';
-import { withLink } from '../clusters/examine.ts';
+import { openCredential } from '../connect/credential.ts';
 import { probeTiming } from '../health/probe-timing.ts';
-import type { Registry } from '../registry.ts';
+import { withLink } from '../lifecycle/verify-cluster.ts';
+import type { Registry } from '../open.ts';
 import { listWithinReach } from './kubeconfig.ts';
 import { recordAccess } from './record-access.ts';
 import type { GatewayRequest } from './rules.ts';

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
 import { readSettingFile } from '#runtime';
 import { createAuthority, issueServerCertificate, type KeyPair } from '#seal';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
 import { ensureOwnSecret, openOwnSecret } from '../secrets/vault.ts';
 
 /** Sealed in the database, so that every replica serves under the same one. */

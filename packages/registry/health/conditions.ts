@@ -1,6 +1,6 @@
 import { conditionOf, type ConditionState } from '#contract';
 import { about, type ClusterState } from '../clusters/cluster-state.ts';
-import type { Draft } from '../events.ts';
+import type { Draft } from '../store/events.ts';
 
 export type Verdict = Omit<ConditionState, 'lastTransitionTime'>;
 

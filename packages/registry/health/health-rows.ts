@@ -1,7 +1,7 @@
 import { type ClusterSettings, RollcallError } from '#contract';
 import { SHARD_COUNT } from '#runtime';
-import type { CredentialDates } from '../clusters/credential-dates.ts';
-import type { Writer } from '../write.ts';
+import type { CredentialDates } from '../connect/credential-dates.ts';
+import type { Writer } from '../store/write.ts';
 import { decideCondition } from './conditions.ts';
 import { storeHeartbeats } from './heartbeats.ts';
 import { optionalMs } from './probe-timing.ts';

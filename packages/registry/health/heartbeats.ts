@@ -1,11 +1,11 @@
 import { sql } from 'kysely';
 import type { Heartbeat, HeartbeatQuery } from '#contract';
 import { SHARD_COUNT } from '#runtime';
-import { chunks } from '../chunks.ts';
 import { requireCluster } from '../clusters/queries.ts';
-import { groupBy } from '../group-by.ts';
-import type { Registry } from '../registry.ts';
-import type { Db } from '../tables.ts';
+import type { Registry } from '../open.ts';
+import { chunks } from '../store/chunks.ts';
+import { groupBy } from '../store/group-by.ts';
+import type { Db } from '../store/tables.ts';
 import { type RoundReason, roundReasons } from './readiness.ts';
 
 export interface Beat {

@@ -6,12 +6,12 @@ export {
   isCongested,
   isCrowded,
 } from './blame.ts';
-export { listHeartbeats, pruneHeartbeats } from './heartbeats.ts';
+export { listHeartbeats } from './heartbeats.ts';
 export { refreshInventory } from './inventory.ts';
+export { endpointFor, liveStatus, refreshCluster } from './on-demand.ts';
 export { CONFIRMATION_GAP_MS } from './probe-timing.ts';
-export { type RoundReason, statusOf } from './readiness.ts';
-export * from './record-rounds.ts';
-export * from './renewal.ts';
 export { checkWritable, recordPulse, vouchFor } from './prober-liveness.ts';
-export * from './targets.ts';
-export { type Chore, type ChoreKind, claimChores, hastenInventory } from './upkeep.ts';
+export { type RoundReason, statusOf } from './readiness.ts';
+export { recordRounds, type Round, RoundRecorder } from './record-rounds.ts';
+export { loadTargets, type Target } from './targets.ts';
+export { type Chore, type ChoreKind, claimChores, hastenInventory } from './tasks.ts';

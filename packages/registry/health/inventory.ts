@@ -1,18 +1,18 @@
 import { sql } from 'kysely';
 import type { ClusterLink, LinkOptions } from '#kube';
 import type { ClusterState } from '../clusters/cluster-state.ts';
-import type { Draft } from '../events.ts';
-import { openCredential } from '../clusters/credential.ts';
 import { decideInventory } from '../clusters/decide.ts';
-import { type Survey, survey, withLink } from '../clusters/examine.ts';
 import { requireCluster } from '../clusters/queries.ts';
-import { pick } from '../pick.ts';
-import type { Registry } from '../registry.ts';
-import type { Writer } from '../write.ts';
+import { openCredential } from '../connect/credential.ts';
+import { type Survey, survey, withLink } from '../lifecycle/verify-cluster.ts';
+import type { Registry } from '../open.ts';
+import type { Draft } from '../store/events.ts';
+import { pick } from '../store/pick.ts';
+import type { Writer } from '../store/write.ts';
 import { decideCondition, type Verdict } from './conditions.ts';
 import { probeTiming } from './probe-timing.ts';
 import { reviewFreshness } from './review-freshness.ts';
-import { type Chore, writeIfUnchanged } from './upkeep.ts';
+import { type Chore, writeIfUnchanged } from './tasks.ts';
 
 const SMALL_CLUSTER_NODES = 100;
 const KEPT_LINK_TIMEOUT_MS = 1000;

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
-import type { Registry } from '../registry.ts';
-import type { Db } from '../tables.ts';
+import type { Registry } from '../open.ts';
+import type { Db } from '../store/tables.ts';
 
 const VOUCHER_MS = 20_000;
 

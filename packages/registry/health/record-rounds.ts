@@ -1,11 +1,11 @@
 import { sql } from 'kysely';
-import { chunks } from '../chunks.ts';
 import { loadClusters } from '../clusters/projection.ts';
-import { groupBy } from '../group-by.ts';
-import { OrgWorker } from '../org-worker.ts';
-import type { Registry } from '../registry.ts';
-import type { Db } from '../tables.ts';
-import { system, write, type Writer } from '../write.ts';
+import type { Registry } from '../open.ts';
+import { chunks } from '../store/chunks.ts';
+import { groupBy } from '../store/group-by.ts';
+import { OrgWorker } from '../store/org-worker.ts';
+import type { Db } from '../store/tables.ts';
+import { system, write, type Writer } from '../store/write.ts';
 import { decideCondition } from './conditions.ts';
 import { type Beat, storeHeartbeats } from './heartbeats.ts';
 import { countRound, type Evidence, type Readiness, readyVerdict } from './readiness.ts';

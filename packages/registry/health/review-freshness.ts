@@ -1,6 +1,6 @@
 import { RollcallError } from '#contract';
 import { requireCluster } from '../clusters/queries.ts';
-import type { Writer } from '../write.ts';
+import type { Writer } from '../store/write.ts';
 import { decideCondition } from './conditions.ts';
 import { judgeFreshness, type Lifetime, nextReview } from './freshness.ts';
 

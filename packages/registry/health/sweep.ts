@@ -1,8 +1,8 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { StaleCondition } from '../clusters/unrecorded.ts';
-import { OrgWorker } from '../org-worker.ts';
-import type { Registry } from '../registry.ts';
-import { system, write, type Writer } from '../write.ts';
+import type { Registry } from '../open.ts';
+import { OrgWorker } from '../store/org-worker.ts';
+import { system, write, type Writer } from '../store/write.ts';
 import { decideCondition, type Verdict } from './conditions.ts';
 import { checkWritable } from './prober-liveness.ts';
 import { readyVerdict } from './readiness.ts';

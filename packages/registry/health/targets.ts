@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import type { ClusterSettings } from '#contract';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
 import { type ProbeTiming, probeTiming } from './probe-timing.ts';
 
 /** What a prober needs to know of a cluster. */

@@ -1,2 +1,2 @@
-export * from './org-metrics.ts';
-export * from './uptime.ts';
+export { orgMetrics } from './org-metrics.ts';
+export { clusterUptime, fleetUptime } from './uptime.ts';

@@ -1,7 +1,7 @@
 import { Gauge, Registry as Metrics } from 'prom-client';
 import { conditionStatusSchema } from '#contract';
-import { listSubscriptions } from '../alerts/subscription-queries.ts';
-import type { Registry } from '../registry.ts';
+import { listSubscriptions } from '../alerts/subscriptions/queries.ts';
+import type { Registry } from '../open.ts';
 
 const seconds = (time: Date | string): number => new Date(time).getTime() / 1000;
 

@@ -2,9 +2,9 @@ import { sql } from 'kysely';
 import { type Labels, parseSelector, type Period, RollcallError, type Uptime } from '#contract';
 import { type Entry, positionAt, readEntries, readLatest, scanEntries } from '#events';
 import { unknownCluster } from '../clusters/queries.ts';
-import { parseEntry } from '../events.ts';
-import type { Registry } from '../registry.ts';
-import { tally, type Turn } from './tally.ts';
+import type { Registry } from '../open.ts';
+import { parseEntry } from '../store/events.ts';
+import { tally, type Turn } from './compute-uptime.ts';
 
 const DEFAULT_PERIOD_MS = 30 * 24 * 3_600_000;
 

@@ -1,1 +1,1 @@
-export * from './keys.ts';
+export { forgetKey, listKeys, requireKeys, reseal } from './keys.ts';

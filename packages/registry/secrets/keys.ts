@@ -1,5 +1,5 @@
 import { SealBroken } from '#seal';
-import type { Registry } from '../registry.ts';
+import type { Registry } from '../open.ts';
 import { toEnvelope, toRow } from './vault.ts';
 
 const RESEAL_BATCH = 200;

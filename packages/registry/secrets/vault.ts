@@ -1,9 +1,9 @@
 import type { Insertable, Selectable } from 'kysely';
 import { RollcallError } from '#contract';
 import { type Binding, type Envelope, SealBroken } from '#seal';
-import { batched } from '../batched.ts';
-import type { Registry } from '../registry.ts';
-import type { Db, Tables } from '../tables.ts';
+import type { Registry } from '../open.ts';
+import { batched } from '../store/batched.ts';
+import type { Db, Tables } from '../store/tables.ts';
 
 export type SealedSecret = Insertable<Tables['secrets']>;
 

@@ -1,5 +1,5 @@
+import { blindMessage, type Observation } from '../../clusters/active-alerts.ts';
 import type { Cause } from '../notice.ts';
-import { blindMessage, type Observation } from '../trouble.ts';
 import type { AlertState, Watched, Wave } from './state.ts';
 import { FLAPPING_WINDOW_MS, recordRecovery, recordTrouble } from './timing.ts';
 

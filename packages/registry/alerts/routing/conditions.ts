@@ -1,6 +1,12 @@
 import type { ConditionState, ConditionType } from '#contract';
+import {
+  endsTrouble,
+  throttlingDue,
+  throttlingIn,
+  type Trouble,
+  troubleIn,
+} from '../../clusters/active-alerts.ts';
 import type { Cause } from '../notice.ts';
-import { endsTrouble, throttlingDue, throttlingIn, type Trouble, troubleIn } from '../trouble.ts';
 import type { Watched } from './state.ts';
 import { recordRecovery, recordTrouble, recordUnknown } from './timing.ts';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { defaultSubscriptionRules } from '#contract';
-import { troublesAt, withTrouble } from '../trouble.ts';
+import { troublesAt, withTrouble } from '../../clusters/active-alerts.ts';
 import { Router } from './router.ts';
 import { emptyRoutingState } from './state.ts';
 

@@ -8,10 +8,10 @@ import {
   type Selector,
   type SubscriptionState,
 } from '#contract';
-import { type Hush, hushOf } from '../silencing.ts';
 import { adoptReleasedAlert, loseSight, regainSight } from './blindness.ts';
 import { applyCondition, reviewThrottling } from './conditions.ts';
 import { type Dispatch, Dispatcher } from './dispatcher.ts';
+import { type Hush, hushOf } from './silence-matcher.ts';
 import { type AlertState, type RoutingState, SELF, type Watched } from './state.ts';
 import { forgetTime, resolveTime, triggerTime } from './timing.ts';
 

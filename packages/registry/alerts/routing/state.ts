@@ -1,6 +1,6 @@
 import type { Labels, SilenceState, SubscriptionState } from '#contract';
+import type { AlertCondition, Trouble } from '../../clusters/active-alerts.ts';
 import type { AlertNotice, Cause, Told } from '../notice.ts';
-import type { AlertCondition, Trouble } from '../trouble.ts';
 
 // These are stored as JSON. A member may be added if it is optional, and none may be renamed.
 

@@ -1,6 +1,6 @@
 import { keepFiringForOf, parseDuration, type SubscriptionState } from '#contract';
+import { continueTrouble, type Trouble } from '../../clusters/active-alerts.ts';
 import type { Cause } from '../notice.ts';
-import { continueTrouble, type Trouble } from '../trouble.ts';
 import type { AlertState } from './state.ts';
 
 /** A trouble that returns within this time is flapping. */

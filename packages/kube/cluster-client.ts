@@ -1,0 +1,228 @@
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { type AddressPolicy, openSocket, type RouteOptions } from '#outbound';
+import { Channel, type ClusterRequest, type Reply } from './http-session.ts';
+import { cleanText } from './clean-text.ts';
+import { type Connection, connectorOptionsOf } from './connection.ts';
+import { Deadline } from './deadline.ts';
+import {
+  FailureError,
+  failureOfError,
+  failureOfReply,
+  HEALTHY,
+  type Failure,
+  type Outcome,
+} from './outcome.ts';
+import { parseJson } from './parse-json.ts';
+import type { Signer } from './credential-resolver.ts';
+
+export const VERSION = { path: '/version', maxBytes: 65_536 };
+const API = { path: '/api', maxBytes: 65_536 };
+
+const MAX_VERSION_LENGTH = 64;
+const CLOSED: Failure = { reason: 'LocalFault', message: 'The link to the cluster was closed' };
+
+const versionSchema = z.object({ gitVersion: z.string().min(1) });
+const apiSchema = z.object({ versions: z.array(z.string()) });
+
+/** Leave to open one connection. */
+export interface DialPermit {
+  /** Asked each time that the dial's deadline passes: how much longer it may wait, or 0. */
+  extraTimeMs(): number;
+  /** Called once, when the dial has ended. */
+  release(reason: Outcome['reason']): void;
+}
+
+export interface LinkOptions {
+  signer?: Signer;
+  /** Awaited before each dial, with the host and port of the first hop: the proxy, or the server. */
+  admitDial?: (destination: string, timeoutMs: number) => Promise<DialPermit>;
+  /** Asked each time that a new connection's first request times out: how much longer it may wait. */
+  extraAnswerTimeMs?: () => number;
+}
+
+/** The version in an answer from /version, or why there is none. */
+export function versionIn(reply: Reply, connection: Connection): Outcome<{ version: string }> {
+  const info = reply.status === 200 && parseJson(versionSchema, reply.body);
+  if (!info) return failureOfReply(VERSION.path, reply);
+  return { ...HEALTHY, version: cleanText(info.gitVersion, connection, MAX_VERSION_LENGTH) };
+}
+
+/**
+ * One kept connection to one cluster under one credential. Calls take turns. A timeout bounds each
+ * step of a call (DNS, connecting, the request) and not their sum. No call rejects: a failure is
+ * an outcome.
+ */
+export class ClusterLink {
+  /** With the secret that was last sent. */
+  connection: Connection;
+  /** How many connections it has opened. */
+  connections = 0;
+  /** How many of them the other side closed or reset after they had answered. */
+  cuts = 0;
+  readonly #policy: AddressPolicy;
+  readonly #stored: Connection;
+  readonly #signer: Signer | undefined;
+  readonly #admitDial: LinkOptions['admitDial'];
+  readonly #extraAnswerTimeMs: LinkOptions['extraAnswerTimeMs'];
+  #route: RouteOptions | undefined;
+  #channel: Channel | undefined;
+  #dialling: AbortController | undefined;
+  #turn: Promise<unknown> = Promise.resolve();
+  #closed = false;
+
+  constructor(connection: Connection, policy: AddressPolicy, options: LinkOptions = {}) {
+    this.connection = this.#stored = connection;
+    this.#signer = options.signer?.isNeededFor(connection) ? options.signer : undefined;
+    this.#admitDial = options.admitDial;
+    this.#extraAnswerTimeMs = options.extraAnswerTimeMs;
+    this.#policy = policy;
+  }
+
+  /** Whether the next call needs no handshake. */
+  get warm(): boolean {
+    return this.#channel?.warm ?? false;
+  }
+
+  /** Any request. Healthy means that a whole reply came, whatever its status; it is untrusted. */
+  request(request: ClusterRequest, timeoutMs: number): Promise<Outcome<{ reply: Reply }>> {
+    const run = () => this.#send(request, timeoutMs);
+    const signer = this.#signer;
+    const outcome = this.#turn.then(signer ? () => this.#signed(signer, run) : run);
+    this.#turn = outcome.then(forget);
+    return outcome;
+  }
+
+  async version(
+    timeoutMs: number,
+    inspect?: ClusterRequest['inspect'],
+  ): Promise<Outcome<{ version: string }>> {
+    const outcome = await this.request({ ...VERSION, inspect }, timeoutMs);
+    return outcome.reason === 'Healthy' ? versionIn(outcome.reply, this.connection) : outcome;
+  }
+
+  /** Proves that the credential is one: unlike /version and /readyz, /api is not open to anyone. */
+  async authenticate(timeoutMs: number): Promise<Outcome> {
+    const outcome = await this.request(API, timeoutMs);
+    if (outcome.reason !== 'Healthy') return outcome;
+    const { reply } = outcome;
+    const known = reply.status === 200 && parseJson(apiSchema, reply.body);
+    return known ? HEALTHY : failureOfReply(API.path, reply);
+  }
+
+  /** Makes the next call use a new connection. A call in flight finishes on the old one. */
+  reconnect(): void {
+    this.#turn = this.#turn.then(() => this.#drop(CLOSED));
+  }
+
+  /** Makes the next call run the credential's plugin again, if it has one. */
+  forgetSecret(): void {
+    this.#signer?.forget(this.#stored);
+  }
+
+  /** Another link to the same cluster, for a request that must not wait for this one's turn. */
+  another(admitDial: LinkOptions['admitDial']): ClusterLink {
+    return new ClusterLink(this.#stored, this.#policy, { signer: this.#signer, admitDial });
+  }
+
+  /** Ends the connection for good. Calls in flight, and later ones, give `LocalFault`. */
+  close(): void {
+    this.#closed = true;
+    this.#dialling?.abort(new FailureError(CLOSED));
+    this.#drop(CLOSED);
+  }
+
+  /** The time that a plugin takes is not the cluster's, so it comes before any deadline. */
+  async #signed(
+    signer: Signer,
+    run: () => Promise<Outcome<{ reply: Reply }>>,
+    repeated = false,
+  ): Promise<Outcome<{ reply: Reply }>> {
+    const signed = await signer.sign(this.#stored);
+    if (signed.reason !== 'Healthy') return signed;
+    if (!isDeepStrictEqual(signed.connection, this.connection)) {
+      this.#drop(CLOSED);
+      this.#route = undefined;
+    }
+    this.connection = signed.connection;
+    const outcome = await run();
+    if (outcome.reason !== 'Healthy' || outcome.reply.status !== 401) return outcome;
+    // The secret may have expired while the dial waited for its turn.
+    if (!repeated && !signer.isCurrent(this.#stored, signed))
+      return this.#signed(signer, run, true);
+    this.forgetSecret();
+    return outcome;
+  }
+
+  async #send(request: ClusterRequest, timeoutMs: number): Promise<Outcome<{ reply: Reply }>> {
+    if (this.#channel?.closed) this.cuts += 1;
+    const kept = this.warm ? this.#channel : undefined;
+    const channel = kept ?? (await this.#connect(timeoutMs));
+    if (!(channel instanceof Channel)) return channel;
+
+    const deadline = new Deadline(timeoutMs, 'complete answer', (failure) => {
+      const extraMs = !kept && failure.reason === 'Timeout' ? this.#extraAnswerTimeMs?.() : 0;
+      if (extraMs) deadline.set(extraMs);
+      else this.#drop(failure);
+    });
+    let failure: Failure;
+    try {
+      return { reason: 'Healthy', message: '', reply: await channel.send(request) };
+    } catch (error) {
+      failure = failureOfError(error, this.connection);
+    } finally {
+      deadline.cancel();
+    }
+    this.#drop(failure);
+    if (!kept || failure.reason !== 'ConnectionReset') return failure;
+    // A server may close an idle connection just as a request sets out.
+    this.cuts += 1;
+    return this.#send(request, timeoutMs);
+  }
+
+  async #connect(timeoutMs: number): Promise<Channel | Failure> {
+    this.#drop(CLOSED);
+    if (this.#closed) return CLOSED;
+    const { server, proxyUrl } = this.connection;
+    const permit = await this.#admitDial?.(new URL(proxyUrl ?? server).host, timeoutMs);
+    const dialled = this.#closed ? CLOSED : await this.#dial(timeoutMs, permit);
+    permit?.release(dialled instanceof Channel ? 'Healthy' : dialled.reason);
+    return dialled;
+  }
+
+  async #dial(timeoutMs: number, permit: DialPermit | undefined): Promise<Channel | Failure> {
+    const { connection } = this;
+    const dialling = (this.#dialling = new AbortController());
+    const deadline = new Deadline(timeoutMs, 'connection', (failure) => {
+      const extraMs = failure.reason === 'Timeout' ? permit?.extraTimeMs() : 0;
+      if (extraMs) deadline.set(extraMs);
+      else dialling.abort(new FailureError(failure));
+    });
+    try {
+      this.#route ??= connectorOptionsOf(connection);
+      const socket = await openSocket(this.#policy, this.#route, new URL(connection.server), {
+        signal: dialling.signal,
+        onResolved: () => deadline.set(timeoutMs),
+      });
+      if (this.#closed) {
+        socket.destroy();
+        return CLOSED;
+      }
+      this.connections += 1;
+      return (this.#channel = new Channel(socket, connection));
+    } catch (error) {
+      return failureOfError(error, connection);
+    } finally {
+      deadline.cancel();
+      this.#dialling = undefined;
+    }
+  }
+
+  #drop(failure: Failure): void {
+    this.#channel?.destroy(new FailureError(failure));
+    this.#channel = undefined;
+  }
+}
+
+/** Keeps the queue of turns from holding on to the last reply. */
+function forget(): void {}

@@ -1,0 +1,229 @@
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import {
+  defaultRulesOf,
+  type NewSubscription,
+  RollcallError,
+  type SubscriptionPatch,
+  type SubscriptionRequest,
+  type SubscriptionState,
+} from '#contract';
+import type { Registry } from '../../open.ts';
+import {
+  destroySecrets,
+  openSecret,
+  type SealedSecret,
+  sealSecret,
+  storeSecret,
+} from '../../secrets/vault.ts';
+import { type Author, rehearse, write, type Writer } from '../../store/write.ts';
+import { retryNow, setReplicas } from '../delivery/outbox.ts';
+import { formerUid } from '../delivery/receiver-change.ts';
+import { checkAddresses, type Destination, newWebhookSecret, urlsOf } from './destination.ts';
+import { findSubscription, getSubscription, requireSubscription } from './queries.ts';
+import {
+  decideSubscriptionUpdate,
+  formerDestination,
+  patchDestination,
+  patchRules,
+} from './rules.ts';
+
+const MAX_SUBSCRIPTIONS = 100;
+const FORMER_SECRET_MS = 24 * 3_600_000;
+
+export async function createSubscription(
+  registry: Registry,
+  author: Author,
+  { name, kind, ...given }: SubscriptionRequest,
+  { dryRun = false } = {},
+): Promise<NewSubscription> {
+  const { org } = author;
+  const rules = patchRules(kind, defaultRulesOf(kind), given);
+  const destination = patchDestination(
+    kind,
+    kind === 'webhook' ? { secret: newWebhookSecret() } : {},
+    given,
+  );
+  await checkAddresses(registry, org, destination);
+  const data = { name, uid: randomUUID(), kind, generation: 1, receiverGeneration: 1, ...rules };
+  const sealed = sealSecret(registry, { org, ...data }, destination);
+
+  return (dryRun ? rehearse : write)(registry, author, async (writer) => {
+    const { tx, time } = writer;
+    const names = await tx
+      .selectFrom('subscriptions')
+      .select('name')
+      .where('org', '=', org)
+      .execute();
+    if (names.some((row) => row.name === name)) {
+      throw new RollcallError(
+        'conflict',
+        `A subscription named ${name} exists. Patch it, or pick another name.`,
+      );
+    }
+    if (names.length >= MAX_SUBSCRIPTIONS) {
+      throw new RollcallError(
+        'conflict',
+        `An org may have ${MAX_SUBSCRIPTIONS} subscriptions. Remove one first.`,
+      );
+    }
+    await writer.append([{ type: 'SubscriptionCreated', data }]);
+    await storeSecret(tx, sealed);
+    await setReplicas(tx, data.uid, urlsOf(destination).length, time);
+    return {
+      ...(await getSubscription({ db: tx }, org, name)),
+      secret: dryRun ? undefined : destination.secret,
+    };
+  });
+}
+
+/** Stores a destination that was sealed before the lock, unless another was stored meanwhile. */
+async function replaceDestination(
+  writer: Writer,
+  current: SubscriptionState,
+  sealed: SealedSecret,
+): Promise<void> {
+  if (current.uid !== sealed.uid || current.generation + 1 !== sealed.generation) {
+    throw new RollcallError(
+      'conflict',
+      `${current.name} was changed by another request meanwhile. Repeat this one.`,
+    );
+  }
+  await storeSecret(writer.tx, sealed);
+}
+
+const sealNext = (
+  registry: Registry,
+  org: string,
+  seen: SubscriptionState,
+  destination: Destination,
+): SealedSecret =>
+  sealSecret(registry, { org, uid: seen.uid, generation: seen.generation + 1 }, destination);
+
+async function openDestination(
+  registry: Registry,
+  org: string,
+  { uid, name }: SubscriptionState,
+): Promise<Destination> {
+  const opened = await openSecret<Destination>(registry, { org, uid });
+  if ('value' in opened) return opened.value;
+  throw new RollcallError(
+    'conflict',
+    `The destination of ${name} does not open: ${opened.problem}. Remove it and create it again.`,
+  );
+}
+
+interface SealedChange {
+  destination: SealedSecret;
+  replicas: number;
+  /** What the change replaces. It is kept until it has had its resolves. */
+  former?: SealedSecret;
+}
+
+async function sealPatched(
+  registry: Registry,
+  org: string,
+  name: string,
+  patch: SubscriptionPatch,
+): Promise<SealedChange | undefined> {
+  if (!['url', 'urls', 'headers', 'routingKey'].some((key) => key in patch)) return undefined;
+  const seen = await requireSubscription(registry.db, org, name);
+  const before = await openDestination(registry, org, seen);
+  const after = patchDestination(seen.kind, before, patch);
+  if (isDeepStrictEqual(before, after)) return undefined;
+  // As with a cluster's credential, nobody may point a stored secret at a server of their own.
+  const kept = [
+    'headers' in patch ? [] : Object.keys(before.headers),
+    'routingKey' in patch ? [] : (before.routingKey ?? []),
+  ].flat();
+  const origins = urlsOf(before).map((url) => new URL(url).origin);
+  if (kept.length > 0 && urlsOf(after).some((url) => !origins.includes(new URL(url).origin))) {
+    throw new RollcallError(
+      'invalid_request',
+      'The url names another server. Send the headers and the routingKey again with it.',
+    );
+  }
+  await checkAddresses(registry, org, after);
+  const former = formerDestination(before, after);
+  const uid = formerUid(seen.uid, seen.receiverGeneration);
+  return {
+    destination: sealNext(registry, org, seen, after),
+    replicas: urlsOf(after).length,
+    former: former && sealSecret(registry, { org, uid, generation: seen.generation }, former),
+  };
+}
+
+/** A new destination, or the end of being disabled, has waiting deliveries tried at once. */
+export async function updateSubscription(
+  registry: Registry,
+  author: Author,
+  name: string,
+  patch: SubscriptionPatch,
+  { dryRun = false } = {},
+): Promise<NewSubscription> {
+  const { org } = author;
+  const sealed = await sealPatched(registry, org, name, patch);
+  return (dryRun ? rehearse : write)(registry, author, async (writer) => {
+    const current = await requireSubscription(writer.tx, org, name);
+    const rules = patchRules(current.kind, current, sealed ? { disabled: false, ...patch } : patch);
+    const generation = sealed?.destination.generation ?? current.generation;
+    const receiverGeneration = current.receiverGeneration + (sealed?.former ? 1 : 0);
+    if (sealed) {
+      await replaceDestination(writer, current, sealed.destination);
+      if (sealed.former) await storeSecret(writer.tx, sealed.former);
+      await setReplicas(writer.tx, current.uid, sealed.replicas, writer.time);
+    }
+    const next = { ...current, ...rules, generation, receiverGeneration };
+    await writer.append(decideSubscriptionUpdate(current, next));
+    if (sealed || (current.disabled && !rules.disabled))
+      await retryNow(writer.tx, current.uid, writer.time);
+    return getSubscription({ db: writer.tx }, org, name);
+  });
+}
+
+export async function rotateSecret(
+  registry: Registry,
+  author: Author,
+  name: string,
+): Promise<NewSubscription> {
+  const { org } = author;
+  const seen = await requireSubscription(registry.db, org, name);
+  const before = await openDestination(registry, org, seen);
+  if (before.secret === undefined) {
+    throw new RollcallError(
+      'invalid_request',
+      `Only a webhook has a secret, and ${name} is ${seen.kind}.`,
+    );
+  }
+  const secret = newWebhookSecret();
+  const former = { secret: before.secret, until: registry.clock.now() + FORMER_SECRET_MS };
+  const sealed = sealNext(registry, org, seen, { ...before, secret, former });
+  return write(registry, author, async (writer) => {
+    const current = await requireSubscription(writer.tx, org, name);
+    await replaceDestination(writer, current, sealed);
+    await writer.append([
+      { type: 'SubscriptionSecretRotated', data: { ...current, generation: sealed.generation } },
+    ]);
+    return { ...(await getSubscription({ db: writer.tx }, org, name)), secret };
+  });
+}
+
+/** Its deliveries are no longer sent or listed, and go at the next pruning. */
+export function removeSubscription(
+  registry: Registry,
+  author: Author,
+  name: string,
+): Promise<boolean> {
+  return write(registry, author, async (writer) => {
+    const subscription = await findSubscription(writer.tx, writer.org, name);
+    if (!subscription) return false;
+    const { uid, receiverGeneration } = subscription;
+    await writer.append([{ type: 'SubscriptionDeleted', data: { name, uid } }]);
+    const formers = Array.from({ length: receiverGeneration - 1 }, (_, at) =>
+      formerUid(uid, at + 1),
+    );
+    await destroySecrets(writer.tx, [uid, ...formers]);
+    await writer.tx.deleteFrom('subscription_health').where('uid', '=', uid).execute();
+    return true;
+  });
+}

@@ -1,0 +1,102 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  defaultRulesOf,
+  eventTypes,
+  keepFiringForOf,
+  parseDuration,
+  RollcallError,
+  type SubscriptionKind,
+  type SubscriptionPatch,
+  type SubscriptionRules,
+  type SubscriptionState,
+} from '#contract';
+import type { Draft } from '../../store/events.ts';
+import { pick } from '../../store/pick.ts';
+import { type Destination, urlsOf } from './destination.ts';
+
+const PAGERDUTY_URL = 'https://events.pagerduty.com/v2/enqueue';
+
+const ruleKeys = Object.keys(defaultRulesOf('webhook')) as (keyof SubscriptionRules)[];
+
+const invalid = (cause: string): RollcallError => new RollcallError('invalid_request', cause);
+
+/** The rules after a patch. Refuses any that this kind of subscription would ignore. */
+export function patchRules(
+  kind: SubscriptionKind,
+  current: SubscriptionRules,
+  patch: SubscriptionPatch,
+): SubscriptionRules {
+  const defaults = defaultRulesOf(kind);
+  const given = ruleKeys
+    .filter((key) => key in patch)
+    .map((key) => [key, patch[key] ?? defaults[key]] as const);
+  const rules: SubscriptionRules = { ...pick(current, ruleKeys), ...Object.fromEntries(given) };
+  const raw = rules.types.length > 0;
+  const unknown = rules.types.find((type) => !eventTypes.some((known) => known === type));
+  if (unknown !== undefined)
+    throw invalid(`types: ${unknown} is no event type. Choose from ${eventTypes.join(', ')}.`);
+  if (raw && kind !== 'webhook') throw invalid('types is for webhooks only. Leave it out.');
+  if (
+    raw &&
+    (parseDuration(rules.for) > 0 || !isDeepStrictEqual(rules.conditions, defaults.conditions))
+  ) {
+    throw invalid('A webhook with types gets events and no alerts. Leave out for and conditions.');
+  }
+  if (raw && parseDuration(keepFiringForOf({ ...rules, kind })) !== 0)
+    throw invalid('A webhook with types gets events and no alerts. Leave out keepFiringFor.');
+  if (rules.groupBy !== null && kind !== 'pagerduty')
+    throw invalid('groupBy is for PagerDuty only. Leave it out.');
+  if (rules.watchdog && kind !== 'alertmanager' && kind !== 'webhook') {
+    throw invalid('watchdog is for Alertmanager and webhooks only. Leave it out.');
+  }
+  return rules;
+}
+
+export function patchDestination(
+  kind: SubscriptionKind,
+  current: Partial<Destination>,
+  patch: SubscriptionPatch,
+): Destination {
+  const pagerduty = kind === 'pagerduty';
+  if (patch.urls && kind !== 'alertmanager')
+    throw invalid('Only Alertmanager takes several URLs. Give one, as url.');
+  if (patch.urls && patch.url !== undefined) throw invalid('Give url or urls, not both.');
+  const { moreUrls: moreBefore = [], ...kept } = current;
+  const url =
+    patch.urls?.[0] ?? patch.url ?? current.url ?? (pagerduty ? PAGERDUTY_URL : undefined);
+  const moreUrls = patch.urls?.slice(1) ?? (patch.url === undefined ? moreBefore : []);
+  const { routingKey = current.routingKey } = patch;
+  if (url === undefined) throw invalid('url is required.');
+  if (pagerduty !== (routingKey !== undefined)) {
+    throw invalid('routingKey is required for PagerDuty, and for no other kind.');
+  }
+  const headers = (patch.headers === undefined ? current.headers : patch.headers) ?? {};
+  return {
+    ...kept,
+    url,
+    headers,
+    ...(moreUrls.length > 0 && { moreUrls }),
+    ...(routingKey && { routingKey }),
+  };
+}
+
+/** The part of a destination that a change leaves behind, if any. New headers leave nothing. */
+export function formerDestination(
+  before: Destination,
+  after: Destination,
+): Destination | undefined {
+  const staying = before.routingKey === after.routingKey ? urlsOf(after) : [];
+  const [url, ...moreUrls] = urlsOf(before).filter((one) => !staying.includes(one));
+  return url === undefined ? undefined : { ...before, url, moreUrls };
+}
+
+export function decideSubscriptionUpdate(
+  current: SubscriptionState,
+  next: SubscriptionState,
+): Draft[] {
+  const changed = [...ruleKeys, 'generation' as const, 'receiverGeneration' as const].filter(
+    (key) => !isDeepStrictEqual(current[key], next[key]),
+  );
+  if (changed.length === 0) return [];
+  return [{ type: 'SubscriptionUpdated', data: { ...next, previous: pick(current, changed) } }];
+}

@@ -1,0 +1,63 @@
+import { chooseEndpoint, type Cluster, type LiveStatus } from '#contract';
+import { readCluster, requireCluster } from '../clusters/queries.ts';
+import { openCredential } from '../connect/credential.ts';
+import { refusal, survey, withLink } from '../lifecycle/verify-cluster.ts';
+import type { Registry } from '../open.ts';
+import { recordSurvey } from './inventory.ts';
+import { probeTiming } from './probe-timing.ts';
+import { reviewFreshness } from './review-freshness.ts';
+import { writeIfUnchanged } from './tasks.ts';
+
+/** Asks the cluster for its version now, and records nothing. */
+export async function liveStatus(
+  registry: Registry,
+  org: string,
+  name: string,
+): Promise<LiveStatus> {
+  const cluster = await requireCluster(registry.db, org, name);
+  const opened = await openCredential(registry, cluster);
+  if ('problem' in opened) {
+    return { connected: false, reason: 'CredentialUnavailable', message: opened.problem };
+  }
+  const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
+  const outcome = await withLink(registry, org, opened.value.connection, (link) =>
+    link.version(timeoutMs),
+  );
+  if (outcome.reason === 'Healthy') return { connected: true, version: outcome.version };
+  if (outcome.reason === 'LocalFault') throw refusal(outcome);
+  return { connected: false, reason: outcome.reason, message: outcome.message };
+}
+
+/** Takes the inventory now, and records it as a prober would. */
+export async function refreshCluster(
+  registry: Registry,
+  org: string,
+  name: string,
+): Promise<Cluster> {
+  const cluster = await requireCluster(registry.db, org, name);
+  const opened = await openCredential(registry, cluster);
+  if ('problem' in opened) {
+    throw refusal({ reason: 'CredentialUnavailable', message: opened.problem });
+  }
+  const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
+  const found = await withLink(registry, org, opened.value.connection, (link) =>
+    survey(link, timeoutMs),
+  );
+  if (found.reason !== 'Healthy') throw refusal(found);
+  await writeIfUnchanged(registry, cluster, async (writer) => {
+    await recordSurvey(registry, writer, name, found);
+    await reviewFreshness(writer, name);
+  });
+  return readCluster(registry.db, org, name);
+}
+
+/** The address of the cluster for a client: the longest matching clientCIDR, else its endpoint. */
+export async function endpointFor(
+  { db }: Registry,
+  org: string,
+  name: string,
+  clientIp: string,
+): Promise<string> {
+  const { serverEndpoints, endpoint } = await requireCluster(db, org, name);
+  return chooseEndpoint(serverEndpoints, clientIp) ?? endpoint;
+}

@@ -1,0 +1,41 @@
+import type { ClusterSettings } from '#contract';
+import type { Principal } from '../access/principal.ts';
+import { checkEnlisting, checkReimport } from '../bridge/escalation.ts';
+import type { ClusterState } from '../clusters/cluster-state.ts';
+import { decideUpdate } from '../clusters/decide.ts';
+import { setProbeTiming } from '../health/health-rows.ts';
+import type { Writer } from '../store/write.ts';
+import { checkBound } from './escalation.ts';
+
+/** Takes the default from whichever cluster has it. */
+export async function clearDefault(writer: Writer): Promise<void> {
+  const holders = await writer.tx
+    .selectFrom('clusters')
+    .select('state')
+    .where('org', '=', writer.org)
+    .where((eb) => eb.ref('is_default'))
+    .execute();
+  await writer.append(
+    holders.flatMap(({ state }) => decideUpdate(state, { ...state, default: false })),
+  );
+}
+
+export async function applySettings(
+  writer: Writer,
+  principal: Principal,
+  cluster: ClusterState,
+  wanted: ClusterSettings,
+): Promise<void> {
+  await checkBound(writer.tx, principal, cluster, wanted);
+  const changed = { ...cluster, ...wanted };
+  await checkEnlisting(writer, principal, changed, cluster);
+  if (wanted.ttl !== null && wanted.ttl !== cluster.ttl) {
+    await checkReimport(writer, principal, changed);
+  }
+  if (wanted.default && !cluster.default) await clearDefault(writer);
+  await writer.append(decideUpdate(cluster, wanted));
+  const { interval, timeout } = cluster.probe;
+  if (wanted.probe.interval !== interval || wanted.probe.timeout !== timeout) {
+    await setProbeTiming(writer, cluster.uid, wanted.probe);
+  }
+}

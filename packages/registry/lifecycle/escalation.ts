@@ -1,0 +1,84 @@
+// The rules that keep a change to a cluster from giving its caller more than it had.
+import { type ClusterSettings, type Labels, parseRequirements, RollcallError } from '#contract';
+import { selectorsOfMakers } from '../access/makers.ts';
+import { authorize, type Principal } from '../access/principal.ts';
+import type { Db } from '../store/tables.ts';
+
+/** Whether a bound now admits a namespace that it did not, or any such. An empty list admits all. */
+export function widens(before: string[], after: string[], namespace?: string): boolean {
+  if (before.length === 0) return false;
+  const isNew = (name: string): boolean => name === (namespace ?? name) && !before.includes(name);
+  return after.length === 0 ? isNew(namespace ?? '') : after.some(isNew);
+}
+
+/** How many of a selector's requirements the labels meet, counted from the first. */
+function leadingMet(selector: string, labels: Labels): number {
+  const requirements = parseRequirements(selector);
+  const unmet = requirements.findIndex(({ meets }) => !meets(labels));
+  return unmet < 0 ? requirements.length : unmet;
+}
+
+/**
+ * A selector, of the caller or of a token above it, that only the new labels meet. Each is a leading
+ * part of the caller's, so the log is read only if the new labels meet a longer part than the old.
+ */
+async function selectorEntered(
+  db: Db,
+  principal: Principal,
+  after: Labels,
+  before?: Labels,
+): Promise<string | undefined> {
+  const metBefore = before ? leadingMet(principal.selector, before) : 0;
+  const metAfter = leadingMet(principal.selector, after);
+  if (metAfter <= metBefore) return undefined;
+  for await (const selector of selectorsOfMakers(db, principal)) {
+    const { length } = parseRequirements(selector);
+    if (length <= metAfter) return length > metBefore ? selector : undefined;
+  }
+  return undefined;
+}
+
+const whose = ({ selector }: Principal, entered: string): string =>
+  entered === selector ? "this token's own selector" : "the selector of this token's maker";
+
+export async function checkBound(
+  db: Db,
+  principal: Principal,
+  cluster: ClusterSettings,
+  wanted: ClusterSettings,
+): Promise<void> {
+  if (widens(cluster.namespaces, wanted.namespaces)) {
+    authorize(principal, 'admin', "Widening a cluster's namespaces");
+  }
+  const entered = await selectorEntered(db, principal, wanted.labels, cluster.labels);
+  if (!entered) return;
+  throw new RollcallError(
+    'forbidden',
+    `These labels would bring the cluster within ${whose(principal, entered)}, ${entered}. Use another token.`,
+  );
+}
+
+/**
+ * A provider lends a credential that the caller does not hold, for a server of the caller's choice.
+ * So the caller must gain no access to it, or be one that no selector or bound holds back.
+ */
+export async function checkProviderUse(
+  db: Db,
+  principal: Principal,
+  wanted: ClusterSettings,
+): Promise<void> {
+  const entered = await selectorEntered(db, principal, wanted.labels);
+  if (entered) {
+    throw new RollcallError(
+      'forbidden',
+      `This would bring a provider's credential within ${whose(principal, entered)}, ${entered}. ` +
+        'Send a credential of your own, or use a token with no selector.',
+    );
+  }
+  if (principal.selector || principal.gateway === 'none' || principal.role === 'admin') return;
+  throw new RollcallError(
+    'forbidden',
+    "This would give this token the use of a provider's credential through the gateway. " +
+      'Use an admin token, or an editor token with gateway none.',
+  );
+}

@@ -1,0 +1,35 @@
+import type { Registration } from '#contract';
+import type { BridgeOf } from '../bridge/queries.ts';
+import { loadCluster } from '../clusters/projection.ts';
+import type { Registry } from '../open.ts';
+import { system, write } from '../store/write.ts';
+import { registerCluster } from './register-cluster.ts';
+import { deregister } from './remove-cluster.ts';
+
+/** Registers or updates a cluster for a source, with every check that an admin's request meets. */
+export async function importCluster(
+  registry: Registry,
+  { org, state }: BridgeOf<'source'>,
+  body: Registration,
+): Promise<void> {
+  const rights = {
+    role: 'admin',
+    gateway: 'none',
+    selector: '',
+    operator: false,
+    expires: null,
+  } as const;
+  await registerCluster(registry, { ...system(org, 'bridge'), ...rights }, body, { source: state });
+}
+
+/** Deregisters a cluster, if this source registered it. */
+export function dropImported(
+  registry: Registry,
+  { org, state }: BridgeOf<'source'>,
+  name: string,
+): Promise<void> {
+  return write(registry, system(org, 'bridge'), async (writer) => {
+    const cluster = await loadCluster(writer.tx, org, name);
+    if (cluster?.source === state.name) await deregister(writer, [cluster]);
+  });
+}

@@ -1,0 +1,5 @@
+export { dropImported, importCluster } from './import-cluster.ts';
+export { registerCluster } from './register-cluster.ts';
+export { removeCluster } from './remove-cluster.ts';
+export { tendCredential } from './renew-credential.ts';
+export { updateCluster } from './update-cluster.ts';

@@ -1,0 +1,119 @@
+import { randomUUID } from 'node:crypto';
+import {
+  type ClusterSettings,
+  defaultClusterSettings,
+  type Registration,
+  RollcallError,
+} from '#contract';
+import {
+  type Connection,
+  connectionFromKubeconfig,
+  connectionFromProvider,
+  connectionFromStatic,
+  connectionInCluster,
+  KubeconfigRefused,
+} from '#kube';
+import { authorize, type Principal } from '../access/principal.ts';
+import type { ClusterState } from '../clusters/cluster-state.ts';
+import { settingsOf } from '../clusters/decide.ts';
+import { loadCluster } from '../clusters/projection.ts';
+import { type Credential, fingerprint, openCredential } from '../connect/credential.ts';
+import type { Registry } from '../open.ts';
+import { type SealedSecret, sealSecret } from '../secrets/vault.ts';
+import { checkBound, checkProviderUse } from './escalation.ts';
+
+/** What a registration will store, if the name is still as `seen` once the log is locked. */
+export interface Plan {
+  seen: ClusterState | undefined;
+  /** The connection that will be in force. */
+  connection: Connection;
+  /** Undefined when the credential is the one already stored. */
+  secret: SealedSecret | undefined;
+  /** Whether the name gets a server, or a provider's credential, that it did not have. */
+  redirects: boolean;
+}
+
+export async function readConnection(
+  { settings, clock, signer }: Registry,
+  principal: Principal,
+  body: Registration,
+): Promise<Connection> {
+  const now = new Date(clock.now());
+  const { kubeconfig = '', context, server, tlsServerName, proxyUrl } = body;
+  const { allowInsecureTls } = settings;
+  try {
+    if (body.inCluster) {
+      authorize(principal, 'operator', 'inCluster');
+      return await connectionInCluster(settings.serviceAccountDir);
+    }
+    if (body.credentialProvider) {
+      return connectionFromProvider(signer.providers, {
+        ...body.credentialProvider,
+        org: principal.org,
+      });
+    }
+    if (body.static) return connectionFromStatic(body.static, { now });
+    return connectionFromKubeconfig(kubeconfig, {
+      context,
+      server,
+      tlsServerName,
+      proxyUrl,
+      allowInsecureTls,
+      now,
+    });
+  } catch (error) {
+    if (!(error instanceof KubeconfigRefused)) throw error;
+    throw new RollcallError('kubeconfig_refused', error.message);
+  }
+}
+
+/** Omitted fields keep their values, except that a stated expiry goes with its credential. */
+export function wantedSettings(
+  current: ClusterState | undefined,
+  body: Registration,
+  plan: Plan,
+): ClusterSettings {
+  const reset = plan.secret ? { credentialExpires: null } : {};
+  return settingsOf({ ...(current ?? defaultClusterSettings), ...reset, ...body });
+}
+
+const route = (connection: Partial<Connection>): string =>
+  JSON.stringify([connection.server, connection.proxyUrl, connection.tlsServerName]);
+
+export async function planRegistration(
+  registry: Registry,
+  principal: Principal,
+  body: Registration,
+  connection: Connection,
+): Promise<Plan> {
+  const { org } = principal;
+  const seen = await loadCluster(registry.db, org, body.name);
+  const opened = seen && (await openCredential(registry, seen));
+  const stored = opened && 'value' in opened ? opened.value : undefined;
+  const credential: Credential = { connection, origin: fingerprint(connection) };
+  const binding = {
+    org,
+    uid: seen?.uid ?? randomUUID(),
+    generation: (seen?.credential.generation ?? 0) + 1,
+  };
+
+  const moves = route(stored?.connection ?? { server: seen?.endpoint }) !== route(connection);
+  const borrows =
+    connection.provider !== undefined &&
+    (moves || JSON.stringify(stored?.connection.provider) !== JSON.stringify(connection.provider));
+  const plan: Plan =
+    stored?.origin === credential.origin
+      ? { seen, connection: stored.connection, secret: undefined, redirects: false }
+      : {
+          seen,
+          connection,
+          secret: sealSecret(registry, binding, credential),
+          redirects: moves || borrows,
+        };
+
+  const wanted = wantedSettings(seen, body, plan);
+  if (seen) await checkBound(registry.db, principal, seen, wanted);
+  if (seen && moves) authorize(principal, 'admin', "Changing a cluster's server");
+  if (borrows) await checkProviderUse(registry.db, principal, wanted);
+  return plan;
+}

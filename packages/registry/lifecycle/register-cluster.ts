@@ -1,0 +1,174 @@
+import { type Cluster, type Registration, RollcallError, type SourceState } from '#contract';
+import type { Principal } from '../access/principal.ts';
+import { checkEnlisting } from '../bridge/escalation.ts';
+import { readBridges } from '../bridge/queries.ts';
+import { about, type ClusterState } from '../clusters/cluster-state.ts';
+import { checkIdentity } from '../clusters/decide.ts';
+import { loadCluster } from '../clusters/projection.ts';
+import { readCluster } from '../clusters/queries.ts';
+import { type CredentialDates, credentialDates } from '../connect/credential-dates.ts';
+import { publicFacts } from '../connect/credential.ts';
+import { startHealth } from '../health/health-rows.ts';
+import { recordSurvey } from '../health/inventory.ts';
+import { probeTiming } from '../health/probe-timing.ts';
+import { reviewFreshness } from '../health/review-freshness.ts';
+import type { Registry } from '../open.ts';
+import { type SealedSecret, storeSecret } from '../secrets/vault.ts';
+import { rehearse, write, type Writer } from '../store/write.ts';
+import { applySettings, clearDefault } from './apply-settings.ts';
+import {
+  type Plan,
+  planRegistration,
+  readConnection,
+  wantedSettings,
+} from './plan-registration.ts';
+import { rotateCredential } from './rotate-credential.ts';
+import { type Examination, examine, withLink } from './verify-cluster.ts';
+
+/** A request, and what its slow work found. */
+interface Attempt {
+  principal: Principal;
+  body: Registration;
+  plan: Plan;
+  /** Undefined when the cluster is away and the request brings no new credential. */
+  found: Examination | undefined;
+  /** The import source that asks, if one does. */
+  source: SourceState | undefined;
+}
+
+async function findTwins({ tx, org }: Writer, identity: string | null): Promise<ClusterState[]> {
+  const rows = await tx
+    .selectFrom('clusters')
+    .select('state')
+    .where('org', '=', org)
+    .where('identity', '=', identity)
+    .execute();
+  return rows.map((row) => row.state);
+}
+
+function datesOf({ time }: Writer, { connection }: Plan, found?: Examination): CredentialDates {
+  const clock = found?.clock;
+  const clusterNow = clock ? clock.time + performance.now() - clock.readAt : +time;
+  return credentialDates(connection, +time, clusterNow);
+}
+
+async function enrol(
+  writer: Writer,
+  { principal, body, plan, source }: Attempt,
+  secret: SealedSecret,
+  found: Examination,
+): Promise<void> {
+  const settings = wantedSettings(undefined, body, plan);
+  const cluster = { name: body.name, uid: secret.uid, probe: settings.probe };
+  const dates = datesOf(writer, plan, found);
+  const facts = publicFacts(plan.connection, dates, secret.generation, writer.time);
+  await checkEnlisting(writer, principal, { name: body.name, ...settings });
+  if (settings.default) await clearDefault(writer);
+  await writer.append([
+    {
+      type: 'ClusterRegistered',
+      ...about(cluster),
+      data: { ...facts, ...settings, ...found.inventory, source: source?.name ?? null },
+    },
+  ]);
+  await storeSecret(writer.tx, secret);
+  await startHealth(writer, cluster, dates, found.round);
+}
+
+/** A source changes only what it registered, and nothing once it is removed. */
+async function checkSource(
+  { tx, org }: Writer,
+  source: SourceState,
+  current?: ClusterState,
+): Promise<void> {
+  const [standing] = await readBridges(tx, { org, kind: 'source', name: source.name });
+  if (standing?.state.uid !== source.uid)
+    throw new RollcallError('conflict', 'The source was removed.');
+  if (!current || current.source === source.name) return;
+  throw new RollcallError(
+    'conflict',
+    `A cluster named ${current.name} exists, and this source did not register it. Remove or rename one.`,
+  );
+}
+
+/** Undefined if the name's credential changed since the plan was made. */
+async function commit(
+  registry: Registry,
+  writer: Writer,
+  attempt: Attempt,
+): Promise<Cluster | undefined> {
+  const { principal, body, plan, found } = attempt;
+  const { seen, secret } = plan;
+  const current = await loadCluster(writer.tx, writer.org, body.name);
+  if (
+    current?.uid !== seen?.uid ||
+    current?.credential.generation !== seen?.credential.generation
+  ) {
+    return undefined;
+  }
+
+  if (attempt.source) await checkSource(writer, attempt.source, current);
+  const settings = wantedSettings(current, body, plan);
+  if (found && !body.force) {
+    const { identity } = found.inventory;
+    checkIdentity(current, { identity, ...settings }, await findTwins(writer, identity));
+  }
+  if (current) {
+    // To a selector, the name now stands for another cluster, which joins its syncs anew.
+    if (plan.redirects && principal.selector) {
+      await checkEnlisting(writer, principal, { name: body.name, ...settings });
+    }
+    if (secret) {
+      await rotateCredential(
+        writer,
+        current,
+        plan.connection,
+        datesOf(writer, plan, found),
+        secret,
+      );
+    }
+    await applySettings(writer, principal, current, settings);
+  } else if (secret && found) {
+    await enrol(writer, attempt, secret, found);
+  }
+  if (found) await recordSurvey(registry, writer, body.name, found, { forgetIdentity: body.force });
+  await reviewFreshness(writer, body.name);
+  return readCluster(writer.tx, writer.org, body.name);
+}
+
+async function examinePlan(
+  registry: Registry,
+  org: string,
+  body: Registration,
+  plan: Plan,
+): Promise<Examination | undefined> {
+  const { timeoutMs } = probeTiming(registry.settings, wantedSettings(plan.seen, body, plan).probe);
+  try {
+    return await withLink(registry, org, plan.connection, (link) => examine(link, timeoutMs));
+  } catch (error) {
+    const away = error instanceof RollcallError && error.code === 'cluster_unreachable';
+    if (away && !plan.secret) return undefined;
+    throw error;
+  }
+}
+
+/** Registers a new name, or rotates and updates a known one. Nothing is stored unless all is. */
+export async function registerCluster(
+  registry: Registry,
+  principal: Principal,
+  body: Registration,
+  { dryRun = false, source }: { dryRun?: boolean; source?: SourceState } = {},
+): Promise<Cluster> {
+  const connection = await readConnection(registry, principal, body);
+  let found: Examination | undefined;
+  // Sealing needs the uid and generation before the lock, so a race is settled by planning again.
+  for (;;) {
+    const plan = await planRegistration(registry, principal, body, connection);
+    found ??= await examinePlan(registry, principal.org, body, plan);
+    const attempt = { principal, body, plan, found, source };
+    const cluster = await (dryRun ? rehearse : write)(registry, principal, (writer) =>
+      commit(registry, writer, attempt),
+    );
+    if (cluster) return cluster;
+  }
+}

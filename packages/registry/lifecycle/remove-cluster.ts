@@ -1,0 +1,59 @@
+import type { Principal } from '../access/principal.ts';
+import { checkReimport } from '../bridge/escalation.ts';
+import { about } from '../clusters/cluster-state.ts';
+import { checkRevision } from '../clusters/decide.ts';
+import { loadCluster } from '../clusters/projection.ts';
+import type { Registry } from '../open.ts';
+import { destroySecrets } from '../secrets/vault.ts';
+import { system, write, type Writer } from '../store/write.ts';
+
+export async function deregister(
+  writer: Writer,
+  clusters: { name: string; uid: string }[],
+): Promise<void> {
+  if (clusters.length === 0) return;
+  const uids = clusters.map(({ uid }) => uid);
+  await writer.append(
+    clusters.map((one) => ({ type: 'ClusterDeregistered', ...about(one), data: {} })),
+  );
+  await destroySecrets(writer.tx, uids);
+  await writer.tx.deleteFrom('cluster_health').where('uid', 'in', uids).execute();
+}
+
+/** False for an unknown name. It never contacts the cluster, so a dead one can be removed. */
+export function removeCluster(
+  registry: Registry,
+  principal: Principal,
+  name: string,
+  ifMatch?: number[],
+): Promise<boolean> {
+  return write(registry, principal, async (writer) => {
+    const cluster = await loadCluster(writer.tx, writer.org, name);
+    if (!cluster) return false;
+    checkRevision(cluster, ifMatch);
+    await checkReimport(writer, principal, cluster);
+    await deregister(writer, [cluster]);
+    return true;
+  });
+}
+
+const selectExpired = ({ db, clock }: Registry) =>
+  db.selectFrom('clusters').where('deregister_at', '<=', new Date(clock.now()));
+
+/** The orgs with a cluster whose ttl has passed. */
+export async function orgsWithExpired(registry: Registry): Promise<string[]> {
+  const rows = await selectExpired(registry).select('org').distinct().execute();
+  return rows.map(({ org }) => org);
+}
+
+/** Deregisters an org's clusters whose ttl has passed. */
+export async function removeExpired(registry: Registry, org: string): Promise<void> {
+  const due = await selectExpired(registry).select('name').where('org', '=', org).execute();
+  for (const { name } of due) {
+    await write(registry, system(org, 'ttl'), async (writer) => {
+      const cluster = await loadCluster(writer.tx, org, name);
+      if (cluster?.deregisterAt && cluster.deregisterAt <= writer.time.toISOString())
+        await deregister(writer, [cluster]);
+    });
+  }
+}

@@ -1,0 +1,31 @@
+import { LRUCache } from 'lru-cache';
+import { readPositions } from '#events';
+import type { Registry } from '../open.ts';
+import { batched } from './batched.ts';
+
+/** Bounds what a change that is not in the log, such as a restore, can leave behind. */
+const KEPT_MS = 1000;
+
+const positionsNow = batched(async ({ db }, calls: readonly string[]) => {
+  const positions = await readPositions(db, calls);
+  return calls.map((org) => positions.get(org));
+});
+
+/**
+ * For a row that changes only with an event in its org's log. While that log's head stays where it
+ * was, which is asked anew on each call, the row is not read again. So no answer is stale.
+ */
+export function remembered<Row extends { org: string; position: number }>(
+  find: (registry: Registry, key: string) => Promise<Row | undefined>,
+): typeof find {
+  const caches = new WeakMap<Registry, LRUCache<string, Row>>();
+  return async (registry, key) => {
+    const cache = caches.get(registry) ?? new LRUCache({ max: 1000, ttl: KEPT_MS });
+    caches.set(registry, cache);
+    const known = cache.get(key);
+    if (known && known.position === (await positionsNow(registry, known.org))) return known;
+    const row = await find(registry, key);
+    cache.set(key, row);
+    return row;
+  };
+}

@@ -1,0 +1,78 @@
+import { RollcallError, type RollcallEvent } from '#contract';
+import { LogWriter } from '#events';
+import { projectAccess } from '../access/projection.ts';
+import { projectAlerting } from '../alerts/projection.ts';
+import { projectBridges } from '../bridge/projection.ts';
+import { projectClusters } from '../clusters/projection.ts';
+import type { Registry } from '../open.ts';
+import { describe, type Draft } from './events.ts';
+import type { Tx } from './tables.ts';
+
+const MAX_WAITING_WRITES = 2000;
+
+export type Writer = LogWriter<Tx, Draft>;
+
+export interface Author {
+  org: string;
+  actor: string;
+}
+
+export const system = (org: string, role: string): Author => ({ org, actor: `system:${role}` });
+
+export async function project(tx: Tx, events: RollcallEvent[]): Promise<void> {
+  await projectClusters(tx, events);
+  await projectAccess(tx, events);
+  await projectAlerting(tx, events);
+  await projectBridges(tx, events);
+}
+
+export const lockLog = (tx: Tx, author: Author): Promise<Writer> =>
+  LogWriter.lock<Tx, Draft>(tx, author, { describe, project });
+
+/** Waits for one of the org's write slots. Rollcall's own loops bound their writes themselves. */
+async function queued<T>(
+  { limiters }: Registry,
+  { org, actor }: Author,
+  transaction: () => Promise<T>,
+): Promise<T> {
+  if (limiters.writes.pending(org) >= MAX_WAITING_WRITES && !actor.startsWith('system:')) {
+    throw new RollcallError(
+      'rate_limited',
+      `${MAX_WAITING_WRITES} changes of this org are waiting. Send fewer at once.`,
+    );
+  }
+  return limiters.writes.run(org, transaction);
+}
+
+/**
+ * Runs work in one transaction that holds the org's log. Slow work comes before: in here there is
+ * no network call and no sealing, and every query goes through `writer.tx`.
+ */
+export async function write<T>(
+  registry: Registry,
+  author: Author,
+  work: (writer: Writer) => Promise<T>,
+): Promise<T> {
+  const stopTimer = registry.writeSeconds.startTimer();
+  const result = await queued(registry, author, () =>
+    registry.db.transaction().execute(async (tx) => work(await lockLog(tx, author))),
+  );
+  stopTimer();
+  return result;
+}
+
+/** Like `write`, but nothing is kept. */
+export function rehearse<T>(
+  registry: Registry,
+  author: Author,
+  work: (writer: Writer) => Promise<T>,
+): Promise<T> {
+  return queued(registry, author, async () => {
+    const tx = await registry.db.startTransaction().execute();
+    try {
+      return await work(await lockLog(tx, author));
+    } finally {
+      await tx.rollback().execute();
+    }
+  });
+}
