@@ -1,6 +1,7 @@
 import type { bridgeRoutes } from '#contract';
 import type { Registry } from '#registry';
 import * as bridge from '#registry/bridge';
+import { removeSource } from '#registry/lifecycle';
 import type { Handlers } from './mount-routes.ts';
 
 export const bridgeHandlers = (registry: Registry): Handlers<typeof bridgeRoutes> => ({
@@ -11,7 +12,7 @@ export const bridgeHandlers = (registry: Registry): Handlers<typeof bridgeRoutes
   getSource: ({ org, name }) => bridge.getSource(registry, org, name),
 
   removeSource: async ({ principal, name, query }) => ({
-    removed: await bridge.removeSource(registry, principal, name, query.prune === 'true'),
+    removed: await removeSource(registry, principal, name, query.prune === 'true'),
   }),
 
   createSync: ({ principal, body }) => bridge.createSync(registry, principal, body),

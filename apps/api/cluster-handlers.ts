@@ -1,8 +1,9 @@
 import type { Response } from 'express';
 import type { Cluster, clusterRoutes } from '#contract';
 import type { Registry } from '#registry';
-import * as clusters from '#registry/clusters';
-import { listHeartbeats } from '#registry/health';
+import { endpointFor, getCluster, listClusters } from '#registry/clusters';
+import { listHeartbeats, liveStatus, refreshCluster } from '#registry/health';
+import { registerCluster, removeCluster, updateCluster } from '#registry/lifecycle';
 import { dryRunOf, type Handlers } from './mount-routes.ts';
 import { ifMatch } from './read-request.ts';
 
@@ -14,40 +15,32 @@ function tagged(response: Response, cluster: Cluster): Cluster {
 export const clusterHandlers = (registry: Registry): Handlers<typeof clusterRoutes> => ({
   async registerCluster({ principal, body, query, response }) {
     const { dryRun } = dryRunOf({ query, response });
-    const cluster = await clusters.registerCluster(registry, principal, body, { dryRun });
+    const cluster = await registerCluster(registry, principal, body, { dryRun });
     return dryRun ? cluster : tagged(response.location(`/v1/clusters/${cluster.name}`), cluster);
   },
 
-  listClusters: ({ org, query }) => clusters.listClusters(registry, org, query),
+  listClusters: ({ org, query }) => listClusters(registry, org, query),
 
   getCluster: async ({ org, name, query, response }) =>
-    tagged(response, await clusters.getCluster(registry, org, name, query.asOf)),
+    tagged(response, await getCluster(registry, org, name, query.asOf)),
 
   updateCluster: async ({ principal, name, body, request, response }) =>
-    tagged(
-      response,
-      await clusters.updateCluster(registry, principal, name, body, ifMatch(request)),
-    ),
+    tagged(response, await updateCluster(registry, principal, name, body, ifMatch(request))),
 
   removeCluster: async ({ principal, name, request }) => ({
-    removed: await clusters.removeCluster(registry, principal, name, ifMatch(request)),
+    removed: await removeCluster(registry, principal, name, ifMatch(request)),
   }),
 
-  getClusterStatus: ({ org, name }) => clusters.liveStatus(registry, org, name),
+  getClusterStatus: ({ org, name }) => liveStatus(registry, org, name),
 
   refreshCluster: async ({ org, name, response }) =>
-    tagged(response, await clusters.refreshCluster(registry, org, name)),
+    tagged(response, await refreshCluster(registry, org, name)),
 
   listHeartbeats: async ({ org, name, query }) => ({
     heartbeats: await listHeartbeats(registry, org, name, query),
   }),
 
   getClusterEndpoint: async ({ org, name, query, request }) => ({
-    serverAddress: await clusters.endpointFor(
-      registry,
-      org,
-      name,
-      query.clientIp ?? request.ip ?? '::',
-    ),
+    serverAddress: await endpointFor(registry, org, name, query.clientIp ?? request.ip ?? '::'),
   }),
 });

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
+import { ignoreClosedOutput, printError } from '#terminal';
 import { answerVersionAfterCommands, createProgram } from './program.ts';
 import { addServerCommands } from './server/index.ts';
-import { ignoreClosedOutput, printError } from '../../packages/terminal/print.ts';
 
 ignoreClosedOutput();
 const program = createProgram();

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { z } from 'zod';
+import { inertLines, print } from '#terminal';
 import { addAlertCommands } from './commands/alerts.ts';
 import { addApplyCommand } from './commands/apply.ts';
 import { addAuditCommands } from './commands/audit.ts';
@@ -13,7 +14,6 @@ import { examples } from './commands/options.ts';
 import { addOrgCommands } from './commands/org.ts';
 import { addSubscriptionCommands } from './commands/subscription.ts';
 import { addTokenCommands } from './commands/token.ts';
-import { inertLines, print } from '../../packages/terminal/print.ts';
 
 const environment = `
 Environment:

@@ -1,18 +1,11 @@
 import { createReadStream } from 'node:fs';
 import { pipeline, type Readable } from 'node:stream';
-import { getSystemErrorMap } from 'node:util';
+import { systemMessage } from '#terminal';
 
 /** The name that stands for standard input wherever a file is read. */
 export const STDIN = '-';
 
 export const fileLabel = (file: string): string => (file === STDIN ? 'standard input' : file);
-
-/** A system error in words, such as "no such file or directory". */
-export function systemMessage(error: unknown): string {
-  if (!(error instanceof Error)) return String(error);
-  const errno = 'errno' in error ? Number(error.errno) : NaN;
-  return getSystemErrorMap().get(errno)?.[1] ?? error.message;
-}
 
 /** A file's text, piece by piece. It is UTF-8 unless a byte order mark says otherwise. */
 export async function* streamText(file: string): AsyncGenerator<string> {

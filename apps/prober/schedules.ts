@@ -1,5 +1,5 @@
+import { groupBy } from '#registry';
 import type { Target } from '#registry/health';
-import { groupBy } from '#registry/store';
 import { type Schedule, SHARD_COUNT } from '#runtime';
 
 /** At short intervals several shards share a job, so that jobs come no closer than this. */

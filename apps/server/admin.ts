@@ -14,10 +14,7 @@ import {
 import * as secrets from '#registry/secrets';
 import type { Tables } from '#registry/store';
 import { openRuntime, type Settings } from '#runtime';
-import { counted, print, printNote } from '../../packages/terminal/print.ts';
-import { withSpinner } from '../../packages/terminal/spinner.ts';
-import { printTable } from '../../packages/terminal/table.ts';
-import { type Output, show } from '../cli/commands/options.ts';
+import { counted, type Output, print, printNote, printTable, show, withSpinner } from '#terminal';
 
 async function withRegistry<T>(
   settings: Settings,

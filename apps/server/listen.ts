@@ -5,7 +5,7 @@ import { isIPv6 } from 'node:net';
 import { answerOn, type AppParts, serverOptions } from '#apps/api';
 import { servingCertificate } from '#registry/gateway';
 import { repeat } from '#runtime';
-import { systemMessage } from '../cli/read-text.ts';
+import { systemMessage } from '#terminal';
 
 const DRAIN_MS = 10_000;
 const USUAL_TLS_PORT = 7443;

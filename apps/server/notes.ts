@@ -1,5 +1,5 @@
 import { createJsonLog } from '#runtime';
-import { printNote } from '../../packages/terminal/print.ts';
+import { printNote } from '#terminal';
 
 const STDERR = 2;
 

@@ -1,5 +1,5 @@
 import { createJsonLog, logProcessOutput, type Settings } from '#runtime';
-import { messageOf } from '../../packages/terminal/print.ts';
+import { messageOf } from '#terminal';
 import { tellOperator } from './notes.ts';
 
 /** Runs `rollcall serve`. From here on, whatever does not go to a terminal is JSON. */

@@ -1,23 +1,15 @@
 import { Histogram } from 'prom-client';
-import { parseDocument } from 'yaml';
-import { parseInput } from '#contract';
 import { createLog, LogTail } from '#events';
-import { ClusterPools, type Provider, providerFileSchema, Signer } from '#kube';
-import { type AddressPolicy, cidrContains, PRIVATE_CIDRS } from '#outbound';
-import {
-  type Clock,
-  type FullSettings,
-  type Logger,
-  readSettingFile,
-  type ReportError,
-  type Runtime,
-} from '#runtime';
+import { ClusterPools, Signer } from '#kube';
+import type { AddressPolicy } from '#outbound';
+import type { Clock, FullSettings, Logger, ReportError, Runtime } from '#runtime';
 import { KeyRing } from '#seal';
+import { operatorPolicy } from './access/operator-policy.ts';
+import { DEFAULT_ORG } from './access/orgs.ts';
 import { UnrecordedConditions } from './clusters/unrecorded.ts';
+import { readProviders } from './connect/provider-file.ts';
 import { createOrgLimiters, type OrgLimiters } from './store/org-limiter.ts';
 import type { Db, Tables } from './store/tables.ts';
-
-export const DEFAULT_ORG = 'default';
 
 /** What every command and query is given. */
 export interface Registry {
@@ -37,35 +29,6 @@ export interface Registry {
   /** Where clients reach Rollcall over TLS, and the CA to trust there. Settled once it listens. */
   entrance: { url: string; caData?: string };
   writeSeconds: Histogram;
-}
-
-function isLoopback(host: string): boolean {
-  return host === 'localhost' || host === '::1' || cidrContains('127.0.0.0/8', `${host}/32`);
-}
-
-function serviceAt(url: string | undefined, defaultPort: number): AddressPolicy['ownServices'] {
-  if (!url) return [];
-  const { hostname, port } = new URL(url);
-  const host = hostname.replace(/^\[|\]$/g, '') || 'localhost';
-  return [{ host, port: Number(port || defaultPort) }];
-}
-
-function operatorPolicy(settings: FullSettings): AddressPolicy {
-  const personal = !settings.databaseUrl && isLoopback(settings.host);
-  return {
-    allowedCidrs: settings.allowedCidrs ?? (personal ? PRIVATE_CIDRS : []),
-    ownServices: [...serviceAt(settings.databaseUrl, 5432), ...serviceAt(settings.redisUrl, 6379)],
-  };
-}
-
-function readProviders(path: string | undefined): Provider[] {
-  if (!path) return [];
-  const setting = 'ROLLCALL_PROVIDER_FILE';
-  const document = parseDocument(readSettingFile(setting, path));
-  // The parser's message would quote the file, whose variables may be secret.
-  const line = document.errors[0]?.linePos?.[0].line;
-  if (line) throw new Error(`${setting} is neither JSON nor YAML. See its line ${line}.`);
-  return parseInput(providerFileSchema, document.toJS(), `file in ${setting}`).providers;
 }
 
 export async function openRegistry(runtime: Runtime<Tables>): Promise<Registry> {

@@ -3,7 +3,15 @@ import { RollcallError } from '#contract';
 import { parseRequestPath } from '#kube';
 import type { Principal } from '#registry/access';
 import { unknownCluster } from '#registry/clusters';
-import * as gateway from '#registry/gateway';
+import {
+  checkRanges,
+  findDestination,
+  type GatewayRequest,
+  isSelfReview,
+  openLine,
+  type SealedCluster,
+} from '#registry/connect';
+import { checkRequest, recordAccess } from '#registry/gateway';
 import type { Door } from '../context.ts';
 import { answerWithStatus } from '../kubernetes/status.ts';
 import { refuseNarrowing, SANDBOX } from './headers.ts';
@@ -41,7 +49,7 @@ interface Call {
   cluster: string;
   /** The path and the query for the cluster, as they came. */
   target: string;
-  asked: gateway.GatewayRequest;
+  asked: GatewayRequest;
 }
 
 function parseCall({ url = '', method = '' }: IncomingMessage, upgrade: boolean): Call {
@@ -77,13 +85,13 @@ export function createGateway(door: Door): Gateway {
   async function permit(
     caller: Promise<Principal>,
     { org, cluster, asked }: Call,
-  ): Promise<{ principal: Principal; destination: gateway.Destination }> {
+  ): Promise<{ principal: Principal; destination: SealedCluster }> {
     const [principal, destination] = await Promise.all([
       caller,
-      gateway.findDestination(registry, org, cluster),
+      findDestination(registry, org, cluster),
     ]);
     if (destination?.org !== principal.org) throw unknownCluster(cluster);
-    gateway.checkRequest(principal, destination.state, asked);
+    checkRequest(principal, destination.state, asked);
     return { principal, destination };
   }
 
@@ -97,19 +105,19 @@ export function createGateway(door: Door): Gateway {
     const { principal, destination } = await permit(admit(request), call);
     refuseNarrowing(request.headers);
     const { state: cluster } = destination;
-    const line = await gateway.openLine(registry, destination);
+    const line = await openLine(registry, destination);
     if (response.destroyed) return;
     streams.add(principal.org, response, async (caller) => {
       const now = (await permit(caller, call)).destination;
       if (now.state.uid !== cluster.uid) throw unknownCluster(cluster.name);
-      gateway.checkRanges(registry, line, destination, now);
+      checkRanges(registry, line, destination, now);
     });
-    await gateway.recordAccess(registry, principal, cluster, asked);
+    await recordAccess(registry, principal, cluster, asked);
     if (response.destroyed) return;
 
     const prefix = `${publicPath}/k8s/${call.org}/${call.cluster}`;
     const exchange = { line, prefix, target, request, response, upgrade };
-    if (gateway.isSelfReview(asked))
+    if (isSelfReview(asked))
       return relaySelfReview(exchange, asked, { reach: principal, cluster }, stopping);
     relay(exchange);
   }

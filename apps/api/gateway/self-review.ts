@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { type LoggedCluster, type Reach, RollcallError } from '#contract';
-import { type Asker, discover, type GatewayRequest, narrowReview } from '#registry/gateway';
+import type { GatewayRequest } from '#registry/connect';
+import { type Asker, discover, narrowReview } from '#registry/gateway';
 import { lifetime } from '../stream.ts';
 import { type Exchange, relay } from './relay.ts';
 

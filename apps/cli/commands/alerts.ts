@@ -8,10 +8,9 @@ import {
   type SilenceRequest,
   type Uptime,
 } from '#contract';
+import { type Columns, type Output, print, printTable, show } from '#terminal';
 import { connect } from '../connect.ts';
-import { print } from '../../../packages/terminal/print.ts';
-import { printTable, type Columns } from '../../../packages/terminal/table.ts';
-import { examples, futureTime, outputOption, pastTime, show, type Output } from './options.ts';
+import { examples, futureTime, outputOption, pastTime } from './options.ts';
 import { addListCommand, addRemoveCommand, showList } from './resource.ts';
 
 const alertColumns: Columns<Alert> = {

@@ -1,11 +1,18 @@
 import type { Command } from 'commander';
 import { describeDifference, describeValue } from '#client';
+import {
+  type Colour,
+  counted,
+  messageOf,
+  type Output,
+  print,
+  printRows,
+  show,
+  withSpinner,
+} from '#terminal';
 import { connect } from '../connect.ts';
 import { mapConcurrently, type Change } from '../fleet/change.ts';
-import { counted, messageOf, print } from '../../../packages/terminal/print.ts';
-import { withSpinner } from '../../../packages/terminal/spinner.ts';
-import { printRows, type Colour } from '../../../packages/terminal/table.ts';
-import { examples, outputOption, show, type Output } from './options.ts';
+import { examples, outputOption } from './options.ts';
 
 interface ApplyFlags extends Output {
   file: string;

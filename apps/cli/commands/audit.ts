@@ -4,18 +4,21 @@ import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError } from 'commander';
 import { NoAnswerError, type RollcallClient } from '#client';
 import { RollcallError, signedHeadSchema, type SignedHead } from '#contract';
-import { connect } from '../connect.ts';
-import { fileLabel, readLines, readText, systemMessage } from '../read-text.ts';
 import {
   counted,
   exitWhenOutputCloses,
   inertLines,
+  type Output,
   print,
   printJson,
   printNote,
-} from '../../../packages/terminal/print.ts';
-import { withSpinner } from '../../../packages/terminal/spinner.ts';
-import { examples, outputOption, show, type Output } from './options.ts';
+  show,
+  systemMessage,
+  withSpinner,
+} from '#terminal';
+import { connect } from '../connect.ts';
+import { fileLabel, readLines, readText } from '../read-text.ts';
+import { examples, outputOption } from './options.ts';
 
 const NEWLINE = 0x0a;
 const PROGRESS_STEP = 5000;

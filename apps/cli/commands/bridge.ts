@@ -9,10 +9,9 @@ import {
   type Sync,
   type SyncTarget,
 } from '#contract';
+import { type Cell, type Columns, type Output, print, printTable, show } from '#terminal';
 import { connect } from '../connect.ts';
-import { print } from '../../../packages/terminal/print.ts';
-import { printTable, type Cell, type Columns } from '../../../packages/terminal/table.ts';
-import { examples, outputOption, show, type Output } from './options.ts';
+import { examples, outputOption } from './options.ts';
 import { addListCommand, addRemoveCommand } from './resource.ts';
 
 const stateCell = (state: string): Cell => ({

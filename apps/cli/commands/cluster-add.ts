@@ -1,18 +1,20 @@
 import { Option, type Command } from 'commander';
 import { nameFromContext } from '#client';
 import { clusterSettingsSchema, nameSchema, parseInput, type Cluster } from '#contract';
-import { connect } from '../connect.ts';
-import type { Added } from '../onboarding/add-cluster.ts';
 import {
   counted,
   messageOf,
+  type Output,
   print,
   printJson,
   printNote,
-} from '../../../packages/terminal/print.ts';
-import { rowPrinter } from '../../../packages/terminal/table.ts';
+  rowPrinter,
+  show,
+} from '#terminal';
+import { connect } from '../connect.ts';
+import type { Added } from '../onboarding/add-cluster.ts';
 import { readyOf } from './cluster-view.ts';
-import { commaSeparated, examples, outputOption, repeated, show, type Output } from './options.ts';
+import { commaSeparated, examples, outputOption, repeated } from './options.ts';
 import { settingsFrom, withSettingFlags, type SettingFlags } from './setting-flags.ts';
 
 interface AddFlags extends SettingFlags, Output {

@@ -1,12 +1,6 @@
 import { describeCredential, gpusOf, warningsOf } from '#client';
 import { age, conditionOf, timeLeft, type Cluster, type Condition } from '#contract';
-import { print } from '../../../packages/terminal/print.ts';
-import {
-  printRows,
-  printTable,
-  type Cell,
-  type Columns,
-} from '../../../packages/terminal/table.ts';
+import { type Cell, type Columns, print, printRows, printTable } from '#terminal';
 import { statusColours } from './event-view.ts';
 
 const statusCell = (condition?: Condition): Cell =>

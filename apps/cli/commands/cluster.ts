@@ -9,21 +9,12 @@ import {
   type AsOf,
   type ConditionStatus,
 } from '#contract';
+import { type Output, print, printNote, show, withSpinner } from '#terminal';
 import { connect } from '../connect.ts';
-import { print, printNote } from '../../../packages/terminal/print.ts';
-import { withSpinner } from '../../../packages/terminal/spinner.ts';
 import { addClusterAddCommand } from './cluster-add.ts';
 import { printCluster, printClusters } from './cluster-view.ts';
 import { readEvents, showEvents, withEventFilters, type EventFlags } from './events.ts';
-import {
-  asOfOption,
-  commaSeparated,
-  examples,
-  outputOption,
-  show,
-  wholeNumber,
-  type Output,
-} from './options.ts';
+import { asOfOption, commaSeparated, examples, outputOption, wholeNumber } from './options.ts';
 import { patchFrom, withSettingFlags, type SettingFlags } from './setting-flags.ts';
 
 interface ReadFlags extends Output {

@@ -1,6 +1,6 @@
 import { Argument, type Command } from 'commander';
+import { print } from '#terminal';
 import { connect } from '../connect.ts';
-import { print } from '../../../packages/terminal/print.ts';
 
 const scripts: Record<string, string> = {
   bash: `_rollcall() {

@@ -1,6 +1,6 @@
 import { describeEvent } from '#client';
 import type { ConditionStatus, RollcallEvent } from '#contract';
-import type { Cell, Colour, Columns } from '../../../packages/terminal/table.ts';
+import type { Cell, Colour, Columns } from '#terminal';
 
 export const statusColours: Record<ConditionStatus, Colour> = {
   True: 'green',

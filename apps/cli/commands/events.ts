@@ -1,18 +1,18 @@
 import { Option, type Command } from 'commander';
 import { eventTypes, type EventPage } from '#contract';
-import { connect } from '../connect.ts';
-import { exitWhenOutputCloses, print, printNote } from '../../../packages/terminal/print.ts';
-import { printTable, rowOf, rowPrinter } from '../../../packages/terminal/table.ts';
-import { eventColumns } from './event-view.ts';
 import {
-  commaSeparated,
-  examples,
-  outputOption,
-  pastTime,
-  show,
-  wholeNumber,
+  exitWhenOutputCloses,
   type Output,
-} from './options.ts';
+  print,
+  printNote,
+  printTable,
+  rowOf,
+  rowPrinter,
+  show,
+} from '#terminal';
+import { connect } from '../connect.ts';
+import { eventColumns } from './event-view.ts';
+import { commaSeparated, examples, outputOption, pastTime, wholeNumber } from './options.ts';
 
 interface WatchFlags extends Output {
   cluster?: string;

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
 import type { RollcallClient } from '#client';
 import { gatewayUrl } from '#contract';
+import { inertLines, printNote } from '#terminal';
 import { connect } from '../connect.ts';
-import { inertLines, printNote } from '../../../packages/terminal/print.ts';
 import { examples } from './options.ts';
 
 /** Argo CD's declarative cluster Secrets. Labels carry over, for ApplicationSets to select by. */

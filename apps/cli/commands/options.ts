@@ -1,19 +1,8 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { parseDuration, timeInputSchema } from '#contract';
-import { printJson } from '../../../packages/terminal/print.ts';
-
-export interface Output {
-  output?: 'table' | 'wide' | 'json';
-}
 
 export const outputOption = (...extra: 'wide'[]): Option =>
   new Option('-o, --output <format>', 'how to print').choices(['table', ...extra, 'json']);
-
-/** Prints a result as JSON if that was asked for, and else for a person. */
-export function show({ output }: Output, result: unknown, forPeople: () => void): void {
-  if (output === 'json') printJson(result);
-  else forPeople();
-}
 
 export const examples = (...commands: string[]): string =>
   `\nExamples:\n${commands.map((command) => `  rollcall ${command}`).join('\n')}`;

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
 import { age, type Org } from '#contract';
+import { type Columns, type Output, printTable, show } from '#terminal';
 import { connect } from '../connect.ts';
-import { printTable, type Columns } from '../../../packages/terminal/table.ts';
-import { commaSeparated, examples, outputOption, show, type Output } from './options.ts';
+import { commaSeparated, examples, outputOption } from './options.ts';
 import { printSecret } from './resource.ts';
 
 const columns: Columns<Org> = {

@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import type { RollcallClient } from '#client';
+import { type Columns, type Output, print, printNote, printTable, show } from '#terminal';
 import { connect } from '../connect.ts';
-import { print, printNote } from '../../../packages/terminal/print.ts';
-import { printTable, type Columns } from '../../../packages/terminal/table.ts';
-import { outputOption, show, type Output } from './options.ts';
+import { outputOption } from './options.ts';
 
 /** Only the secret goes to standard output, so that a script can capture it. */
 export function printSecret(what: string, secret: string): void {

@@ -9,11 +9,9 @@ import {
   type NewSubscription,
   type Subscription,
 } from '#contract';
+import { type Columns, type Output, print, show, withSpinner } from '#terminal';
 import { connect } from '../connect.ts';
 import { readText } from '../read-text.ts';
-import { print } from '../../../packages/terminal/print.ts';
-import { withSpinner } from '../../../packages/terminal/spinner.ts';
-import type { Columns } from '../../../packages/terminal/table.ts';
 import {
   commaSeparated,
   examples,
@@ -21,9 +19,7 @@ import {
   outputOption,
   pairs,
   repeated,
-  show,
   wholeNumber,
-  type Output,
 } from './options.ts';
 import { addListCommand, addRemoveCommand, printSecret, showList } from './resource.ts';
 

@@ -1,9 +1,8 @@
 import { Option, type Command } from 'commander';
 import { age, gatewayLevels, roles, timeLeft, type Token, type TokenRequest } from '#contract';
+import { type Columns, type Output, print, printRows, show } from '#terminal';
 import { connect } from '../connect.ts';
-import { print } from '../../../packages/terminal/print.ts';
-import { printRows, type Columns } from '../../../packages/terminal/table.ts';
-import { examples, futureTime, outputOption, show, type Output } from './options.ts';
+import { examples, futureTime, outputOption } from './options.ts';
 import { addListCommand, printSecret } from './resource.ts';
 
 const columns: Columns<Token> = {

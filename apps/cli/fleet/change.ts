@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { NoAnswerError, type Difference, type RollcallClient } from '#client';
-import { messageOf } from '../../../packages/terminal/print.ts';
+import { messageOf } from '#terminal';
 import type { FleetDocument, Path } from './fleet-document.ts';
 
 /** What applying a fleet file does to one resource. */

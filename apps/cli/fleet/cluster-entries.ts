@@ -8,8 +8,8 @@ import {
   type ClusterSettings,
   type Registration,
 } from '#contract';
+import { messageOf } from '#terminal';
 import { kubeconfigText, loadKubeconfig, LocalKubeconfig } from '../onboarding/local-kubeconfig.ts';
-import { messageOf } from '../../../packages/terminal/print.ts';
 import { entriesOf, flagSchema } from './entry-values.ts';
 import type { FleetDocument, Path } from './fleet-document.ts';
 import {

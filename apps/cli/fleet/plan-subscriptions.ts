@@ -8,7 +8,7 @@ import {
   type Subscription,
   type SubscriptionRequest,
 } from '#contract';
-import { messageOf } from '../../../packages/terminal/print.ts';
+import { messageOf } from '#terminal';
 import { planEach, removalOf, type Change, type Planner } from './change.ts';
 import { entriesOf, flagSchema } from './entry-values.ts';
 import type { FleetDocument, Path } from './fleet-document.ts';

@@ -1,6 +1,6 @@
 import type { RollcallClient } from '#client';
 import { RollcallError, type Cluster, type Registration } from '#contract';
-import { withSpinner } from '../../../packages/terminal/spinner.ts';
+import { withSpinner } from '#terminal';
 import { kubeconfigText } from './local-kubeconfig.ts';
 import type { AccountRequest, Onboarded } from './service-account.ts';
 

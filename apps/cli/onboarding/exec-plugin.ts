@@ -3,8 +3,7 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { z } from 'zod';
 import { parseInput } from '#contract';
-import { systemMessage } from '../read-text.ts';
-import { printNote } from '../../../packages/terminal/print.ts';
+import { printNote, systemMessage } from '#terminal';
 import type { LocalContext } from './local-kubeconfig.ts';
 
 // YAML reads a bare `true` among the arguments as a boolean.

@@ -11,7 +11,7 @@ import {
   type V1Secret,
 } from '@kubernetes/client-node';
 import { z } from 'zod';
-import { messageOf } from '../../../packages/terminal/print.ts';
+import { messageOf } from '#terminal';
 import { environmentProxy } from './environment-proxy.ts';
 import { runExecPlugin } from './exec-plugin.ts';
 import type { LocalContext } from './local-kubeconfig.ts';

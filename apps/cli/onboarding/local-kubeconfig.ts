@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { isRecord } from '#client';
 import { parseKubeconfig } from '#kube';
+import { messageOf } from '#terminal';
 import { fileLabel, readText, STDIN } from '../read-text.ts';
-import { messageOf } from '../../../packages/terminal/print.ts';
 
 type Fields = Record<string, unknown>;
 

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NoAnswerError, type RollcallClient } from '#client';
 import { clusterSettingsSchema, type Cluster, type Registration } from '#contract';
+import { messageOf } from '#terminal';
 import { replaceSettings } from '../replace-settings.ts';
-import { messageOf } from '../../../packages/terminal/print.ts';
 import {
   ACCOUNT_NAME,
   accountObjects,

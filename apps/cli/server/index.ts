@@ -5,7 +5,8 @@ import {
   settingDefinitions,
   type Settings,
 } from '#runtime/settings';
-import { examples, type Output, outputOption } from '../commands/options.ts';
+import type { Output } from '#terminal';
+import { examples, outputOption } from '../commands/options.ts';
 
 const storageSettings = ['dataDir', 'databaseUrl', 'sealKeys'];
 
@@ -40,22 +41,20 @@ export function addServerCommands(program: Command): void {
     .addHelpText('after', examples('serve', 'serve --roles prober --port 7481'))
     .action(async (_options, command: Command) => {
       const settings = settingsOf(command);
-      await (await import('../../server/serve-command.ts')).serveCommand(settings);
+      await (await import('#server/serve-command')).serveCommand(settings);
     });
 
   program
     .command('demo')
     .description('run a throwaway registry with simulated clusters that fail and recover')
     .option('--port <port>', 'the HTTP port; 0 picks a free one', '0')
-    .action(async ({ port }: { port: string }) =>
-      (await import('../../server/demo/demo.ts')).demo(port),
-    );
+    .action(async ({ port }: { port: string }) => (await import('#server/demo/demo')).demo(port));
 
   const admin = program
     .command('admin')
     .description("work on the database directly, with the server's settings")
     .addHelpText('after', examples('admin keys', 'admin reseal', 'admin rebuild --org default'));
-  type Admin = typeof import('../../server/admin.ts');
+  type Admin = typeof import('#server/admin');
   type Options = Output & { org?: string; forget?: string };
   const add = (name: string, description: string, task: keyof Admin): Command =>
     withSettings(admin.command(name), storageSettings)
@@ -63,7 +62,7 @@ export function addServerCommands(program: Command): void {
       .addOption(outputOption())
       .action(async (options: Options, command: Command) => {
         const settings = settingsOf(command);
-        await (await import('../../server/admin.ts'))[task](settings, options);
+        await (await import('#server/admin'))[task](settings, options);
       });
 
   add('keys', 'show which seal keys are in use', 'keys').option(

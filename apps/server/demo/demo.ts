@@ -10,9 +10,9 @@ import { z } from 'zod';
 import { RollcallClient } from '#client';
 import { readSettings } from '#runtime';
 import { createAuthority, issueServerCertificate } from '#seal';
+import { print, printNote } from '#terminal';
 import { commandFor, invitation } from '../banner.ts';
 import { serve } from '../serve.ts';
-import { print, printNote } from '../../../packages/terminal/print.ts';
 import { listenOnLoopback } from './loopback.ts';
 import { type Fault, type SimulatedCluster, simulateCluster } from './simulated-cluster.ts';
 

@@ -1,11 +1,12 @@
 import { timingSafeEqual } from 'node:crypto';
 import { sql } from 'kysely';
 import { RollcallError } from '#contract';
-import { DEFAULT_ORG, type Registry } from '../open.ts';
+import type { Registry } from '../open.ts';
 import { batched } from '../store/batched.ts';
 import { remembered } from '../store/cache-by-log-position.ts';
 import type { Tables } from '../store/tables.ts';
 import { oidcSignIn } from './oidc.ts';
+import { DEFAULT_ORG } from './orgs.ts';
 import type { Principal } from './principal.ts';
 import { linkExpiry } from './sign-in-link.ts';
 import { hashToken } from './tokens.ts';

@@ -2,11 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { type NewToken, type Org, type OrgRequest, RollcallError } from '#contract';
 import { createLog } from '#events';
 import { type AddressPolicy, cidrContains } from '#outbound';
-import { DEFAULT_ORG, type Registry } from '../open.ts';
+import type { Registry } from '../open.ts';
 import type { Db } from '../store/tables.ts';
 import { lockLog, write } from '../store/write.ts';
 import type { Principal } from './principal.ts';
 import { issueToken, withdrawToken } from './tokens.ts';
+
+export const DEFAULT_ORG = 'default';
 
 const FIRST_TOKEN = { name: 'admin', role: 'admin', gateway: 'write' } as const;
 

@@ -12,7 +12,6 @@ export {
   rotateSecret,
   updateSubscription,
 } from './subscriptions/commands.ts';
-export type { Destination } from './subscriptions/destination.ts';
 export {
   deliveryBacklog,
   getSubscription,

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { sql } from 'kysely';
 import {
   RollcallError,
   type Source,
@@ -10,7 +9,6 @@ import {
 import type { Principal } from '../access/principal.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { requireCluster } from '../clusters/queries.ts';
-import { deregister } from '../lifecycle/remove-cluster.ts';
 import type { Registry } from '../open.ts';
 import { type Author, write, type Writer } from '../store/write.ts';
 import { checkSourceControl, checkSyncControl, checkTargets } from './escalation.ts';
@@ -80,30 +78,6 @@ export async function createSync(
     await writer.append([{ type: 'SyncCreated', data: { ...request, uid: randomUUID() } }]);
   });
   return getSync(registry, author.org, request.name);
-}
-
-/** Without `prune` its clusters stay, and a later source of the same name takes them over. */
-export function removeSource(
-  registry: Registry,
-  author: Author,
-  name: string,
-  prune: boolean,
-): Promise<boolean> {
-  return write(registry, author, async (writer) => {
-    const { tx, org } = writer;
-    const [source] = await readBridges(tx, { org, kind: 'source', name });
-    if (!source) return false;
-    await writer.append([{ type: 'SourceDeleted', data: { name, uid: source.state.uid } }]);
-    if (!prune) return true;
-    const imported = await tx
-      .selectFrom('clusters')
-      .select(['name', 'uid'])
-      .where('org', '=', org)
-      .where(sql`state ->> 'source'`, '=', name)
-      .execute();
-    await deregister(writer, imported);
-    return true;
-  });
 }
 
 /** With `prune`, a bridge removes it once the copies are gone. `uid` guards against a namesake. */

@@ -1,4 +1,4 @@
-export { createSource, createSync, removeSource, removeSync } from './commands.ts';
+export { createSource, createSync, removeSync } from './commands.ts';
 export { LEASE_MS, releaseLeases, renewLeases, saveStatus } from './leases.ts';
 export {
   type Bridge,
@@ -9,4 +9,5 @@ export {
   listSyncs,
 } from './queries.ts';
 export { senderTo } from './sender.ts';
-export { type Strategy, strategyFor } from './strategies.ts';
+export type { Strategy } from './sources/strategy.ts';
+export { strategyFor } from './strategies.ts';

@@ -3,12 +3,12 @@ import { cleanText, failureOfError, parseJson, parseRequestPath } from '#kube';
 import type { Reply, Send } from '#syncer';
 import { unknownCluster } from '../clusters/queries.ts';
 import {
-  type Destination,
   findDestination,
   type Line,
   openLine,
+  type SealedCluster,
 } from '../connect/pooled-client.ts';
-import { checkNamespaceBound } from '../gateway/rules.ts';
+import { checkNamespaceBound } from '../connect/request-rules.ts';
 import type { Registry } from '../open.ts';
 
 const MAX_REFUSAL_BYTES = 65_536;
@@ -46,8 +46,8 @@ export function senderTo(
   registry: Registry,
   cluster: { org: string; name: string; uid: string },
 ): Send {
-  let found: { until: number; destination: Promise<Destination | undefined> } | undefined;
-  function find(): Promise<Destination | undefined> {
+  let found: { until: number; destination: Promise<SealedCluster | undefined> } | undefined;
+  function find(): Promise<SealedCluster | undefined> {
     const now = performance.now();
     if (found && now < found.until) return found.destination;
     const destination = findDestination(registry, cluster.org, cluster.name);

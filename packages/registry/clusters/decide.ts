@@ -7,8 +7,8 @@ import {
   inventorySchema,
   RollcallError,
 } from '#contract';
+import { pick } from '../collections.ts';
 import type { Draft } from '../store/events.ts';
-import { pick } from '../store/pick.ts';
 import { about, type ClusterState } from './cluster-state.ts';
 
 const settingKeys = Object.keys(defaultClusterSettings) as (keyof ClusterSettings)[];
@@ -67,4 +67,11 @@ export function checkIdentity(
     `This cluster is already registered as ${twin.name}. Use that name, or bound the two to ` +
       'different namespaces. If it is a clone, use force.',
   );
+}
+
+/** Whether a bound now admits a namespace that it did not, or any such. An empty list admits all. */
+export function widens(before: string[], after: string[], namespace?: string): boolean {
+  if (before.length === 0) return false;
+  const isNew = (name: string): boolean => name === (namespace ?? name) && !before.includes(name);
+  return after.length === 0 ? isNew(namespace ?? '') : after.some(isNew);
 }

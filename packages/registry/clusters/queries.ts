@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import {
   type AsOf,
+  chooseEndpoint,
   type Cluster,
   type ClusterList,
   type ClusterListQuery,
@@ -8,9 +9,9 @@ import {
   parseSelector,
   RollcallError,
 } from '#contract';
-import { readHead } from '#events';
 import type { Registry } from '../open.ts';
 import { batched } from '../store/batched.ts';
+import { inSnapshot } from '../store/snapshot.ts';
 import type { Db } from '../store/tables.ts';
 import { fleetAt, resolveAsOf } from './as-of.ts';
 import { byName, type ClusterState } from './cluster-state.ts';
@@ -127,19 +128,6 @@ async function listPast(
   return toPage(rows.slice(0, limit), position, rows.length > limit);
 }
 
-/** Runs reads on one snapshot, at the position that it is given. A watch after that misses nothing. */
-export const inSnapshot = <Result>(
-  { db, limiters }: Registry,
-  org: string,
-  read: (tx: Db, position: number) => Promise<Result>,
-): Promise<Result> =>
-  limiters.reads.run(org, () =>
-    db
-      .transaction()
-      .setIsolationLevel('repeatable read')
-      .execute(async (tx) => read(tx, (await readHead(tx, org)).position)),
-  );
-
 export function listClusters(
   registry: Registry,
   org: string,
@@ -158,4 +146,15 @@ export function listClusters(
     if (more && limit === undefined) throw listTooLarge();
     return { ...toPage(rows.map(shown), position, more), unrecorded: count || undefined };
   });
+}
+
+/** The address of the cluster for a client: the longest matching clientCIDR, else its endpoint. */
+export async function endpointFor(
+  { db }: Registry,
+  org: string,
+  name: string,
+  clientIp: string,
+): Promise<string> {
+  const { serverEndpoints, endpoint } = await requireCluster(db, org, name);
+  return chooseEndpoint(serverEndpoints, clientIp) ?? endpoint;
 }

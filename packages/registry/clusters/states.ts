@@ -2,6 +2,7 @@ import { RollcallError } from '#contract';
 import { readSubjects } from '#events';
 import type { Registry } from '../open.ts';
 import { parseEntry } from '../store/events.ts';
+import { inSnapshot } from '../store/snapshot.ts';
 import { beyondHead, fleetAt } from './as-of.ts';
 import {
   applyEvents,
@@ -10,7 +11,6 @@ import {
   type ClusterState,
   type Fleet,
 } from './cluster-state.ts';
-import { inSnapshot } from './queries.ts';
 import { scanClusters, type ScanQuery } from './scan.ts';
 
 /** Further back than this, listing again costs less than catching up. */

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { ConditionState } from '#contract';
-import { groupBy } from '../store/group-by.ts';
+import { groupBy } from '../collections.ts';
 import type { ClusterState } from './cluster-state.ts';
 
 /** A condition that has gone stale, with `lastTransitionTime` as its last observation. */

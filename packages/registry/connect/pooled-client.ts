@@ -11,7 +11,7 @@ import type { Tables } from '../store/tables.ts';
 import type { Credential } from './credential.ts';
 
 /** A cluster, its credential still sealed, and its org's ranges, all from one moment. */
-export type Destination = Selectable<Tables['secrets']> & {
+export type SealedCluster = Selectable<Tables['secrets']> & {
   state: ClusterState;
   cidrs: string[] | null;
   /** Of the org's log. */
@@ -20,7 +20,7 @@ export type Destination = Selectable<Tables['secrets']> & {
 
 /** By `org/name`. */
 const read = batched(async ({ db }, keys: readonly string[]) => {
-  const { rows } = await sql<Destination>`
+  const { rows } = await sql<SealedCluster>`
     select clusters.org, position, state, cidrs, generation, key_id, wrapped_key, ciphertext
     from clusters join log_heads using (org) left join org_ranges using (org)
       left join secrets on secrets.uid = clusters.uid::text
@@ -36,7 +36,7 @@ export const findDestination = (
   registry: Registry,
   org: string,
   name: string,
-): Promise<Destination | undefined> => find(registry, `${org}/${name}`);
+): Promise<SealedCluster | undefined> => find(registry, `${org}/${name}`);
 
 /** All that one request to a cluster needs. Keep it no longer than that request. */
 export interface Line {
@@ -47,7 +47,7 @@ export interface Line {
   refused(): void;
 }
 
-export async function openLine(registry: Registry, destination: Destination): Promise<Line> {
+export async function openLine(registry: Registry, destination: SealedCluster): Promise<Line> {
   const { org, uid, name } = destination.state;
   const unavailable = (cause: string) =>
     new RollcallError('unavailable', `The credential of ${name} is not available: ${cause}`);
@@ -71,8 +71,8 @@ export async function openLine(registry: Registry, destination: Destination): Pr
 export function checkRanges(
   registry: Registry,
   { pool }: Line,
-  opened: Destination,
-  { org, cidrs }: Destination,
+  opened: SealedCluster,
+  { org, cidrs }: SealedCluster,
 ): void {
   if (cidrs?.join() === opened.cidrs?.join()) return;
   if (pool.isAllowedBy(policyWith(registry, org, cidrs ?? []))) return;

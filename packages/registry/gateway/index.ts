@@ -2,6 +2,6 @@ export { discover } from './discover.ts';
 export { fleetKubeconfig, gatewayOf, listWithinReach } from './kubeconfig.ts';
 export { NamespaceLister } from './namespaces.ts';
 export { recordAccess } from './record-access.ts';
-export { checkRequest, type GatewayRequest, isSelfReview, NO_IMPERSONATION } from './rules.ts';
+export { checkRequest, NO_IMPERSONATION } from './rules.ts';
 export { type Asker, narrowReview } from './self-review.ts';
 export { servingCertificate } from './serving-certificate.ts';

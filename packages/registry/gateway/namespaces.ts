@@ -10,12 +10,12 @@ import {
 import { listNamespaces } from '#kube';
 import type { Principal } from '../access/principal.ts';
 import { openCredential } from '../connect/credential.ts';
+import type { GatewayRequest } from '../connect/request-rules.ts';
+import { withLink } from '../connect/with-client.ts';
 import { probeTiming } from '../health/probe-timing.ts';
-import { withLink } from '../lifecycle/verify-cluster.ts';
 import type { Registry } from '../open.ts';
 import { listWithinReach } from './kubeconfig.ts';
 import { recordAccess } from './record-access.ts';
-import type { GatewayRequest } from './rules.ts';
 
 /** For each org, over all its calls. */
 const CLUSTERS_AT_ONCE = 16;

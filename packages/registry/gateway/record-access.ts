@@ -3,11 +3,11 @@ import { LRUCache } from 'lru-cache';
 import type { Access } from '#contract';
 import { positionAt, scanEntries } from '#events';
 import { about } from '../clusters/cluster-state.ts';
+import { groupBy } from '../collections.ts';
+import { type GatewayRequest, onlyReads } from '../connect/request-rules.ts';
 import type { Registry } from '../open.ts';
 import { type Draft, parseEntry } from '../store/events.ts';
-import { groupBy } from '../store/group-by.ts';
 import { type Author, lockLog, write, type Writer } from '../store/write.ts';
-import { type GatewayRequest, onlyReads } from './rules.ts';
 
 const HOUR_MS = 3_600_000;
 const LONGEST_TEXT = 512;

@@ -3,9 +3,10 @@
 import { z } from 'zod';
 import type { LoggedCluster, Reach } from '#contract';
 import { parseRequestPath } from '#kube';
+import type { GatewayRequest } from '../connect/request-rules.ts';
 import type { Discover, ServedResource } from './discover.ts';
 import { reviewedNamespace } from './reviewed-namespace.ts';
-import { type GatewayRequest, NO_IMPERSONATION, refusalOf } from './rules.ts';
+import { NO_IMPERSONATION, refusalOf } from './rules.ts';
 
 /** Who asks, and of which cluster. */
 export interface Asker {

@@ -2,9 +2,8 @@ import { sql } from 'kysely';
 import type { Heartbeat, HeartbeatQuery } from '#contract';
 import { SHARD_COUNT } from '#runtime';
 import { requireCluster } from '../clusters/queries.ts';
+import { chunks, groupBy } from '../collections.ts';
 import type { Registry } from '../open.ts';
-import { chunks } from '../store/chunks.ts';
-import { groupBy } from '../store/group-by.ts';
 import type { Db } from '../store/tables.ts';
 import { type RoundReason, roundReasons } from './readiness.ts';
 

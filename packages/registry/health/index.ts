@@ -8,7 +8,7 @@ export {
 } from './blame.ts';
 export { listHeartbeats } from './heartbeats.ts';
 export { refreshInventory } from './inventory.ts';
-export { endpointFor, liveStatus, refreshCluster } from './on-demand.ts';
+export { liveStatus, refreshCluster } from './on-demand.ts';
 export { CONFIRMATION_GAP_MS } from './probe-timing.ts';
 export { checkWritable, recordPulse, vouchFor } from './prober-liveness.ts';
 export { type RoundReason, statusOf } from './readiness.ts';

@@ -3,15 +3,16 @@ import type { ClusterLink, LinkOptions } from '#kube';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideInventory } from '../clusters/decide.ts';
 import { requireCluster } from '../clusters/queries.ts';
+import { pick } from '../collections.ts';
 import { openCredential } from '../connect/credential.ts';
-import { type Survey, survey, withLink } from '../lifecycle/verify-cluster.ts';
+import { withLink } from '../connect/with-client.ts';
 import type { Registry } from '../open.ts';
 import type { Draft } from '../store/events.ts';
-import { pick } from '../store/pick.ts';
 import type { Writer } from '../store/write.ts';
 import { decideCondition, type Verdict } from './conditions.ts';
 import { probeTiming } from './probe-timing.ts';
 import { reviewFreshness } from './review-freshness.ts';
+import { type Survey, survey } from './survey.ts';
 import { type Chore, writeIfUnchanged } from './tasks.ts';
 
 const SMALL_CLUSTER_NODES = 100;

@@ -1,11 +1,13 @@
-import { chooseEndpoint, type Cluster, type LiveStatus } from '#contract';
+import type { Cluster, LiveStatus } from '#contract';
 import { readCluster, requireCluster } from '../clusters/queries.ts';
 import { openCredential } from '../connect/credential.ts';
-import { refusal, survey, withLink } from '../lifecycle/verify-cluster.ts';
+import { refusal } from '../connect/failure-error.ts';
+import { withLink } from '../connect/with-client.ts';
 import type { Registry } from '../open.ts';
 import { recordSurvey } from './inventory.ts';
 import { probeTiming } from './probe-timing.ts';
 import { reviewFreshness } from './review-freshness.ts';
+import { survey } from './survey.ts';
 import { writeIfUnchanged } from './tasks.ts';
 
 /** Asks the cluster for its version now, and records nothing. */
@@ -49,15 +51,4 @@ export async function refreshCluster(
     await reviewFreshness(writer, name);
   });
   return readCluster(registry.db, org, name);
-}
-
-/** The address of the cluster for a client: the longest matching clientCIDR, else its endpoint. */
-export async function endpointFor(
-  { db }: Registry,
-  org: string,
-  name: string,
-  clientIp: string,
-): Promise<string> {
-  const { serverEndpoints, endpoint } = await requireCluster(db, org, name);
-  return chooseEndpoint(serverEndpoints, clientIp) ?? endpoint;
 }

@@ -1,8 +1,7 @@
 import { sql } from 'kysely';
 import { loadClusters } from '../clusters/projection.ts';
+import { chunks, groupBy } from '../collections.ts';
 import type { Registry } from '../open.ts';
-import { chunks } from '../store/chunks.ts';
-import { groupBy } from '../store/group-by.ts';
 import { OrgWorker } from '../store/org-worker.ts';
 import type { Db } from '../store/tables.ts';
 import { system, write, type Writer } from '../store/write.ts';

@@ -1,10 +1,10 @@
 import type { ClusterSettings } from '#contract';
 import type { Principal } from '../access/principal.ts';
-import { checkEnlisting, checkReimport } from '../bridge/escalation.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideUpdate } from '../clusters/decide.ts';
 import { setProbeTiming } from '../health/health-rows.ts';
 import type { Writer } from '../store/write.ts';
+import { checkEnlisting, checkReimport } from './bridge-escalation.ts';
 import { checkBound } from './escalation.ts';
 
 /** Takes the default from whichever cluster has it. */

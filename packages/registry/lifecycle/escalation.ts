@@ -2,14 +2,8 @@
 import { type ClusterSettings, type Labels, parseRequirements, RollcallError } from '#contract';
 import { selectorsOfMakers } from '../access/makers.ts';
 import { authorize, type Principal } from '../access/principal.ts';
+import { widens } from '../clusters/decide.ts';
 import type { Db } from '../store/tables.ts';
-
-/** Whether a bound now admits a namespace that it did not, or any such. An empty list admits all. */
-export function widens(before: string[], after: string[], namespace?: string): boolean {
-  if (before.length === 0) return false;
-  const isNew = (name: string): boolean => name === (namespace ?? name) && !before.includes(name);
-  return after.length === 0 ? isNew(namespace ?? '') : after.some(isNew);
-}
 
 /** How many of a selector's requirements the labels meet, counted from the first. */
 function leadingMet(selector: string, labels: Labels): number {

@@ -1,8 +1,9 @@
+import { sql } from 'kysely';
 import type { Registration } from '#contract';
-import type { BridgeOf } from '../bridge/queries.ts';
+import { type BridgeOf, readBridges } from '../bridge/queries.ts';
 import { loadCluster } from '../clusters/projection.ts';
 import type { Registry } from '../open.ts';
-import { system, write } from '../store/write.ts';
+import { type Author, system, write } from '../store/write.ts';
 import { registerCluster } from './register-cluster.ts';
 import { deregister } from './remove-cluster.ts';
 
@@ -31,5 +32,29 @@ export function dropImported(
   return write(registry, system(org, 'bridge'), async (writer) => {
     const cluster = await loadCluster(writer.tx, org, name);
     if (cluster?.source === state.name) await deregister(writer, [cluster]);
+  });
+}
+
+/** Without `prune` its clusters stay, and a later source of the same name takes them over. */
+export function removeSource(
+  registry: Registry,
+  author: Author,
+  name: string,
+  prune: boolean,
+): Promise<boolean> {
+  return write(registry, author, async (writer) => {
+    const { tx, org } = writer;
+    const [source] = await readBridges(tx, { org, kind: 'source', name });
+    if (!source) return false;
+    await writer.append([{ type: 'SourceDeleted', data: { name, uid: source.state.uid } }]);
+    if (!prune) return true;
+    const imported = await tx
+      .selectFrom('clusters')
+      .select(['name', 'uid'])
+      .where('org', '=', org)
+      .where(sql`state ->> 'source'`, '=', name)
+      .execute();
+    await deregister(writer, imported);
+    return true;
   });
 }

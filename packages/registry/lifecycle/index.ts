@@ -1,4 +1,4 @@
-export { dropImported, importCluster } from './import-cluster.ts';
+export { dropImported, importCluster, removeSource } from './import-cluster.ts';
 export { registerCluster } from './register-cluster.ts';
 export { removeCluster } from './remove-cluster.ts';
 export { tendCredential } from './renew-credential.ts';

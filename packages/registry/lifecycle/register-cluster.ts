@@ -1,6 +1,5 @@
 import { type Cluster, type Registration, RollcallError, type SourceState } from '#contract';
 import type { Principal } from '../access/principal.ts';
-import { checkEnlisting } from '../bridge/escalation.ts';
 import { readBridges } from '../bridge/queries.ts';
 import { about, type ClusterState } from '../clusters/cluster-state.ts';
 import { checkIdentity } from '../clusters/decide.ts';
@@ -8,6 +7,7 @@ import { loadCluster } from '../clusters/projection.ts';
 import { readCluster } from '../clusters/queries.ts';
 import { type CredentialDates, credentialDates } from '../connect/credential-dates.ts';
 import { publicFacts } from '../connect/credential.ts';
+import { withLink } from '../connect/with-client.ts';
 import { startHealth } from '../health/health-rows.ts';
 import { recordSurvey } from '../health/inventory.ts';
 import { probeTiming } from '../health/probe-timing.ts';
@@ -16,6 +16,7 @@ import type { Registry } from '../open.ts';
 import { type SealedSecret, storeSecret } from '../secrets/vault.ts';
 import { rehearse, write, type Writer } from '../store/write.ts';
 import { applySettings, clearDefault } from './apply-settings.ts';
+import { checkEnlisting } from './bridge-escalation.ts';
 import {
   type Plan,
   planRegistration,
@@ -23,7 +24,7 @@ import {
   wantedSettings,
 } from './plan-registration.ts';
 import { rotateCredential } from './rotate-credential.ts';
-import { type Examination, examine, withLink } from './verify-cluster.ts';
+import { type Examination, examine } from './verify-cluster.ts';
 
 /** A request, and what its slow work found. */
 interface Attempt {

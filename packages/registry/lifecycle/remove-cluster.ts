@@ -1,11 +1,11 @@
 import type { Principal } from '../access/principal.ts';
-import { checkReimport } from '../bridge/escalation.ts';
 import { about } from '../clusters/cluster-state.ts';
 import { checkRevision } from '../clusters/decide.ts';
 import { loadCluster } from '../clusters/projection.ts';
 import type { Registry } from '../open.ts';
 import { destroySecrets } from '../secrets/vault.ts';
 import { system, write, type Writer } from '../store/write.ts';
+import { checkReimport } from './bridge-escalation.ts';
 
 export async function deregister(
   writer: Writer,

@@ -3,13 +3,13 @@ import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideUpdate } from '../clusters/decide.ts';
 import { type CredentialDates, credentialDates } from '../connect/credential-dates.ts';
 import { type Credential, openCredential } from '../connect/credential.ts';
+import { withLink } from '../connect/with-client.ts';
 import { probeTiming } from '../health/probe-timing.ts';
 import { reviewFreshness } from '../health/review-freshness.ts';
 import { type Chore, writeIfUnchanged } from '../health/tasks.ts';
 import type { Registry } from '../open.ts';
 import { type SealedSecret, sealSecret } from '../secrets/vault.ts';
 import { rotateCredential } from './rotate-credential.ts';
-import { withLink } from './verify-cluster.ts';
 
 type Renewal =
   | { connection: Connection; dates: CredentialDates; secret: SealedSecret }

@@ -1,4 +1,3 @@
-export { groupBy } from './group-by.ts';
 export { createOrgLimiters } from './org-limiter.ts';
 export { OrgWorker } from './org-worker.ts';
 export type { Tables } from './tables.ts';

@@ -16,8 +16,7 @@ import type { Posted, Poster } from './http-sender.ts';
 import { ATTEMPT_MS, claimParcels, type Parcel, type Recipient } from './outbox.ts';
 import { formerUid } from './receiver-change.ts';
 import { channels } from './receivers/index.ts';
-
-const LONGEST_BACK_OFF_MS = 60_000;
+import { recordAttempt } from './record-attempt.ts';
 
 /** What the attempts for one subscription share. */
 interface Route {
@@ -135,45 +134,6 @@ async function disable(registry: Registry, { org, subscription }: Recipient): Pr
   });
 }
 
-/** Records an attempt. Two statements, so that none holds a delivery while it waits for the subscription. */
-async function record({ db, clock }: Registry, parcel: Parcel, posted: Posted): Promise<void> {
-  const { subscription, replica, items, attempt, former } = parcel;
-  const { refusal, restMs } = channels[subscription.kind];
-  const now = clock.now();
-  const delivered = posted.error === null;
-  const gone = !delivered && former !== null && posted.status === 410;
-  const final = delivered || gone || (refusal !== undefined && posted.status === refusal);
-  const backOff = Math.min(500 * 2 ** attempt, LONGEST_BACK_OFF_MS) * (0.75 + Math.random() / 2);
-  const pauseMs = delivered ? restMs : posted.retryAfterMs;
-
-  const health = db
-    .updateTable('subscription_health')
-    .set((eb) => ({
-      failures: delivered ? 0 : eb('failures', '+', 1),
-      last_error: posted.error,
-      last_success: delivered ? new Date(now) : undefined,
-      paused_until: pauseMs ? new Date(now + pauseMs) : undefined,
-    }))
-    .where((eb) => eb.and({ uid: subscription.uid, replica }));
-  if (former === null) await health.execute();
-  // A success counts whenever it is learned. A failure counts only while its lease is the latest.
-  await sql`
-    with done as (
-      delete from deliveries where ${final} and kind = 'refresh' and seq = any(${items.map(({ seq }) => seq)}::bigint[])
-    )
-    update deliveries set
-      status = ${delivered ? 'delivered' : final ? 'failed' : 'pending'},
-      finished = ${final ? new Date(now) : null},
-      last_error = coalesce(${posted.error}, last_error),
-      attempts = case when seq = ${items[0]?.seq} then attempts else attempts + 1 end,
-      receiver = case when ${final} then ${subscription.receiverGeneration ?? 1}::int end,
-      next_attempt = ${new Date(now + backOff)}, leased = false
-    where seq = any(${items.map(({ seq }) => seq)}::bigint[]) and status = 'pending'
-      and not (${final} and kind = 'refresh')
-      and (${delivered} or exists (select from deliveries where seq = ${items[0]?.seq} and attempts = ${attempt}))
-  `.execute(db);
-}
-
 /** Starts an attempt on each of a subscription's lanes that is due. Each resolves to whether it delivered. */
 export async function startDeliveries(
   registry: Registry,
@@ -202,7 +162,7 @@ export async function startDeliveries(
 
   return parcels.map(async (parcel) => {
     const posted = await attempt(parcel);
-    await registry.limiters.deliveries.run(org, () => record(registry, parcel, posted));
+    await registry.limiters.deliveries.run(org, () => recordAttempt(registry, parcel, posted));
     return posted.error === null;
   });
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
+import { groupBy } from '../../collections.ts';
 import type { Registry } from '../../open.ts';
-import { groupBy } from '../../store/group-by.ts';
 import type { Db } from '../../store/tables.ts';
 import type { AlertNotice } from '../notice.ts';
 import type { Dispatch } from '../routing/dispatcher.ts';

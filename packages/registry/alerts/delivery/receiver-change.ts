@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { Delivery, RollcallEvent, SubscriptionState } from '#contract';
+import { groupBy } from '../../collections.ts';
 import type { Registry } from '../../open.ts';
-import { groupBy } from '../../store/group-by.ts';
 import type { Db } from '../../store/tables.ts';
 import type { AlertNotice } from '../notice.ts';
 import { laneOf } from '../routing/dispatcher.ts';

@@ -7,8 +7,8 @@ import {
   type Subscription,
   type SubscriptionState,
 } from '#contract';
+import { groupBy } from '../../collections.ts';
 import type { Registry } from '../../open.ts';
-import { groupBy } from '../../store/group-by.ts';
 import type { Db, Tables } from '../../store/tables.ts';
 import type { Notice } from '../notice.ts';
 import { aboutReplica } from './destination.ts';

@@ -10,8 +10,8 @@ import {
   type SubscriptionRules,
   type SubscriptionState,
 } from '#contract';
+import { pick } from '../../collections.ts';
 import type { Draft } from '../../store/events.ts';
-import { pick } from '../../store/pick.ts';
 import { type Destination, urlsOf } from './destination.ts';
 
 const PAGERDUTY_URL = 'https://events.pagerduty.com/v2/enqueue';

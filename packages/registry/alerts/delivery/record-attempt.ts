@@ -1,0 +1,50 @@
+import { sql } from 'kysely';
+import type { Registry } from '../../open.ts';
+import type { Posted } from './http-sender.ts';
+import type { Parcel } from './outbox.ts';
+import { channels } from './receivers/index.ts';
+
+const LONGEST_BACK_OFF_MS = 60_000;
+
+/** Records an attempt. Two statements, so that none holds a delivery while it waits for the subscription. */
+export async function recordAttempt(
+  { db, clock }: Registry,
+  parcel: Parcel,
+  posted: Posted,
+): Promise<void> {
+  const { subscription, replica, items, attempt, former } = parcel;
+  const { refusal, restMs } = channels[subscription.kind];
+  const now = clock.now();
+  const delivered = posted.error === null;
+  const gone = !delivered && former !== null && posted.status === 410;
+  const final = delivered || gone || (refusal !== undefined && posted.status === refusal);
+  const backOff = Math.min(500 * 2 ** attempt, LONGEST_BACK_OFF_MS) * (0.75 + Math.random() / 2);
+  const pauseMs = delivered ? restMs : posted.retryAfterMs;
+
+  const health = db
+    .updateTable('subscription_health')
+    .set((eb) => ({
+      failures: delivered ? 0 : eb('failures', '+', 1),
+      last_error: posted.error,
+      last_success: delivered ? new Date(now) : undefined,
+      paused_until: pauseMs ? new Date(now + pauseMs) : undefined,
+    }))
+    .where((eb) => eb.and({ uid: subscription.uid, replica }));
+  if (former === null) await health.execute();
+  // A success counts whenever it is learned. A failure counts only while its lease is the latest.
+  await sql`
+    with done as (
+      delete from deliveries where ${final} and kind = 'refresh' and seq = any(${items.map(({ seq }) => seq)}::bigint[])
+    )
+    update deliveries set
+      status = ${delivered ? 'delivered' : final ? 'failed' : 'pending'},
+      finished = ${final ? new Date(now) : null},
+      last_error = coalesce(${posted.error}, last_error),
+      attempts = case when seq = ${items[0]?.seq} then attempts else attempts + 1 end,
+      receiver = case when ${final} then ${subscription.receiverGeneration ?? 1}::int end,
+      next_attempt = ${new Date(now + backOff)}, leased = false
+    where seq = any(${items.map(({ seq }) => seq)}::bigint[]) and status = 'pending'
+      and not (${final} and kind = 'refresh')
+      and (${delivered} or exists (select from deliveries where seq = ${items[0]?.seq} and attempts = ${attempt}))
+  `.execute(db);
+}

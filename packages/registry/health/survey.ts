@@ -1,0 +1,41 @@
+import type { ClusterInventory } from '#contract';
+import {
+  type CertificateExpiry,
+  type ClusterLink,
+  type Outcome,
+  readServerInfo,
+  takeInventory,
+} from '#kube';
+
+/** Listing a page of nodes may take longer than a health check. */
+const LEAST_INVENTORY_TIMEOUT_MS = 10_000;
+
+/** What one inventory saw. */
+export interface Survey {
+  inventory: ClusterInventory;
+  notReadyNodes: number | null;
+  /** The first to expire of the certificates that the connection relies on. */
+  certificate: CertificateExpiry | undefined;
+  /** What the cluster's clock read, in milliseconds, and `performance.now()` at that moment. */
+  clock: { time: number; readAt: number } | undefined;
+}
+
+export async function survey(
+  link: ClusterLink,
+  timeoutMs: number,
+  pageTimeoutMs = Math.max(timeoutMs, LEAST_INVENTORY_TIMEOUT_MS),
+): Promise<Outcome<Survey>> {
+  const server = await readServerInfo(link, timeoutMs);
+  if (server.reason !== 'Healthy') return server;
+  const clock = server.time ? { time: server.time, readAt: performance.now() } : undefined;
+  const taken = await takeInventory(link, pageTimeoutMs);
+  if (taken.reason !== 'Healthy') return taken;
+  const { notReadyNodes, ...counts } = taken.inventory;
+  return {
+    ...taken,
+    inventory: { ...counts, kubernetesVersion: server.version },
+    notReadyNodes,
+    certificate: server.certificate,
+    clock,
+  };
+}

@@ -1,0 +1,60 @@
+import type { ColumnType, Generated } from 'kysely';
+import type { CertificateExpiry } from '#kube';
+
+declare module '../store/tables.ts' {
+  interface StateTables {
+    /** Written on every round, so it is narrow and has no index on a column that changes. */
+    cluster_health: {
+      id: Generated<number>;
+      uid: string;
+      org: string;
+      shard: number;
+      generation: number;
+      interval_ms: number | null;
+      timeout_ms: number | null;
+      /** When the two columns above last changed. */
+      probe_since: Date;
+      last_heartbeat: Date;
+      /** When the last counted round started. */
+      round: Date;
+      /** The reason of Ready as the log has it. */
+      reason: string;
+      streak_key: Generated<string>;
+      streak: Generated<number>;
+      unknown_streak: Generated<number>;
+      vouched_until: Date | null;
+      inventory_at: Date;
+      inventory_stale: Generated<boolean>;
+    };
+    cluster_upkeep: {
+      uid: string;
+      inventory_due: Date;
+      credential_due: Date | null;
+      never_expires: boolean;
+      /** The earliest expiry among the certificates that the connection relies on, and whose it is. */
+      server_expires: Date | null;
+      expiring_certificate: ColumnType<
+        Omit<CertificateExpiry, 'expires'> | null,
+        undefined,
+        string | null
+      >;
+      /** Half the life of a token that can be renewed. */
+      renew_at: Date | null;
+      renewal_failures: number;
+      /** Those of the failures that waiting will not cure. */
+      renewal_refusals: number;
+      renewal_error: string;
+    };
+    /** One row per shard and flush. The arrays run in parallel, one entry per round. */
+    heartbeats: {
+      shard: number;
+      time: Date;
+      ids: number[];
+      ages: number[];
+      latencies: number[];
+      reasons: number[];
+    };
+    /** From when to when a prober has taken a shard's jobs without a break. */
+    shard_pulses: { shard: number; since: Date; time: Date };
+  }
+}

@@ -1,0 +1,16 @@
+import { readHead } from '#events';
+import type { Registry } from '../open.ts';
+import type { Db } from './tables.ts';
+
+/** Runs reads on one snapshot, at the position that it is given. A watch after that misses nothing. */
+export const inSnapshot = <Result>(
+  { db, limiters }: Registry,
+  org: string,
+  read: (tx: Db, position: number) => Promise<Result>,
+): Promise<Result> =>
+  limiters.reads.run(org, () =>
+    db
+      .transaction()
+      .setIsolationLevel('repeatable read')
+      .execute(async (tx) => read(tx, (await readHead(tx, org)).position)),
+  );

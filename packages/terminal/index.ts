@@ -1,0 +1,5 @@
+export * from './print.ts';
+export * from './show.ts';
+export * from './spinner.ts';
+export * from './system-message.ts';
+export * from './table.ts';
