@@ -18,6 +18,8 @@ export interface AppParts {
   /** Rejects while the process cannot do its work. */
   checkReady: () => Promise<unknown>;
   stopping: AbortSignal;
+  /** The CA that clients of the TLS port are to trust now. */
+  caData: () => string | undefined;
 }
 
 const MAX_PARSED_LENGTH = 16_384;
@@ -66,8 +68,10 @@ function createApp({ registry, metrics, checkReady, stopping }: AppParts, door?:
 
 /** Has the servers answer for this process. They must be created with `serverOptions`. */
 export function answerOn(servers: Server[], parts: AppParts): void {
-  const { registry, stopping } = parts;
-  const door = registry.settings.roles.includes('api') ? openDoor(registry, stopping) : undefined;
+  const { registry, stopping, caData } = parts;
+  const door = registry.settings.roles.includes('api')
+    ? openDoor(registry, stopping, caData)
+    : undefined;
   const gateway = door && createGateway(door);
   const app = createApp(parts, door);
   for (const server of servers) {

@@ -1,6 +1,8 @@
 import type { IncomingMessage } from 'node:http';
+import type { Gateway } from '#contract';
 import type { Registry } from '#registry';
 import { createAuthenticator, type Principal } from '#registry/access';
+import { AccessRecorder } from '#registry/gateway';
 import { rateLimited } from './rate-limit.ts';
 import { bearerToken } from './read-request.ts';
 
@@ -9,18 +11,27 @@ export interface Door {
   registry: Registry;
   /** Ends open streams. */
   stopping: AbortSignal;
+  accessRecorder: AccessRecorder;
+  /** Where an org's clients reach Rollcall over TLS, and the CA to trust there. */
+  publicEndpoint: (org: string) => Gateway;
   /** Counts a request against the rate limit, and authenticates it. */
   admit: (request: IncomingMessage) => Promise<Principal>;
   /** Authenticates an open request again. */
   recheck: (request: IncomingMessage) => Promise<Principal>;
 }
 
-export function openDoor(registry: Registry, stopping: AbortSignal): Door {
+export function openDoor(
+  registry: Registry,
+  stopping: AbortSignal,
+  caData: () => string | undefined,
+): Door {
   const authenticate = createAuthenticator(registry);
   const admit = rateLimited(authenticate, registry.settings.rateLimit);
   return {
     registry,
     stopping,
+    publicEndpoint: (org) => ({ url: registry.publicUrl, caData: caData(), org }),
+    accessRecorder: new AccessRecorder(registry),
     recheck: (request) => authenticate(bearerToken(request)),
     admit: async (request) => admit(bearerToken(request), request.socket.remoteAddress ?? ''),
   };

@@ -1,5 +1,5 @@
 import { type gatewayRoutes, routes } from '#contract';
-import { fleetKubeconfig, gatewayOf, listWithinReach, NamespaceLister } from '#registry/gateway';
+import { fleetKubeconfig, listWithinReach, NamespaceLister } from '#registry/gateway';
 import type { Door } from './context.ts';
 import type { Handlers } from './mount-routes.ts';
 import { bearerToken } from './read-request.ts';
@@ -7,16 +7,16 @@ import type { Replies } from './replies.ts';
 import { lifetime } from './stream.ts';
 
 export function gatewayHandlers(
-  { registry, stopping }: Door,
+  { registry, stopping, accessRecorder, publicEndpoint }: Door,
   replies: Replies,
 ): Handlers<typeof gatewayRoutes> {
-  const namespaces = new NamespaceLister(registry);
+  const namespaces = new NamespaceLister(registry, accessRecorder);
   return {
-    getGateway: ({ org }) => Promise.resolve(gatewayOf(registry, org)),
+    getGateway: ({ org }) => Promise.resolve(publicEndpoint(org)),
 
     async getKubeconfig({ principal, org, query, request, response }) {
       const clusters = await listWithinReach(registry, principal, query.selector);
-      const text = fleetKubeconfig(gatewayOf(registry, org), clusters, bearerToken(request));
+      const text = fleetKubeconfig(publicEndpoint(org), clusters, bearerToken(request));
       return replies.send(org, response, text, routes.getKubeconfig.stream);
     },
 

@@ -13,7 +13,8 @@ import { Reconnections } from './reconnections.ts';
 const network = vi.hoisted(() => ({ dial: undefined, resets: undefined, cutAt: 0, cut: 'reset' }));
 const failure = (code) => Object.assign(new Error(code), { code });
 
-vi.mock('#registry/clusters', () => ({
+vi.mock('#registry/connect', async (original) => ({
+  ...(await original()),
   openCredential: async (_, { id }) => ({
     generation: 1,
     value: { connection: { server: `https://c${id}.test`, token: 'token' } },

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ClusterLink, type Failure, type ProbeOutcome, ReadinessProbe } from '#kube';
+import { type ClusterLink, type Failure, type ProbeOutcome, ReadinessProbe } from '#kube';
 import type { AddressPolicy } from '#outbound';
 import type { Registry } from '#registry';
-import { openCredential } from '#registry/connect';
+import { createClient, openCredential } from '#registry/connect';
 import {
   blame,
   type Blame,
@@ -207,8 +207,7 @@ export class ClusterProber {
     const opened = await openCredential(registry, this.target);
     if ('problem' in opened) return { reason: 'CredentialUnavailable', message: opened.problem };
     if (this.#closed || opened.generation !== this.target.generation) return undefined;
-    const link = new ClusterLink(opened.value.connection, this.#policy, {
-      signer: registry.signer,
+    const link = createClient(registry, opened.value.connection, this.#policy, {
       admitDial: async (destination, timeoutMs) => {
         const [purpose, failedRounds] = [this.#dialPurpose(), this.#streak];
         const permit = await this.#dials.admit({ purpose, destination, timeoutMs, failedRounds });

@@ -1,15 +1,14 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import { createServer as createTlsServer } from 'node:https';
-import { isIPv6 } from 'node:net';
+import { createServer as createTlsServer, type Server as TlsServer } from 'node:https';
+import { isIPv6, type Socket } from 'node:net';
 import { answerOn, type AppParts, serverOptions } from '#apps/api';
-import { servingCertificate } from '#registry/gateway';
-import { repeat } from '#runtime';
+import type { Listening } from '#registry';
+import type { Settings } from '#runtime';
 import { systemMessage } from '#terminal';
 
 const DRAIN_MS = 10_000;
 const USUAL_TLS_PORT = 7443;
-const CERTIFICATE_RELOAD_MS = 10 * 60_000;
 
 /** Resolves to the port, which the system picks when asked for 0. */
 async function listen(
@@ -46,23 +45,27 @@ async function drain(server: Server): Promise<void> {
   clearTimeout(late);
 }
 
-/** Opens the HTTP port and, in the api role, the TLS port. */
-export async function openPorts(
-  parts: AppParts,
-): Promise<{ url: string; close: () => Promise<unknown> }> {
-  const { registry } = parts;
-  const { host, port, tlsPort, publicUrl, roles } = registry.settings;
+export interface Ports extends Listening {
+  /** Of the HTTP port. */
+  url: string;
+  /** The TLS server, in the api role. */
+  secure: TlsServer | undefined;
+  /** Starts to answer. Until then every connection is closed at once. */
+  answer: (parts: AppParts) => void;
+  close: () => Promise<unknown>;
+}
+
+/**
+ * Binds the HTTP port and, in the api role, the TLS port. This comes before the registry is built,
+ * which must know the ports so as never to dial them.
+ */
+export async function openPorts(settings: Settings): Promise<Ports> {
+  const { host, port, tlsPort, publicUrl, roles } = settings;
   const plain = createServer(serverOptions);
   const secure = roles.includes('api') ? createTlsServer(serverOptions) : undefined;
   const servers = secure ? [plain, secure] : [plain];
-  async function loadCertificate(): Promise<void> {
-    if (!secure) return;
-    const { caData, ...pair } = await servingCertificate(registry);
-    secure.setSecureContext(pair);
-    registry.entrance.caData = caData;
-  }
-  await loadCertificate();
-  answerOn(servers, parts);
+  const refuse = (socket: Socket): void => void socket.destroy();
+  for (const server of servers) server.on('connection', refuse);
 
   const ports = [await listen(plain, host, port, 'ROLLCALL_PORT')];
   if (secure) {
@@ -73,15 +76,15 @@ export async function openPorts(
         : listenOn(tlsPort)),
     );
   }
-  const { policy, entrance, log } = registry;
-  policy.ownServices = [...policy.ownServices, ...ports.map((own) => ({ host, port: own }))];
-  entrance.url = publicUrl ?? `https://${urlHost(host)}:${ports[1] ?? (tlsPort || USUAL_TLS_PORT)}`;
-
-  const reload = repeat('load the certificate', CERTIFICATE_RELOAD_MS, log, loadCertificate, {
-    immediately: false,
-  });
   return {
+    ports,
     url: `http://${urlHost(host)}:${ports[0]}`,
-    close: () => Promise.all([reload.stop(), ...servers.map(drain)]),
+    publicUrl: publicUrl ?? `https://${urlHost(host)}:${ports[1] ?? (tlsPort || USUAL_TLS_PORT)}`,
+    secure,
+    answer(parts) {
+      answerOn(servers, parts);
+      for (const server of servers) server.off('connection', refuse);
+    },
+    close: () => Promise.all(servers.map(drain)),
   };
 }

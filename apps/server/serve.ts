@@ -10,6 +10,7 @@ import { requireKeys } from '#registry/secrets';
 import type { Tables } from '#registry/store';
 import { openRuntime, type Role, type Runtime, type Settings, writePrivateFile } from '#runtime';
 import { banner } from './banner.ts';
+import { serveCertificate, type ServedCertificate } from './certificate.ts';
 import { openPorts } from './listen.ts';
 import { tellOperator } from './notes.ts';
 import { checkReady } from './readiness.ts';
@@ -43,9 +44,6 @@ async function run(
   stopping: AbortSignal,
 ): Promise<void> {
   const { settings, metrics, log } = runtime;
-  const registry = await openRegistry(runtime);
-  await ensureSigningKey(registry);
-  await requireKeys(registry);
   collectDefaultMetrics({ register: metrics, eventLoopMonitoringPrecision: 100 });
   // These are gauges with a counter's suffix, which promtool refuses.
   for (const kind of ['handles', 'requests', 'resources']) {
@@ -53,13 +51,22 @@ async function run(
   }
   exposeQueues(runtime, roles);
 
-  const { url, close } = await openPorts({
-    registry,
-    metrics,
-    stopping,
-    checkReady: () => checkReady(runtime, roles),
-  });
+  const ports = await openPorts(settings);
+  const { url, publicUrl } = ports;
+  let certificate: ServedCertificate | undefined;
   try {
+    const registry = await openRegistry(runtime, ports);
+    await ensureSigningKey(registry);
+    await requireKeys(registry);
+    certificate = ports.secure && (await serveCertificate(registry, ports.secure));
+    ports.answer({
+      registry,
+      metrics,
+      stopping,
+      caData: () => certificate?.caData(),
+      checkReady: () => checkReady(runtime, roles),
+    });
+
     roles.push(startHousekeeping(runtime, registry));
     if (settings.roles.includes('prober')) roles.push(await startProber(runtime, registry));
     if (settings.roles.includes('notifier')) roles.push(await startNotifier(runtime, registry));
@@ -69,12 +76,12 @@ async function run(
       writePrivateFile(join(settings.dataDir, 'url'), url);
       await greet(registry, url, stopping);
     }
-    log.info({ url, publicUrl: registry.entrance.url, roles: settings.roles }, 'listening');
+    log.info({ url, publicUrl, roles: settings.roles }, 'listening');
     if (!stopping.aborted)
       await new Promise((resolve) => stopping.addEventListener('abort', resolve));
     log.info('stopping');
   } finally {
-    await close();
+    await Promise.all([certificate?.stop(), ports.close()]);
   }
 }
 

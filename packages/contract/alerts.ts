@@ -231,7 +231,7 @@ export type Silence = z.infer<typeof silenceSchema>;
 export const alertSchema = z
   .object({
     cluster: z.string().nullable(),
-    condition: z.enum([...conditionTypeSchema.options, 'Probing']),
+    condition: z.string().describe('A type of condition, or Probing'),
     reason: z.string(),
     message: z.string(),
     since: timeSchema,

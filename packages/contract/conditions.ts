@@ -1,16 +1,17 @@
 import { z } from 'zod';
 import { queryIntegerSchema, timeInputSchema, timeSchema } from './values.ts';
 
+/** The types that this release reports. A later one may add more, so keep those you do not know. */
 export const conditionTypes = ['Ready', 'CredentialFresh', 'NodesReady'] as const;
 export const conditionTypeSchema = z.enum(conditionTypes);
-export type ConditionType = z.infer<typeof conditionTypeSchema>;
+export type ConditionType = z.infer<typeof conditionTypeSchema> | (string & {});
 
 export const conditionStatusSchema = z.enum(['True', 'False', 'Unknown']);
 export type ConditionStatus = z.infer<typeof conditionStatusSchema>;
 
 /** A condition as the log records it. */
 export const conditionStateSchema = z.object({
-  type: conditionTypeSchema,
+  type: z.string().describe(`${conditionTypes.join(', ')}, or a type that a later release adds`),
   status: conditionStatusSchema.describe('True is always good'),
   reason: z.string(),
   message: z.string(),

@@ -11,9 +11,17 @@ function withoutPrevious<Data extends { previous: unknown }>(data: Data): Omit<D
   return current;
 }
 
+/** Known types come in their usual order, and others after them, by name. */
+function byType(one: ConditionState, other: ConditionState): number {
+  const rank = ({ type }: ConditionState): number => {
+    const index = conditionTypes.findIndex((known) => known === type);
+    return index < 0 ? conditionTypes.length : index;
+  };
+  return rank(one) - rank(other) || (one.type < other.type ? -1 : 1);
+}
+
 function withCondition(conditions: ConditionState[], changed: ConditionState): ConditionState[] {
-  const all = [changed, ...conditions];
-  return conditionTypes.flatMap((wanted) => all.find(({ type }) => type === wanted) ?? []);
+  return [...conditions.filter(({ type }) => type !== changed.type), changed].sort(byType);
 }
 
 const endOf = (ttl: string | null, start: string): string | null =>

@@ -104,6 +104,20 @@ export async function readSubjects(db: Executor, org: string, after: number): Pr
   return rows.flatMap(({ subject }) => subject ?? []);
 }
 
+/** The topics in use, in order. It reads one index entry for each, however long the log is. */
+export async function readTopics(db: Executor, org: string): Promise<string[]> {
+  const after = (topic: RawBuilder<unknown>): RawBuilder<unknown> => sql`(
+    select topic from log_events where org = ${org} and topic > ${topic} order by topic limit 1)`;
+  const { rows } = await sql<{ topic: string }>`
+    with recursive found (topic) as (
+      select ${after(sql`''`)}
+      union all
+      select ${after(sql`found.topic`)} from found where found.topic is not null
+    )
+    select topic from found where topic is not null`.execute(db);
+  return rows.map(({ topic }) => topic);
+}
+
 interface LatestQuery {
   subjects: readonly string[];
   topics: readonly string[];

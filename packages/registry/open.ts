@@ -1,37 +1,45 @@
 import { Histogram } from 'prom-client';
 import { createLog, LogTail } from '#events';
 import { ClusterPools, Signer } from '#kube';
-import type { AddressPolicy } from '#outbound';
-import type { Clock, FullSettings, Logger, ReportError, Runtime } from '#runtime';
+import type { Runtime } from '#runtime';
 import { KeyRing } from '#seal';
 import { operatorPolicy } from './access/operator-policy.ts';
 import { DEFAULT_ORG } from './access/orgs.ts';
-import { UnrecordedConditions } from './clusters/unrecorded.ts';
+import { accessProjection } from './access/projection.ts';
+import type { WithPublicUrl } from './alerts/delivery/deliver.ts';
+import { alertsProjection } from './alerts/projection.ts';
+import { bridgeProjection } from './bridge/projection.ts';
+import { clustersProjection } from './clusters/projection.ts';
+import { UnrecordedConditions, type WithUnrecorded } from './clusters/unrecorded.ts';
+import type { Connector } from './connect/connector.ts';
 import { readProviders } from './connect/provider-file.ts';
-import { createOrgLimiters, type OrgLimiters } from './store/org-limiter.ts';
-import type { Db, Tables } from './store/tables.ts';
+import { createOrgLimiters } from './store/org-limiter.ts';
+import type { Store, WithLogging, WithSettings } from './store/parts.ts';
+import type { Projection } from './store/projection.ts';
+import type { Tables } from './store/tables.ts';
 
-/** What every command and query is given. */
-export interface Registry {
-  db: Db;
-  settings: FullSettings;
-  keys: KeyRing;
-  clock: Clock;
-  log: Logger;
-  reportError: ReportError;
-  tail: LogTail;
-  limiters: OrgLimiters;
-  unrecorded: UnrecordedConditions;
-  /** What the operator lets Rollcall dial. An org may have less. */
-  policy: AddressPolicy;
-  signer: Signer;
-  pools: ClusterPools;
-  /** Where clients reach Rollcall over TLS, and the CA to trust there. Settled once it listens. */
-  entrance: { url: string; caData?: string };
-  writeSeconds: Histogram;
+/** Each event type is read by one of these, unless it is no part of any state. */
+export const projections: Projection[] = [
+  clustersProjection,
+  accessProjection,
+  alertsProjection,
+  bridgeProjection,
+];
+
+/** The parts of all layers together. Only apps hold the whole, and it never changes once built. */
+export interface Registry
+  extends Store, Connector, WithSettings, WithLogging, WithUnrecorded, WithPublicUrl {}
+
+/** Where this process listens. A process that only works on the database listens nowhere. */
+export interface Listening {
+  ports: number[];
+  publicUrl: string;
 }
 
-export async function openRegistry(runtime: Runtime<Tables>): Promise<Registry> {
+export async function openRegistry(
+  runtime: Runtime<Tables>,
+  listening?: Listening,
+): Promise<Registry> {
   const { db, settings, clock, log, reportError, metrics } = runtime;
   await createLog(db, DEFAULT_ORG);
   const limiters = createOrgLimiters();
@@ -41,14 +49,15 @@ export async function openRegistry(runtime: Runtime<Tables>): Promise<Registry> 
     clock,
     log,
     reportError,
+    projections,
+    limiters,
     keys: new KeyRing(settings.sealKeys),
     tail: new LogTail(db, (org, read) => limiters.watches.run(org, read)),
-    limiters,
     unrecorded: new UnrecordedConditions(),
-    policy: operatorPolicy(settings),
+    policy: operatorPolicy(settings, listening?.ports ?? []),
     signer: new Signer(readProviders(settings.providerFile), settings.serviceAccountDir),
     pools: new ClusterPools(),
-    entrance: { url: settings.publicUrl ?? '' },
+    publicUrl: listening?.publicUrl ?? settings.publicUrl ?? '',
     writeSeconds: new Histogram({
       name: 'rollcall_append_duration_seconds',
       help: "Time to lock an org's log, decide, append and commit.",

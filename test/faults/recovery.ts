@@ -1,7 +1,7 @@
 // What is recorded once the faults are over.
 import { expect } from 'vitest';
+import { projections } from '#registry';
 import { openCredential } from '#registry/connect';
-import { readModels } from '../../packages/registry/store/tables.ts';
 import { openBeside } from '../support/beside.ts';
 import { subscribe } from '../support/receivers.ts';
 import { runCli } from '../support/rollcall.ts';
@@ -64,7 +64,11 @@ export async function recordRecovery(system, sync) {
 export async function recordStorage({ history, database, roles }) {
   const env = { ...roles.api[0].env, DATABASE_URL: database.url };
   const tables = async () =>
-    Promise.all(readModels.map((table) => database.query(`select * from ${table} order by 1, 2`)));
+    Promise.all(
+      projections
+        .flatMap(({ tables }) => tables)
+        .map((table) => database.query(`select * from ${table} order by 1, 2`)),
+    );
   const live = await tables();
   expect(await runCli(['admin', 'rebuild'], { env })).toMatchObject({ code: 0 });
   history.readModels = { live, rebuilt: await tables() };

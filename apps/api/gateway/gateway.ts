@@ -5,13 +5,13 @@ import type { Principal } from '#registry/access';
 import { unknownCluster } from '#registry/clusters';
 import {
   checkRanges,
-  findDestination,
+  findSealedCluster,
   type GatewayRequest,
   isSelfReview,
   openLine,
   type SealedCluster,
 } from '#registry/connect';
-import { checkRequest, recordAccess } from '#registry/gateway';
+import { checkRequest } from '#registry/gateway';
 import type { Door } from '../context.ts';
 import { answerWithStatus } from '../kubernetes/status.ts';
 import { refuseNarrowing, SANDBOX } from './headers.ts';
@@ -88,7 +88,7 @@ export function createGateway(door: Door): Gateway {
   ): Promise<{ principal: Principal; destination: SealedCluster }> {
     const [principal, destination] = await Promise.all([
       caller,
-      findDestination(registry, org, cluster),
+      findSealedCluster(registry.db, org, cluster),
     ]);
     if (destination?.org !== principal.org) throw unknownCluster(cluster);
     checkRequest(principal, destination.state, asked);
@@ -112,7 +112,7 @@ export function createGateway(door: Door): Gateway {
       if (now.state.uid !== cluster.uid) throw unknownCluster(cluster.name);
       checkRanges(registry, line, destination, now);
     });
-    await recordAccess(registry, principal, cluster, asked);
+    await door.accessRecorder.record(principal, cluster, asked);
     if (response.destroyed) return;
 
     const prefix = `${publicPath}/k8s/${call.org}/${call.cluster}`;

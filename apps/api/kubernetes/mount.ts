@@ -10,7 +10,6 @@ import {
   requireCluster,
   unknownCluster,
 } from '#registry/clusters';
-import { gatewayOf } from '#registry/gateway';
 import type { Door } from '../context.ts';
 import { refuseNarrowing } from '../gateway/headers.ts';
 import type { Replies } from '../replies.ts';
@@ -96,7 +95,7 @@ async function serve(
   }
 
   const query = parseInput(querySchema, request.query, 'query');
-  const objects = objectView(kind, gatewayOf(door.registry, org));
+  const objects = objectView(kind, door.publicEndpoint(org));
   const form = request.headers.accept?.includes('as=Table')
     ? tableView(kind, objects, query.includeObject)
     : objects;

@@ -23,7 +23,7 @@ const ROOT: Principal = {
   expires: null,
 };
 
-const readToken = batched(async ({ db }, hashes: readonly string[]) => {
+const readToken = batched(async (db, hashes: readonly string[]) => {
   const { rows } = await sql<Tables['tokens'] & { hash: string; position: number }>`
     select token_hashes.hash, org, name, role, gateway, selector, expires, position
     from token_hashes join tokens using (org, name) join log_heads using (org)
@@ -35,7 +35,7 @@ const readToken = batched(async ({ db }, hashes: readonly string[]) => {
 const findToken = remembered(readToken);
 
 async function apiTokenHolder(registry: Registry, hash: string): Promise<Principal> {
-  const found = await findToken(registry, hash);
+  const found = await findToken(registry.db, hash);
   if (!found) {
     throw new RollcallError(
       'unauthenticated',

@@ -77,7 +77,7 @@ export async function createOrg(
     if (!(await createLog(tx, name))) {
       throw new RollcallError('conflict', `An org named ${name} exists. Pick another name.`);
     }
-    const writer = await lockLog(tx, { org: name, actor });
+    const writer = await lockLog(registry, tx, { org: name, actor });
     await writer.append([{ type: 'OrgCreated', data: { allowedCidrs } }]);
     const { token } = await issueToken(writer, FIRST_TOKEN);
     return { ...(await getOrg(registry, tx, name)), token };

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { type Alert, conditionTypes } from '#contract';
+import type { Alert } from '#contract';
 import { blindMessage, troublesAt } from '../clusters/active-alerts.ts';
 import type { Registry } from '../open.ts';
 import { hushOf } from './routing/silence-matcher.ts';
@@ -20,7 +20,7 @@ export async function listAlerts(registry: Registry, org: string): Promise<Alert
   const clusters = rows.map((row) => unrecorded.apply(row.state));
 
   const alerts = clusters.flatMap((cluster) =>
-    conditionTypes.flatMap((condition): Alert[] => {
+    cluster.conditions.flatMap(({ type: condition }): Alert[] => {
       const trouble = troublesAt(cluster.troubles, now)[condition];
       if (!trouble || cluster.ephemeral) return [];
       const { reason, message, since } = trouble;

@@ -7,7 +7,8 @@ import type { Tx } from '../store/tables.ts';
 import { enqueue } from './delivery/enqueue.ts';
 import { followReceiverChanges } from './delivery/receiver-change.ts';
 import { Router } from './routing/router.ts';
-import { emptyRoutingState, SELF } from './routing/state.ts';
+import { isRuleChange } from './routing/rule-changes.ts';
+import { emptyRoutingState, SELF, upgradeRoutingState } from './routing/state.ts';
 
 const FOLLOWER = 'notifier';
 
@@ -59,7 +60,7 @@ export function followLog(registry: Registry, org: string): Promise<void> {
     const horizon = more ? last : Math.max(now, last);
 
     const uids = [SELF, ...events.filter(isClusterEvent).map((event) => event.uid)];
-    const rulesChange = events.some(({ type }) => /^(Subscription|Silence)/.test(type));
+    const rulesChange = events.some(isRuleChange);
     const stored = await tx
       .selectFrom('notifier_orgs')
       .select('desk')
@@ -76,7 +77,7 @@ export function followLog(registry: Registry, org: string): Promise<void> {
 
     const router = new Router(
       org,
-      stored?.desk ?? emptyRoutingState(),
+      stored ? upgradeRoutingState(stored.desk) : emptyRoutingState(),
       rows.map((row) => row.state),
     );
     for (const event of events) router.apply(event);

@@ -1,15 +1,20 @@
-import { eventTypes } from '#contract';
 import { scanEntries } from '#events';
 import { applyEvents, type Fleet } from '../clusters/cluster-state.ts';
-import { saveClusters } from '../clusters/projection.ts';
+import { clustersProjection, saveClusters } from '../clusters/projection.ts';
 import type { Registry } from '../open.ts';
 import { parseEntry } from '../store/events.ts';
-import { type Db, readModels } from '../store/tables.ts';
-import { project, system, write } from '../store/write.ts';
+import type { Projection } from '../store/projection.ts';
+import type { Db, Tx } from '../store/tables.ts';
+import { system, write } from '../store/write.ts';
+
+async function replay(tx: Tx, org: string, projection: Projection): Promise<void> {
+  for await (const page of scanEntries(tx, org, { types: projection.events }))
+    await projection.project(tx, page.map(parseEntry));
+}
 
 /**
- * Replaces an org's read models with a fold of its log, in one transaction. The long fold runs
- * before the lock, so writers wait only for the last events and the swap.
+ * Replaces an org's read models with a fold of its log, in one transaction. The fold of the
+ * clusters, which is the long one, runs before the lock, so writers wait only for the last events and the swap.
  */
 export async function rebuildReadModels(
   registry: Registry,
@@ -30,11 +35,12 @@ export async function rebuildReadModels(
   await fold(registry.db);
   return write(registry, system(org, 'admin'), async ({ tx }) => {
     await fold(tx);
-    for (const table of readModels) await tx.deleteFrom(table).where('org', '=', org).execute();
-    await saveClusters(tx, org, [...fleet.values()]);
-    const types = eventTypes.filter((type) => !type.startsWith('Cluster'));
-    for await (const page of scanEntries(tx, org, { types }))
-      await project(tx, page.map(parseEntry));
+    for (const projection of registry.projections) {
+      for (const table of projection.tables)
+        await tx.deleteFrom(table).where('org', '=', org).execute();
+      if (projection === clustersProjection) await saveClusters(tx, org, [...fleet.values()]);
+      else await replay(tx, org, projection);
+    }
     return { events: position, clusters: fleet.size };
   });
 }

@@ -1,6 +1,7 @@
 import { LogBroken, verifyStoredLog } from '#events';
 import type { Registry } from '../open.ts';
-import { describe, parseEntry } from '../store/events.ts';
+import { describe } from '../store/events.ts';
+import { type StoredEvent, upcast } from '../store/upcast.ts';
 
 const PROGRESS_STEP = 500;
 
@@ -18,8 +19,9 @@ export async function verifyOrgLog(
   try {
     const last = await verifyStoredLog(db, org, (entry) => {
       if (entry.position % PROGRESS_STEP === 0) progress(entry.position);
-      const event = parseEntry(entry);
-      return { ...event, ...describe(event) };
+      const stored = JSON.parse(entry.line) as StoredEvent;
+      const event = upcast(stored);
+      return { ...event, ...describe(event), version: stored.version };
     });
     return { org, ...last };
   } catch (error) {

@@ -2,13 +2,9 @@ import { z } from 'zod';
 import { cleanText, failureOfError, parseJson, parseRequestPath } from '#kube';
 import type { Reply, Send } from '#syncer';
 import { unknownCluster } from '../clusters/queries.ts';
-import {
-  findDestination,
-  type Line,
-  openLine,
-  type SealedCluster,
-} from '../connect/pooled-client.ts';
+import { type Line, openLine } from '../connect/pooled-client.ts';
 import { checkNamespaceBound } from '../connect/request-rules.ts';
+import { findSealedCluster, type SealedCluster } from '../connect/sealed-cluster.ts';
 import type { Registry } from '../open.ts';
 
 const MAX_REFUSAL_BYTES = 65_536;
@@ -50,7 +46,7 @@ export function senderTo(
   function find(): Promise<SealedCluster | undefined> {
     const now = performance.now();
     if (found && now < found.until) return found.destination;
-    const destination = findDestination(registry, cluster.org, cluster.name);
+    const destination = findSealedCluster(registry.db, cluster.org, cluster.name);
     found = { until: now + REUSED_MS, destination };
     return destination;
   }

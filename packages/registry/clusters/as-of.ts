@@ -1,6 +1,6 @@
 import { type AsOf, RollcallError } from '#contract';
 import { positionAt, readHead, readLatest, scanEntries } from '#events';
-import { parseEntry, topics } from '../store/events.ts';
+import { parseEntry, stateTopics } from '../store/events.ts';
 import type { Db } from '../store/tables.ts';
 import { applyEvents, type Fleet } from './cluster-state.ts';
 
@@ -40,6 +40,7 @@ export async function fleetAt(
     applyEvents(fleet, page.map(parseEntry));
   }
   const names = [...fleet.keys()];
+  const topics = await stateTopics(db, org);
   for (let start = 0; start < names.length; start += BATCH) {
     const subjects = names.slice(start, start + BATCH);
     const latest = await readLatest(db, org, { subjects, topics, position });

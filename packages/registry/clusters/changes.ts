@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { type Entry, readLatestHashes } from '#events';
 import type { Registry } from '../open.ts';
-import { parseEntry, topics } from '../store/events.ts';
+import { parseEntry, stateTopics } from '../store/events.ts';
+import type { Db } from '../store/tables.ts';
 import { fleetAt } from './as-of.ts';
 import { applyEvents, changesCluster, type ClusterState, type Fleet } from './cluster-state.ts';
 
@@ -18,31 +19,26 @@ export interface StateChange {
 /** Clusters by the hash of their last event. A page starts from these, not from a whole history. */
 type Snapshots = LRUCache<string, ClusterState>;
 
-const snapshotsByRegistry = new WeakMap<Registry, Snapshots>();
+const snapshotsByDatabase = new WeakMap<Db, Snapshots>();
 
-function snapshotsOf(registry: Registry): Snapshots {
+function snapshotsOf(db: Db): Snapshots {
   const snapshots: Snapshots =
-    snapshotsByRegistry.get(registry) ??
+    snapshotsByDatabase.get(db) ??
     new LRUCache({
       maxSize: KEPT_CHARACTERS,
       sizeCalculation: (state) => JSON.stringify(state).length,
     });
-  snapshotsByRegistry.set(registry, snapshots);
+  snapshotsByDatabase.set(db, snapshots);
   return snapshots;
 }
 
-async function statesAt(
-  registry: Registry,
-  org: string,
-  position: number,
-  subjects: string[],
-): Promise<Fleet> {
-  const { db } = registry;
-  const hashes = await readLatestHashes(db, org, { subjects, topics: ['', ...topics], position });
+async function statesAt(db: Db, org: string, position: number, subjects: string[]): Promise<Fleet> {
+  const topics = ['', ...(await stateTopics(db, org))];
+  const hashes = await readLatestHashes(db, org, { subjects, topics, position });
   const fleet: Fleet = new Map();
   const missing: string[] = [];
   for (const [name, hash] of hashes) {
-    const state = snapshotsOf(registry).get(hash);
+    const state = snapshotsOf(db).get(hash);
     if (state) fleet.set(name, state);
     else missing.push(name);
   }
@@ -57,7 +53,7 @@ async function replay(registry: Registry, org: string, page: Entry[]): Promise<S
   const lastHashes = new Map(events.map(({ cluster, hash }) => [cluster, hash]));
   const fleet = await registry.limiters.watches.run(
     org,
-    () => statesAt(registry, org, first.position - 1, [...lastHashes.keys()]),
+    () => statesAt(registry.db, org, first.position - 1, [...lastHashes.keys()]),
     REPLAY_PRIORITY,
   );
   const changes = events.map((event) => {
@@ -65,7 +61,7 @@ async function replay(registry: Registry, org: string, page: Entry[]): Promise<S
     applyEvents(fleet, [event]);
     return { position: event.position, before, after: fleet.get(event.cluster) };
   });
-  for (const [name, hash] of lastHashes) snapshotsOf(registry).set(hash, fleet.get(name));
+  for (const [name, hash] of lastHashes) snapshotsOf(registry.db).set(hash, fleet.get(name));
   return changes;
 }
 

@@ -1,10 +1,10 @@
 import {
   type ClusterEvent,
   evolveCluster,
-  isClusterEvent,
   type LoggedCluster,
   type RollcallEvent,
 } from '#contract';
+import { isEventOf } from '../store/projection.ts';
 import { type Troubles, withTrouble } from './active-alerts.ts';
 
 export type ClusterState = LoggedCluster & {
@@ -36,9 +36,17 @@ export function evolve(
   );
 }
 
-/** Whether an event can change a cluster. */
-export const changesCluster = (event: RollcallEvent): event is ClusterEvent =>
-  isClusterEvent(event) && event.type !== 'ClusterAccessed';
+/** The event types that can change a cluster. */
+export const clusterChanges = [
+  'ClusterRegistered',
+  'ClusterUpdated',
+  'ClusterRotated',
+  'ClusterInventoryChanged',
+  'ClusterConditionChanged',
+  'ClusterDeregistered',
+] as const;
+
+export const changesCluster = isEventOf(clusterChanges);
 
 export function applyEvents(fleet: Fleet, events: RollcallEvent[]): void {
   for (const event of events.filter(changesCluster)) {

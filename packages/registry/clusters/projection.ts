@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
-import type { RollcallEvent } from '#contract';
+import { defineProjection } from '../store/projection.ts';
 import type { Db, Tx } from '../store/tables.ts';
-import { applyEvents, changesCluster, type ClusterState, type Fleet } from './cluster-state.ts';
+import { applyEvents, clusterChanges, type ClusterState, type Fleet } from './cluster-state.ts';
 
 const isTroubled = ({ troubles, conditions }: ClusterState): boolean =>
   Object.keys(troubles).length > 0 || conditions.some((condition) => condition.blind);
@@ -44,15 +44,18 @@ export async function saveClusters(tx: Tx, org: string, clusters: ClusterState[]
       state = excluded.state, ca_data = excluded.ca_data`.execute(tx);
 }
 
-export async function projectClusters(tx: Tx, appended: RollcallEvent[]): Promise<void> {
-  const events = appended.filter(changesCluster);
-  const org = events[0]?.org;
-  if (org === undefined) return;
-  const names = [...new Set(events.map((event) => event.cluster))];
-  const fleet = await loadClusters(tx, org, names);
-  applyEvents(fleet, events);
-  await saveClusters(tx, org, [...fleet.values()]);
-  const removed = names.filter((name) => !fleet.has(name));
-  if (removed.length === 0) return;
-  await tx.deleteFrom('clusters').where('org', '=', org).where('name', 'in', removed).execute();
-}
+export const clustersProjection = defineProjection({
+  tables: ['clusters'],
+  events: clusterChanges,
+  async apply(tx, events) {
+    const org = events[0]?.org;
+    if (org === undefined) return;
+    const names = [...new Set(events.map((event) => event.cluster))];
+    const fleet = await loadClusters(tx, org, names);
+    applyEvents(fleet, events);
+    await saveClusters(tx, org, [...fleet.values()]);
+    const removed = names.filter((name) => !fleet.has(name));
+    if (removed.length === 0) return;
+    await tx.deleteFrom('clusters').where('org', '=', org).where('name', 'in', removed).execute();
+  },
+});

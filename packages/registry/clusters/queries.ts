@@ -22,12 +22,15 @@ import { checkTimes, listBytes, listTooLarge, type Row, scanClusters } from './s
 export const unknownCluster = (name: string): RollcallError =>
   new RollcallError('not_found', `No cluster is named ${name}. List clusters to see the names.`);
 
+/** These were last checked at the last round, and all other conditions at the last inventory. */
+const DATED_BY_ROUNDS = ['Ready', 'CredentialFresh'];
+
 /** Without heartbeats, as in the past, a condition was last checked when it last changed. */
 function toCluster({ state, last_heartbeat, inventory_at }: Row): Cluster {
   const conditions = state.conditions.map(
     ({ type, status, reason, message, lastTransitionTime, blind }) => {
       const lastHeartbeatTime =
-        (type === 'NodesReady' ? inventory_at : last_heartbeat) ?? lastTransitionTime;
+        (DATED_BY_ROUNDS.includes(type) ? last_heartbeat : inventory_at) ?? lastTransitionTime;
       return { type, status, reason, message, lastTransitionTime, blind, lastHeartbeatTime };
     },
   );
@@ -62,7 +65,7 @@ export async function readCluster(db: Db, org: string, name: string): Promise<Cl
   return withCa(name, row);
 }
 
-const findCluster = batched(async ({ db }, wanted: readonly { org: string; name: string }[]) => {
+const findCluster = batched(async (db, wanted: readonly { org: string; name: string }[]) => {
   const { rows } = await sql<Row & { place: number }>`
     select place, state, ca_data, ${sql.join(checkTimes)}
     from unnest(${wanted.map(({ org }) => org)}::text[], ${wanted.map(({ name }) => name)}::text[])
@@ -80,7 +83,7 @@ export async function getCluster(
 ): Promise<Cluster> {
   const { db, unrecorded, limiters } = registry;
   if (asOf === undefined) {
-    const row = await findCluster(registry, { org, name });
+    const row = await findCluster(registry.db, { org, name });
     return withCa(name, row && { ...row, state: unrecorded.apply(row.state) });
   }
   const position = await resolveAsOf(db, org, asOf);

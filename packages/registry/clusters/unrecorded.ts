@@ -68,3 +68,7 @@ export class UnrecordedConditions {
     return { ...state, conditions };
   }
 }
+
+export interface WithUnrecorded {
+  readonly unrecorded: UnrecordedConditions;
+}

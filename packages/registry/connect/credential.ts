@@ -2,8 +2,9 @@ import { createHash } from 'node:crypto';
 import type { ConnectionFacts } from '#contract';
 import { type Connection, credentialKind } from '#kube';
 import type { Registry } from '../open.ts';
-import { type Opened, openSecret } from '../secrets/vault.ts';
+import { unseal } from '../secrets/vault.ts';
 import type { CredentialDates } from './credential-dates.ts';
+import { findSealedCluster } from './sealed-cluster.ts';
 
 /** A cluster's sealed value. Server, CA, proxy and secret are replaced together. */
 export interface Credential {
@@ -15,13 +16,23 @@ export interface Credential {
 export const fingerprint = (connection: Connection): string =>
   createHash('sha256').update(JSON.stringify(connection)).digest('hex');
 
+/** Names one registration. A cluster that was removed and registered again has another uid. */
+export interface ClusterRef {
+  org: string;
+  name: string;
+  uid: string;
+}
+
+/** A cluster's current credential and the address ranges granted to its org, or why it does not open. */
 export async function openCredential(
   registry: Registry,
-  cluster: { org: string; uid: string },
-): Promise<Opened<Credential>> {
-  const opened = await openSecret<Credential>(registry, cluster);
-  if ('value' in opened) return opened;
-  return { problem: `The credential does not open: ${opened.problem}.` };
+  { org, name, uid }: ClusterRef,
+): Promise<{ value: Credential; generation: number; cidrs: string[] } | { problem: string }> {
+  const found = await findSealedCluster(registry.db, org, name);
+  const sealed = found?.state.uid === uid ? found : undefined;
+  const opened = unseal<Credential>(registry, { org, uid }, sealed);
+  if ('problem' in opened) return { problem: `The credential does not open: ${opened.problem}.` };
+  return { ...opened, cidrs: sealed?.cidrs ?? [] };
 }
 
 export function publicFacts(

@@ -1,20 +1,52 @@
-import { ClusterLink, type Connection, type LinkOptions } from '#kube';
-import { policyFor } from '../access/orgs.ts';
+import { ClusterLink, type Connection, type LinkOptions, type Outcome } from '#kube';
+import type { AddressPolicy } from '#outbound';
+import { policyFor, policyWith } from '../access/orgs.ts';
 import type { Registry } from '../open.ts';
+import { type ClusterRef, openCredential } from './credential.ts';
 
-/** Runs work on a connection of its own, which delays no probe. */
-export async function withLink<T>(
-  registry: Registry,
-  org: string,
+type DialOptions = Omit<LinkOptions, 'signer'>;
+
+/** A client with a connection of its own, which it keeps until it is closed. */
+export const createClient = (
+  { signer }: Registry,
   connection: Connection,
+  policy: AddressPolicy,
+  options: DialOptions = {},
+): ClusterLink => new ClusterLink(connection, policy, { ...options, signer });
+
+async function runAndClose<T>(
+  link: ClusterLink,
   work: (link: ClusterLink) => Promise<T>,
-  admitDial?: LinkOptions['admitDial'],
 ): Promise<T> {
-  const policy = await policyFor(registry, org);
-  const link = new ClusterLink(connection, policy, { signer: registry.signer, admitDial });
   try {
     return await work(link);
   } finally {
     link.close();
   }
+}
+
+/**
+ * Runs work against a registered cluster, on a connection of its own that delays no probe.
+ * A credential that does not open gives the outcome CredentialUnavailable.
+ */
+export async function withClient<Result extends object>(
+  registry: Registry,
+  cluster: ClusterRef,
+  work: (link: ClusterLink) => Promise<Outcome<Result>>,
+  options?: DialOptions,
+): Promise<Outcome<Result>> {
+  const opened = await openCredential(registry, cluster);
+  if ('problem' in opened) return { reason: 'CredentialUnavailable', message: opened.problem };
+  const policy = policyWith(registry, cluster.org, opened.cidrs);
+  return runAndClose(createClient(registry, opened.value.connection, policy, options), work);
+}
+
+/** The same for a connection that the caller holds, such as one that is not stored yet. */
+export async function withClientFor<T>(
+  registry: Registry,
+  org: string,
+  connection: Connection,
+  work: (link: ClusterLink) => Promise<T>,
+): Promise<T> {
+  return runAndClose(createClient(registry, connection, await policyFor(registry, org)), work);
 }

@@ -7,8 +7,6 @@ import type { Registry } from '../open.ts';
 /** No cluster can have this name, since it is no DNS label. */
 const HUB = 'rollcall:hub';
 
-export const gatewayOf = ({ entrance }: Registry, org: string): Gateway => ({ ...entrance, org });
-
 /** The clusters that match both a selector and the token's own. */
 export async function listWithinReach(
   registry: Registry,

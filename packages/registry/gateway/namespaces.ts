@@ -9,13 +9,12 @@ import {
 } from '#contract';
 import { listNamespaces } from '#kube';
 import type { Principal } from '../access/principal.ts';
-import { openCredential } from '../connect/credential.ts';
 import type { GatewayRequest } from '../connect/request-rules.ts';
-import { withLink } from '../connect/with-client.ts';
+import { withClient } from '../connect/with-client.ts';
 import { probeTiming } from '../health/probe-timing.ts';
 import type { Registry } from '../open.ts';
 import { listWithinReach } from './kubeconfig.ts';
-import { recordAccess } from './record-access.ts';
+import type { AccessRecorder } from './record-access.ts';
 
 /** For each org, over all its calls. */
 const CLUSTERS_AT_ONCE = 16;
@@ -37,11 +36,9 @@ async function namespacesOf(
   cluster: Cluster,
   wanted?: string,
 ): Promise<ClusterNamespaces> {
-  const { name, org, probe } = cluster;
-  const opened = await openCredential(registry, cluster);
-  if ('problem' in opened) return { name, error: `CredentialUnavailable: ${opened.problem}` };
+  const { name, probe } = cluster;
   const { timeoutMs } = probeTiming(registry.settings, probe);
-  const outcome = await withLink(registry, org, opened.value.connection, (link) =>
+  const outcome = await withClient(registry, cluster, (link) =>
     listNamespaces(link, timeoutMs, namesToAsk(cluster, wanted)),
   );
   return outcome.reason === 'Healthy'
@@ -57,12 +54,14 @@ function readOf(name: string | undefined): GatewayRequest {
 /** Asks clusters for their namespaces, within bounds that hold however many callers there are. */
 export class NamespaceLister {
   readonly #registry: Registry;
+  readonly #recorder: AccessRecorder;
   readonly #orgs = new Map<string, { calls: number; dials: Semaphore }>();
   /** The calls in this minute of each token that cannot dial through the gateway anyway. */
   readonly #counts = new LRUCache<string, number>({ max: 100_000, ttl: 60_000, noUpdateTTL: true });
 
-  constructor(registry: Registry) {
+  constructor(registry: Registry, recorder: AccessRecorder) {
     this.#registry = registry;
+    this.#recorder = recorder;
   }
 
   /**
@@ -91,7 +90,7 @@ export class NamespaceLister {
     try {
       const clusters = await listWithinReach(registry, principal, selector);
       await Promise.all(
-        clusters.map((cluster) => recordAccess(registry, principal, cluster, readOf(name))),
+        clusters.map((cluster) => this.#recorder.record(principal, cluster, readOf(name))),
       );
       const ask = (cluster: Cluster) =>
         org.dials.runExclusive(() => {

@@ -73,17 +73,18 @@ function appendBatch(registry: Registry, author: Author, batch: Pending[]): Prom
       ? await positionAt(tx, org, new Date(Math.floor(+time / HOUR_MS) * HOUR_MS - 1))
       : 0;
     for (const [actor, accesses] of groupBy(batch, (pending) => pending.actor)) {
-      const writer = actor === author.actor ? first : await lockLog(tx, { org, actor });
+      const writer = actor === author.actor ? first : await lockLog(registry, tx, { org, actor });
       await appendNew(writer, actor, accesses, hourStart);
     }
   });
 }
 
 /**
+ * Records who uses which cluster.
  * Each org has one transaction at a time, which takes what came during the one before. So a burst
  * makes few transactions, and an org whose log is locked holds one connection and delays no other.
  */
-class AccessRecorder {
+export class AccessRecorder {
   readonly #registry: Registry;
   readonly #queues = new Map<string, Pending[]>();
   /** By hour, cluster and actor. */
@@ -93,6 +94,10 @@ class AccessRecorder {
     this.#registry = registry;
   }
 
+  /**
+   * Await this before each request to a cluster on a caller's behalf, so that none goes unrecorded.
+   * Reads make one event per actor, cluster and hour of the clock, across all replicas.
+   */
   record(author: Author, cluster: ClusterId, request: GatewayRequest): Promise<void> {
     if (!onlyReads(request)) return this.#enqueue(author, cluster, 'write', request);
     const key = `${Math.floor(this.#registry.clock.now() / HOUR_MS)} ${cluster.uid} ${author.actor}`;
@@ -132,21 +137,4 @@ class AccessRecorder {
     }
     this.#queues.delete(org);
   }
-}
-
-const recorders = new WeakMap<Registry, AccessRecorder>();
-
-/**
- * The step that precedes each request to a cluster on a caller's behalf, so that none goes
- * unrecorded. Reads make one event per actor, cluster and hour of the clock, across all replicas.
- */
-export function recordAccess(
-  registry: Registry,
-  author: Author,
-  cluster: ClusterId,
-  request: GatewayRequest,
-): Promise<void> {
-  let recorder = recorders.get(registry);
-  if (!recorder) recorders.set(registry, (recorder = new AccessRecorder(registry)));
-  return recorder.record(author, cluster, request);
 }

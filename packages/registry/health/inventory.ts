@@ -4,12 +4,12 @@ import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideInventory } from '../clusters/decide.ts';
 import { requireCluster } from '../clusters/queries.ts';
 import { pick } from '../collections.ts';
-import { openCredential } from '../connect/credential.ts';
-import { withLink } from '../connect/with-client.ts';
+import { withClient } from '../connect/with-client.ts';
 import type { Registry } from '../open.ts';
 import type { Draft } from '../store/events.ts';
 import type { Writer } from '../store/write.ts';
-import { decideCondition, type Verdict } from './conditions.ts';
+import { checks } from './checks/list.ts';
+import { decideCondition } from './conditions.ts';
 import { probeTiming } from './probe-timing.ts';
 import { reviewFreshness } from './review-freshness.ts';
 import { type Survey, survey } from './survey.ts';
@@ -17,21 +17,6 @@ import { type Chore, writeIfUnchanged } from './tasks.ts';
 
 const SMALL_CLUSTER_NODES = 100;
 const KEPT_LINK_TIMEOUT_MS = 1000;
-
-function nodesVerdict({ inventory, notReadyNodes }: Survey): Verdict {
-  const type = 'NodesReady';
-  if (notReadyNodes === null) {
-    return {
-      type,
-      status: 'Unknown',
-      reason: 'Forbidden',
-      message: 'The credential may not list nodes.',
-    };
-  }
-  if (notReadyNodes === 0) return { type, status: 'True', reason: 'AllNodesReady', message: '' };
-  const message = `${notReadyNodes} of ${inventory.nodes} nodes are not ready.`;
-  return { type, status: 'False', reason: 'NodesNotReady', message };
-}
 
 /** A known identity outlives a credential that may not read it. */
 function decideSurvey(
@@ -45,7 +30,9 @@ function decideSurvey(
       ...found.inventory,
       identity: found.inventory.identity ?? known,
     }),
-    ...decideCondition(cluster, nodesVerdict(found), time),
+    ...checks.flatMap((check) =>
+      decideCondition(cluster, { type: check.type, ...check.judge(found) }, time),
+    ),
   ];
 }
 
@@ -103,16 +90,10 @@ async function surveyApart(
   cluster: ClusterState,
   admitDial: LinkOptions['admitDial'],
 ): Promise<Survey | undefined> {
-  const opened = await openCredential(registry, cluster);
-  if ('problem' in opened) return undefined;
   const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
-  const found = await withLink(
-    registry,
-    cluster.org,
-    opened.value.connection,
-    (link) => survey(link, timeoutMs),
+  const found = await withClient(registry, cluster, (link) => survey(link, timeoutMs), {
     admitDial,
-  );
+  });
   return found.reason === 'Healthy' ? found : undefined;
 }
 

@@ -1,8 +1,7 @@
 import type { Cluster, LiveStatus } from '#contract';
 import { readCluster, requireCluster } from '../clusters/queries.ts';
-import { openCredential } from '../connect/credential.ts';
 import { refusal } from '../connect/failure-error.ts';
-import { withLink } from '../connect/with-client.ts';
+import { withClient } from '../connect/with-client.ts';
 import type { Registry } from '../open.ts';
 import { recordSurvey } from './inventory.ts';
 import { probeTiming } from './probe-timing.ts';
@@ -17,14 +16,8 @@ export async function liveStatus(
   name: string,
 ): Promise<LiveStatus> {
   const cluster = await requireCluster(registry.db, org, name);
-  const opened = await openCredential(registry, cluster);
-  if ('problem' in opened) {
-    return { connected: false, reason: 'CredentialUnavailable', message: opened.problem };
-  }
   const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
-  const outcome = await withLink(registry, org, opened.value.connection, (link) =>
-    link.version(timeoutMs),
-  );
+  const outcome = await withClient(registry, cluster, (link) => link.version(timeoutMs));
   if (outcome.reason === 'Healthy') return { connected: true, version: outcome.version };
   if (outcome.reason === 'LocalFault') throw refusal(outcome);
   return { connected: false, reason: outcome.reason, message: outcome.message };
@@ -37,14 +30,8 @@ export async function refreshCluster(
   name: string,
 ): Promise<Cluster> {
   const cluster = await requireCluster(registry.db, org, name);
-  const opened = await openCredential(registry, cluster);
-  if ('problem' in opened) {
-    throw refusal({ reason: 'CredentialUnavailable', message: opened.problem });
-  }
   const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
-  const found = await withLink(registry, org, opened.value.connection, (link) =>
-    survey(link, timeoutMs),
-  );
+  const found = await withClient(registry, cluster, (link) => survey(link, timeoutMs));
   if (found.reason !== 'Healthy') throw refusal(found);
   await writeIfUnchanged(registry, cluster, async (writer) => {
     await recordSurvey(registry, writer, name, found);

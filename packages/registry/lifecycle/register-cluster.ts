@@ -7,7 +7,7 @@ import { loadCluster } from '../clusters/projection.ts';
 import { readCluster } from '../clusters/queries.ts';
 import { type CredentialDates, credentialDates } from '../connect/credential-dates.ts';
 import { publicFacts } from '../connect/credential.ts';
-import { withLink } from '../connect/with-client.ts';
+import { withClientFor } from '../connect/with-client.ts';
 import { startHealth } from '../health/health-rows.ts';
 import { recordSurvey } from '../health/inventory.ts';
 import { probeTiming } from '../health/probe-timing.ts';
@@ -145,7 +145,7 @@ async function examinePlan(
 ): Promise<Examination | undefined> {
   const { timeoutMs } = probeTiming(registry.settings, wantedSettings(plan.seen, body, plan).probe);
   try {
-    return await withLink(registry, org, plan.connection, (link) => examine(link, timeoutMs));
+    return await withClientFor(registry, org, plan.connection, (link) => examine(link, timeoutMs));
   } catch (error) {
     const away = error instanceof RollcallError && error.code === 'cluster_unreachable';
     if (away && !plan.secret) return undefined;

@@ -3,7 +3,7 @@ import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideUpdate } from '../clusters/decide.ts';
 import { type CredentialDates, credentialDates } from '../connect/credential-dates.ts';
 import { type Credential, openCredential } from '../connect/credential.ts';
-import { withLink } from '../connect/with-client.ts';
+import { withClientFor } from '../connect/with-client.ts';
 import { probeTiming } from '../health/probe-timing.ts';
 import { reviewFreshness } from '../health/review-freshness.ts';
 import { type Chore, writeIfUnchanged } from '../health/tasks.ts';
@@ -36,7 +36,7 @@ async function renew(registry: Registry, cluster: ClusterState): Promise<Renewal
   const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
   const old = opened.value;
 
-  const issued = await withLink(registry, cluster.org, old.connection, (link) =>
+  const issued = await withClientFor(registry, cluster.org, old.connection, (link) =>
     requestToken(link, {}, timeoutMs),
   );
   if (issued.reason !== 'Healthy') return failed('TokenRequest', issued);
@@ -46,7 +46,7 @@ async function renew(registry: Registry, cluster: ClusterState): Promise<Renewal
   const dates = credentialDates(connection, now, +(credentialValidity(connection).issued ?? now));
   if (!dates.renewAt)
     return { problem: 'The new token cannot be renewed in its turn.', refused: true };
-  const proof = await withLink(registry, cluster.org, connection, (link) =>
+  const proof = await withClientFor(registry, cluster.org, connection, (link) =>
     link.authenticate(timeoutMs),
   );
   if (proof.reason !== 'Healthy') return failed('The new token', proof);

@@ -1,9 +1,15 @@
 import type { Insertable, Selectable } from 'kysely';
 import { RollcallError } from '#contract';
-import { type Binding, type Envelope, SealBroken } from '#seal';
+import { type Binding, type Envelope, type KeyRing, SealBroken } from '#seal';
 import type { Registry } from '../open.ts';
 import { batched } from '../store/batched.ts';
 import type { Db, Tables } from '../store/tables.ts';
+
+/** The sealed secrets, and the keys that open them. */
+export interface Vault {
+  readonly db: Db;
+  readonly keys: KeyRing;
+}
 
 export type SealedSecret = Insertable<Tables['secrets']>;
 
@@ -56,7 +62,7 @@ export function unseal<T>(
   }
 }
 
-const readSecret = batched(async ({ db }, uids: readonly string[]) => {
+const readSecret = batched(async (db, uids: readonly string[]) => {
   const rows = await db.selectFrom('secrets').selectAll().where('uid', 'in', uids).execute();
   const found = new Map(rows.map((row) => [row.uid, row]));
   return uids.map((uid) => found.get(uid));
@@ -67,7 +73,7 @@ export async function openSecret<T>(
   registry: Registry,
   owner: Omit<Binding, 'generation'>,
 ): Promise<Opened<T>> {
-  return unseal(registry, owner, await readSecret(registry, owner.uid));
+  return unseal(registry, owner, await readSecret(registry.db, owner.uid));
 }
 
 /** Stores a secret that belongs to no org, unless another process has stored one first. */

@@ -1,6 +1,6 @@
 import { Semaphore } from 'async-mutex';
 import { DatabaseUnavailable } from '#runtime';
-import type { Registry } from '../open.ts';
+import type { WithLogging } from './parts.ts';
 
 const ORGS_AT_ONCE = 4;
 
@@ -9,7 +9,7 @@ const ORGS_AT_ONCE = 4;
  * other. An org has one run at a time. A run that fails is logged, and not repeated until a wake.
  */
 export class OrgWorker {
-  readonly #registry: Pick<Registry, 'log' | 'reportError'>;
+  readonly #registry: WithLogging;
   readonly #task: string;
   readonly #work: (org: string) => Promise<unknown>;
   readonly #slots = new Semaphore(ORGS_AT_ONCE);
@@ -18,11 +18,7 @@ export class OrgWorker {
   readonly #failing = new Set<string>();
   #stopped = false;
 
-  constructor(
-    registry: Pick<Registry, 'log' | 'reportError'>,
-    task: string,
-    work: (org: string) => Promise<unknown>,
-  ) {
+  constructor(registry: WithLogging, task: string, work: (org: string) => Promise<unknown>) {
     this.#registry = registry;
     this.#task = task;
     this.#work = work;

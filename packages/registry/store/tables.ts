@@ -17,12 +17,3 @@ export interface Tables extends ReadModels, StateTables {
 
 export type Db = Kysely<Tables>;
 export type Tx = Transaction<Tables>;
-
-export const readModels = [
-  'clusters',
-  'tokens',
-  'org_ranges',
-  'subscriptions',
-  'silences',
-  'bridges',
-] as const satisfies (keyof ReadModels)[];

@@ -1,9 +1,5 @@
 import { RollcallError, type RollcallEvent } from '#contract';
 import { LogWriter } from '#events';
-import { projectAccess } from '../access/projection.ts';
-import { projectAlerting } from '../alerts/projection.ts';
-import { projectBridges } from '../bridge/projection.ts';
-import { projectClusters } from '../clusters/projection.ts';
 import type { Registry } from '../open.ts';
 import { describe, type Draft } from './events.ts';
 import type { Tx } from './tables.ts';
@@ -19,15 +15,13 @@ export interface Author {
 
 export const system = (org: string, role: string): Author => ({ org, actor: `system:${role}` });
 
-export async function project(tx: Tx, events: RollcallEvent[]): Promise<void> {
-  await projectClusters(tx, events);
-  await projectAccess(tx, events);
-  await projectAlerting(tx, events);
-  await projectBridges(tx, events);
+/** Locks an org's log for the rest of a transaction, and returns the writer that appends to it. */
+export function lockLog({ projections }: Registry, tx: Tx, author: Author): Promise<Writer> {
+  async function project(tx: Tx, events: RollcallEvent[]): Promise<void> {
+    for (const projection of projections) await projection.project(tx, events);
+  }
+  return LogWriter.lock<Tx, Draft>(tx, author, { describe, project });
 }
-
-export const lockLog = (tx: Tx, author: Author): Promise<Writer> =>
-  LogWriter.lock<Tx, Draft>(tx, author, { describe, project });
 
 /** Waits for one of the org's write slots. Rollcall's own loops bound their writes themselves. */
 async function queued<T>(
@@ -55,7 +49,7 @@ export async function write<T>(
 ): Promise<T> {
   const stopTimer = registry.writeSeconds.startTimer();
   const result = await queued(registry, author, () =>
-    registry.db.transaction().execute(async (tx) => work(await lockLog(tx, author))),
+    registry.db.transaction().execute(async (tx) => work(await lockLog(registry, tx, author))),
   );
   stopTimer();
   return result;
@@ -70,7 +64,7 @@ export function rehearse<T>(
   return queued(registry, author, async () => {
     const tx = await registry.db.startTransaction().execute();
     try {
-      return await work(await lockLog(tx, author));
+      return await work(await lockLog(registry, tx, author));
     } finally {
       await tx.rollback().execute();
     }

@@ -18,6 +18,11 @@ import { formerUid } from './receiver-change.ts';
 import { channels } from './receivers/index.ts';
 import { recordAttempt } from './record-attempt.ts';
 
+export interface WithPublicUrl {
+  /** Where clients reach Rollcall over TLS. Notifications link to the console there. */
+  readonly publicUrl: string;
+}
+
 /** What the attempts for one subscription share. */
 interface Route {
   poster: Poster;
@@ -89,7 +94,7 @@ async function send(registry: Registry, route: Route, parcel: Parcel): Promise<P
     subscription,
     destination,
     now: registry.clock.now(),
-    publicUrl: registry.entrance.url,
+    publicUrl: registry.publicUrl,
     resendMs: registry.settings.alertResendInterval,
     firing: () => stillFiring(registry, parcel),
   });

@@ -1,4 +1,5 @@
-import { keepFiringForOf, type SubscriptionKind, type SubscriptionState } from '#contract';
+import { keepFiringForOf, type SubscriptionState } from '#contract';
+import { channels } from '../delivery/receivers/index.ts';
 import type { AlertNotice, Cause, Notice, Told } from '../notice.ts';
 import type { AlertState, RoutingState, Watched } from './state.ts';
 
@@ -9,9 +10,6 @@ export interface Dispatch {
   lane: string;
   notice: Notice;
 }
-
-/** These drop a trigger for an alert that they hold open, so each wave needs its own identity. */
-const DEDUPLICATING: SubscriptionKind[] = ['alertmanager', 'pagerduty'];
 
 /** The lane of an alert of a cluster, or of Rollcall itself. */
 export const laneOf = ({ uid }: Watched, { group, incident }: Told): string =>
@@ -34,7 +32,7 @@ export class Dispatcher {
     const { condition, since, reason, message, event } = alert;
     const shared = Object.entries(labels).find(([key]) => key === subscription.groupBy);
     const number = alert.wave?.number ?? 1;
-    const wave = number > 1 && DEDUPLICATING.includes(subscription.kind) ? number : undefined;
+    const wave = number > 1 && channels[subscription.kind].deduplicates ? number : undefined;
     const incident = [
       'rollcall',
       this.#org,

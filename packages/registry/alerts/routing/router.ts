@@ -11,6 +11,7 @@ import {
 import { adoptReleasedAlert, loseSight, regainSight } from './blindness.ts';
 import { applyCondition, reviewThrottling } from './conditions.ts';
 import { type Dispatch, Dispatcher } from './dispatcher.ts';
+import { applyRuleChange, isRuleChange } from './rule-changes.ts';
 import { type Hush, hushOf } from './silence-matcher.ts';
 import { type AlertState, type RoutingState, SELF, type Watched } from './state.ts';
 import { forgetTime, resolveTime, triggerTime } from './timing.ts';
@@ -59,7 +60,9 @@ export class Router {
       this.#review(next, dueOf(next));
       // Its next turn may come before another cluster's first, and they may share an incident.
       const due = dueOf(next);
-      if (due <= time) queue.splice(queue.findLastIndex((one) => dueOf(one) <= due) + 1, 0, next);
+      if (due > time) continue;
+      const place = queue.findLastIndex((one) => dueOf(one) <= due) + 1;
+      queue.splice(place, 0, next);
     }
   }
 
@@ -68,28 +71,12 @@ export class Router {
     this.advance(time);
     if (isClusterEvent(event)) return this.#applyToCluster(event, time);
     this.#forward(event, undefined);
-    if (!this.#applyToState(event)) return;
-    this.state.silences = this.state.silences.filter(({ until }) => until > event.time);
+    if (!isRuleChange(event)) return;
+    applyRuleChange(this.state, event);
     this.#hush = hushOf(this.state.silences);
     for (const watched of this.#watched.values()) {
       if (watched.alerts.length > 0) this.#review(watched, time);
     }
-  }
-
-  #applyToState({ type, data }: RollcallEvent): boolean {
-    const { state } = this;
-    if (type === 'SilenceCreated') state.silences.push(data);
-    else if (type === 'SilenceDeleted')
-      state.silences = state.silences.filter(({ id }) => id !== data.id);
-    else if (
-      type === 'SubscriptionCreated' ||
-      type === 'SubscriptionUpdated' ||
-      type === 'SubscriptionDeleted'
-    ) {
-      state.subscriptions = state.subscriptions.filter(({ uid }) => uid !== data.uid);
-      if (type !== 'SubscriptionDeleted') state.subscriptions.push(data);
-    } else return false;
-    return true;
   }
 
   #applyToCluster(event: ClusterEvent, time: number): void {
@@ -126,7 +113,8 @@ export class Router {
   }
 
   #applySight(watched: Watched, ready: ConditionState | undefined, time: string): void {
-    if ((ready?.blind ?? false) === watched.blind) return;
+    const blind = ready?.blind ?? false;
+    if (blind === watched.blind) return;
     const self = this.#find(SELF, null);
     const moment = { org: this.#org, time };
     if (ready?.blind) loseSight(self, watched, ready, moment);
@@ -144,8 +132,10 @@ export class Router {
   #forward(event: RollcallEvent, watched: Watched | undefined): void {
     for (const subscription of this.state.subscriptions) {
       if (subscription.disabled || !subscription.types.includes(event.type)) continue;
-      if (watched ? !this.#selects(subscription, watched.labels) : subscription.selector !== '')
-        continue;
+      const selected = watched
+        ? this.#selects(subscription, watched.labels)
+        : subscription.selector === '';
+      if (!selected) continue;
       const notice = { kind: 'event', cluster: watched?.name ?? null, event } as const;
       this.dispatches.push({ subscription, lane: watched?.uid ?? '', notice });
     }
@@ -156,7 +146,8 @@ export class Router {
     if (condition === 'Probing') return true;
     if (watched.ephemeral) return false;
     return (
-      subscription.conditions.includes(condition) && this.#selects(subscription, watched.labels)
+      subscription.conditions.some((wanted) => wanted === condition) &&
+      this.#selects(subscription, watched.labels)
     );
   }
 
@@ -182,7 +173,7 @@ export class Router {
     this.changed.set(watched.uid, watched);
   }
 
-  /** Returns when to look again. */
+  /** Sends the trigger once the alert has lasted and no silence holds it. Returns when to look again. */
   #triggerIfDue(
     watched: Watched,
     alert: AlertState,
@@ -191,12 +182,14 @@ export class Router {
   ): number {
     if (!this.#wants(subscription, watched, alert)) return Infinity;
     const due = triggerTime(alert, subscription);
-    const heldUntil = due > time ? due : this.#hush(watched, time);
-    if (heldUntil === undefined) this.#dispatcher.trigger(watched, alert, subscription);
-    return heldUntil ?? Infinity;
+    if (due > time) return due;
+    const silencedUntil = this.#hush(watched, time);
+    if (silencedUntil !== undefined) return silencedUntil;
+    this.#dispatcher.trigger(watched, alert, subscription);
+    return Infinity;
   }
 
-  /** Returns when to look again. */
+  /** Sends the resolve once the cluster has been well for long enough. Returns when to look again. */
   #resolveIfDue(
     watched: Watched,
     alert: AlertState,

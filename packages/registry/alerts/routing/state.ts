@@ -2,13 +2,18 @@ import type { Labels, SilenceState, SubscriptionState } from '#contract';
 import type { AlertCondition, Trouble } from '../../clusters/active-alerts.ts';
 import type { AlertNotice, Cause, Told } from '../notice.ts';
 
-// These are stored as JSON. A member may be added if it is optional, and none may be renamed.
+// These are stored as JSON, so members keep their stored names. An optional member may be added.
+// Any other change needs a new ROUTING_STATE_VERSION, and a step in `upgradeRoutingState`.
+
+const ROUTING_STATE_VERSION = 1;
 
 /** The uid under which Rollcall's own alerts are kept. */
 export const SELF = 'rollcall';
 
 /** An org's subscriptions and silences. */
 export interface RoutingState {
+  /** Of this state and of the org's clusters' alerts. Release 0.1.0 stored version 1 without it. */
+  version?: number;
   subscriptions: SubscriptionState[];
   silences: SilenceState[];
   /** How many alerts each grouped incident holds. */
@@ -18,10 +23,25 @@ export interface RoutingState {
 }
 
 export const emptyRoutingState = (): RoutingState => ({
+  version: ROUTING_STATE_VERSION,
   subscriptions: [],
   silences: [],
   incidents: {},
 });
+
+/**
+ * Brings a stored state to the current version.
+ * @throws if a later release stored it. Misreading it could lose a page, so the events wait instead.
+ */
+export function upgradeRoutingState(stored: RoutingState): RoutingState {
+  const { version = 1 } = stored;
+  if (version > ROUTING_STATE_VERSION) {
+    throw new Error(
+      `The notifier's state has version ${version}, from a later release. Upgrade this process.`,
+    );
+  }
+  return { ...stored, version: ROUTING_STATE_VERSION };
+}
 
 /** Clusters that Rollcall lost sight of together. Each wave is one Probing alert. */
 export interface Wave {

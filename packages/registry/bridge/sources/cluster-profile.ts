@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseInput } from '#contract';
+import { parseInput, type SourceState } from '#contract';
 import type { Provider } from '#kube';
 import type { KubeObject } from '#syncer';
 import { cannotImport, secretSchema, type Strategy } from './strategy.ts';
@@ -47,7 +47,7 @@ const profiles = {
   },
 };
 
-export const labelledSecret = (consumer: string): Strategy => ({
+const labelledSecret = (consumer: string): Strategy => ({
   ...profiles,
   secrets: {
     labelSelector: `${CONSUMER_LABEL}=${consumer}`,
@@ -66,7 +66,7 @@ export const labelledSecret = (consumer: string): Strategy => ({
   },
 });
 
-export const credentialProvider = (providers: Provider[]): Strategy => ({
+const credentialProvider = (providers: Provider[]): Strategy => ({
   ...profiles,
   fieldsOf(profile) {
     const { accessProviders, credentialProviders } = parseInput(
@@ -102,3 +102,9 @@ export const credentialProvider = (providers: Provider[]): Strategy => ({
     };
   },
 });
+
+/** Takes each profile's credential from its consumer's Secret or, with no consumer, from a provider. */
+export const clusterProfileStrategy = (
+  { consumer }: SourceState,
+  providers: Provider[],
+): Strategy => (consumer === undefined ? credentialProvider(providers) : labelledSecret(consumer));

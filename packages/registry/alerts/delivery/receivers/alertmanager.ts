@@ -60,6 +60,7 @@ async function alertsOf(notice: Notice, to: Addressee): Promise<object[]> {
 export const alertmanager: Channel = {
   batch: PER_REQUEST,
   refusal: 400,
+  deduplicates: true,
   async render(items, to) {
     const alerts = (await Promise.all(items.map(({ notice }) => alertsOf(notice, to)))).flat();
     const url = below(to.destination.url, '/api/v2/alerts');

@@ -46,6 +46,7 @@ function eventsOf(id: string, notice: Notice, to: Addressee): object[] {
 /** The Events API v2. */
 export const pagerduty: Channel = {
   refusal: 400,
+  deduplicates: true,
   render(items, to) {
     const { url, routingKey } = to.destination;
     const endpoint = new URL(url).pathname === '/' ? below(url, '/v2/enqueue') : new URL(url);

@@ -27,6 +27,8 @@ export interface Channel {
   batch?: number;
   /** Waits for a burst to go quiet, though no longer than `mostMs`. */
   gather?: { quietMs: number; mostMs: number };
+  /** Whether it drops a trigger for an alert that it holds open. Each wave then gets its own identity. */
+  deduplicates?: boolean;
   /** The pause after each success. */
   restMs?: number;
   /** The status after which trying again is of no use. */

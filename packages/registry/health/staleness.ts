@@ -1,0 +1,87 @@
+// The rules by which conditions go stale, as SQL over the rows of cluster_health.
+import { type RawBuilder, sql } from 'kysely';
+import type { Settings } from '#runtime';
+import type { Registry } from '../open.ts';
+import { checks } from './checks/list.ts';
+import type { Verdict } from './conditions.ts';
+import { readyVerdict } from './readiness.ts';
+
+/** A prober can defer a cluster's staleness for at most this long. */
+const LONGEST_DEFERRAL_MS = 5 * 60_000;
+
+/** A number of milliseconds, or SQL that gives one. */
+type Milliseconds = number | RawBuilder<unknown>;
+
+/** One way in which conditions go stale. */
+export interface Staleness {
+  /** Selects the rows that are stale, and not yet marked so. */
+  applies: RawBuilder<boolean>;
+  /** The column of the last observation, from which the change is dated. */
+  since: 'last_heartbeat' | 'inventory_at';
+  /** What to set in such a row, so that it is found only once. */
+  mark: { reason: string; streak_key: string; streak: number } | { inventory_stale: boolean };
+  verdicts: Verdict[];
+  /** Whether the fault is Rollcall's own, which makes one alert and not one per cluster. */
+  blind: RawBuilder<boolean>;
+}
+
+const interval = (ms: Milliseconds): RawBuilder<unknown> => sql`(${ms})::float8 * interval '1 ms'`;
+
+const before = (time: Date, ms: Milliseconds): RawBuilder<unknown> =>
+  sql`${time}::timestamptz - ${interval(ms)}`;
+
+function staleHeartbeat(settings: Settings, now: Date, watchingSince: Date): Staleness {
+  const { probeInterval, probeTimeout, staleAfter } = settings;
+  const clusterInterval = sql`coalesce(interval_ms, ${probeInterval})`;
+  const clusterTimeout = sql`coalesce(timeout_ms, ${probeTimeout})`;
+  const timeForRounds = (count: number): RawBuilder<unknown> =>
+    sql`greatest(${staleAfter}::int, ${count}::int * ${clusterInterval} + ${clusterTimeout})`;
+  const limit = timeForRounds(3);
+  // A change of the cluster's interval or timeout starts the wait again.
+  const waitingSince = sql`greatest(last_heartbeat, probe_since)`;
+
+  const overdue = sql`last_heartbeat < ${before(now, staleAfter)} and ${waitingSince} < ${before(now, limit)}`;
+  const probersHadTime = sql`${watchingSince} < ${before(now, timeForRounds(2))}`;
+  const deferred = sql`coalesce(vouched_until >= ${now}, false)`;
+  const deferredTooLong = sql`${waitingSince} < ${before(now, sql`${limit} + ${LONGEST_DEFERRAL_MS}`)}`;
+  const shardWasProbed = sql`exists (
+    select from shard_pulses as pulse
+    where pulse.shard = cluster_health.shard and pulse.since <= ${waitingSince}
+      and pulse.time > ${waitingSince} + ${interval(limit)} * 2 / 3)`;
+  return {
+    applies: sql`reason <> 'HeartbeatStale' and ${overdue} and ${probersHadTime}
+      and (not ${deferred} or ${deferredTooLong})`,
+    since: 'last_heartbeat',
+    mark: { reason: 'HeartbeatStale', streak_key: '', streak: 0 },
+    verdicts: [readyVerdict('HeartbeatStale', 'No prober has reported on this cluster.')],
+    // A cluster that is still deferred has waited too long on its prober, not on itself.
+    blind: sql`${deferred} or not ${shardWasProbed}`,
+  };
+}
+
+function staleInventory(settings: Settings, now: Date, watchingSince: Date): Staleness {
+  const { inventoryInterval, staleAfter } = settings;
+  const overdue = sql`inventory_at < ${before(now, 2 * inventoryInterval + staleAfter)}`;
+  const probersHadTime = sql`${watchingSince} < ${before(now, inventoryInterval + staleAfter)}`;
+  return {
+    applies: sql`not inventory_stale and ${overdue} and ${probersHadTime}`,
+    since: 'inventory_at',
+    mark: { inventory_stale: true },
+    verdicts: checks.map(({ type, staleMessage }) => ({
+      type,
+      status: 'Unknown',
+      reason: 'NotObserved',
+      message: staleMessage,
+    })),
+    blind: sql`false`,
+  };
+}
+
+/** `watchingSince` is since when this process has seen the database without a break. */
+export function stalenesses({ settings, clock }: Registry, watchingSince: Date): Staleness[] {
+  const now = new Date(clock.now());
+  return [
+    staleHeartbeat(settings, now, watchingSince),
+    staleInventory(settings, now, watchingSince),
+  ];
+}
