@@ -1,17 +1,21 @@
 import { LOG_CHANNEL } from '#events';
 import { repeat, type Role, type Runtime } from '#runtime';
+import type { WithUnrecorded } from './clusters/unrecorded.ts';
 import { pruneHeartbeats } from './health/heartbeats.ts';
 import { createSweep } from './health/sweep.ts';
 import { orgsWithExpired, removeExpired } from './lifecycle/remove-cluster.ts';
-import type { Registry } from './open.ts';
 import { OrgWorker } from './store/org-worker.ts';
+import type { Store, WithLogging, WithSettings } from './store/parts.ts';
 import type { Tables } from './store/tables.ts';
 
 /** Under a stream of appends, heads are read at most this often. */
 const LEAST_POLL_GAP_MS = 10;
 
 /** The timers that every process runs. They need no queue, so they outlive it and the probers. */
-export function startHousekeeping(runtime: Runtime<Tables>, registry: Registry): Role {
+export function startHousekeeping(
+  runtime: Runtime<Tables>,
+  registry: Store & WithSettings & WithLogging & WithUnrecorded,
+): Role {
   const { db, log, clock, settings } = runtime;
   const poll = repeat('poll logs', 1000, log, () => registry.tail.poll());
   runtime.listen(LOG_CHANNEL, () => poll.hurry(LEAST_POLL_GAP_MS));

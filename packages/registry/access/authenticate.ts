@@ -1,11 +1,12 @@
 import { timingSafeEqual } from 'node:crypto';
 import { sql } from 'kysely';
 import { RollcallError } from '#contract';
-import type { Registry } from '../open.ts';
 import { batched } from '../store/batched.ts';
 import { remembered } from '../store/cache-by-log-position.ts';
+import type { Store, WithLogging, WithSettings } from '../store/parts.ts';
 import type { Tables } from '../store/tables.ts';
 import { oidcSignIn } from './oidc.ts';
+import type { WithPolicy } from './operator-policy.ts';
 import { DEFAULT_ORG } from './orgs.ts';
 import type { Principal } from './principal.ts';
 import { linkExpiry } from './sign-in-link.ts';
@@ -34,7 +35,10 @@ const readToken = batched(async (db, hashes: readonly string[]) => {
 
 const findToken = remembered(readToken);
 
-async function apiTokenHolder(registry: Registry, hash: string): Promise<Principal> {
+async function apiTokenHolder(
+  registry: Pick<Store, 'db' | 'clock'>,
+  hash: string,
+): Promise<Principal> {
   const found = await findToken(registry.db, hash);
   if (!found) {
     throw new RollcallError(
@@ -62,7 +66,9 @@ async function apiTokenHolder(registry: Registry, hash: string): Promise<Princip
 }
 
 /** Each call asks the database, so a revocation holds on every replica from the next request on. */
-export function createAuthenticator(registry: Registry): Authenticate {
+export function createAuthenticator(
+  registry: Pick<Store, 'db' | 'clock'> & WithPolicy & WithSettings & WithLogging,
+): Authenticate {
   const { rootToken } = registry.settings;
   if (!rootToken) {
     throw new Error(

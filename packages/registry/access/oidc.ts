@@ -1,7 +1,8 @@
 import { createRemoteJWKSet, errors, type JWTPayload, jwtVerify, type JWTVerifyGetKey } from 'jose';
 import { z } from 'zod';
 import { RollcallError, textSchema } from '#contract';
-import type { Registry } from '../open.ts';
+import type { Store, WithLogging, WithSettings } from '../store/parts.ts';
+import type { WithPolicy } from './operator-policy.ts';
 import { orgExists } from './orgs.ts';
 import type { Principal } from './principal.ts';
 
@@ -35,7 +36,7 @@ const hasVerifiedEmail = ({ email_verified: verified = true }: JWTPayload): bool
 
 /** Checks OIDC tokens against the operator's issuer. Undefined when there is none. */
 export function oidcSignIn(
-  registry: Registry,
+  registry: Pick<Store, 'db' | 'clock'> & WithPolicy & WithSettings & WithLogging,
 ): ((token: string) => Promise<Principal>) | undefined {
   const { oidcIssuer, oidcAudience: audience, oidcClaim, oidcMapping } = registry.settings;
   if (!oidcIssuer) return undefined;

@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { type NewToken, type Org, type OrgRequest, RollcallError } from '#contract';
 import { createLog } from '#events';
 import { type AddressPolicy, cidrContains } from '#outbound';
-import type { Registry } from '../open.ts';
+import type { Store } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { lockLog, write } from '../store/write.ts';
+import type { WithPolicy } from './operator-policy.ts';
 import type { Principal } from './principal.ts';
 import { issueToken, withdrawToken } from './tokens.ts';
 
@@ -12,7 +13,7 @@ export const DEFAULT_ORG = 'default';
 
 const FIRST_TOKEN = { name: 'admin', role: 'admin', gateway: 'write' } as const;
 
-async function readOrgs(registry: Registry, db: Db, name?: string): Promise<Org[]> {
+async function readOrgs(registry: WithPolicy, db: Db, name?: string): Promise<Org[]> {
   const rows = await db
     .selectFrom('log_heads')
     .leftJoin('org_ranges', 'org_ranges.org', 'log_heads.org')
@@ -27,12 +28,15 @@ async function readOrgs(registry: Registry, db: Db, name?: string): Promise<Org[
   }));
 }
 
-export const listOrgs = (registry: Registry): Promise<Org[]> => readOrgs(registry, registry.db);
+export const listOrgs = (registry: Pick<Store, 'db'> & WithPolicy): Promise<Org[]> =>
+  readOrgs(registry, registry.db);
 
-export const orgExists = async (registry: Registry, name: string): Promise<boolean> =>
-  (await readOrgs(registry, registry.db, name)).length > 0;
+export const orgExists = async (
+  registry: Pick<Store, 'db'> & WithPolicy,
+  name: string,
+): Promise<boolean> => (await readOrgs(registry, registry.db, name)).length > 0;
 
-async function getOrg(registry: Registry, db: Db, name: string): Promise<Org> {
+async function getOrg(registry: WithPolicy, db: Db, name: string): Promise<Org> {
   const [org] = await readOrgs(registry, db, name);
   if (!org)
     throw new RollcallError('not_found', `No org is named ${name}. List orgs to see the names.`);
@@ -40,13 +44,16 @@ async function getOrg(registry: Registry, db: Db, name: string): Promise<Org> {
 }
 
 /** What an org may dial: its grants, cut down to what the operator allows today. */
-export async function policyFor(registry: Registry, org: string): Promise<AddressPolicy> {
+export async function policyFor(
+  registry: Pick<Store, 'db'> & WithPolicy,
+  org: string,
+): Promise<AddressPolicy> {
   if (org === DEFAULT_ORG) return registry.policy;
   return policyWith(registry, org, (await getOrg(registry, registry.db, org)).allowedCidrs);
 }
 
 /** The same, for a caller that has read the org's grants. */
-export function policyWith(registry: Registry, org: string, granted: string[]): AddressPolicy {
+export function policyWith(registry: WithPolicy, org: string, granted: string[]): AddressPolicy {
   if (org === DEFAULT_ORG) return registry.policy;
   const allowedCidrs = registry.policy.allowedCidrs.flatMap((allowed) =>
     granted.some((grant) => cidrContains(grant, allowed))
@@ -56,7 +63,7 @@ export function policyWith(registry: Registry, org: string, granted: string[]): 
   return { ...registry.policy, allowedCidrs };
 }
 
-function checkGrants({ policy }: Registry, cidrs: string[]): void {
+function checkGrants({ policy }: WithPolicy, cidrs: string[]): void {
   const outside = cidrs.find(
     (cidr) => !policy.allowedCidrs.some((allowed) => cidrContains(allowed, cidr)),
   );
@@ -68,7 +75,7 @@ function checkGrants({ policy }: Registry, cidrs: string[]): void {
 }
 
 export async function createOrg(
-  registry: Registry,
+  registry: Store & WithPolicy,
   { actor }: Principal,
   { name, allowedCidrs }: OrgRequest,
 ): Promise<Org & { token: string }> {
@@ -86,7 +93,7 @@ export async function createOrg(
 
 /** Undefined leaves the ranges as they are. */
 export async function grantRanges(
-  registry: Registry,
+  registry: Store & WithPolicy,
   { actor }: Principal,
   name: string,
   allowedCidrs: string[] | undefined,
@@ -110,7 +117,7 @@ export async function grantRanges(
 }
 
 export async function replaceFirstToken(
-  registry: Registry,
+  registry: Store & WithPolicy,
   { actor }: Principal,
   org: string,
 ): Promise<NewToken> {

@@ -1,19 +1,19 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import type { Registry } from '../open.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 
 export const LINK_HOURS = 12;
 
-function signed({ settings }: Registry, expires: number): string {
+function signed({ settings }: WithSettings, expires: number): string {
   const mac = createHmac('sha256', settings.rootToken ?? '').update(`link ${expires}`);
   return `link_${expires}_${mac.digest('hex')}`;
 }
 
 /** Signs its holder in as root for some hours, so that the root token itself is never printed. */
-export const signInLink = (registry: Registry, url: string): string =>
+export const signInLink = (registry: Pick<Store, 'clock'> & WithSettings, url: string): string =>
   `${url}/#token=${signed(registry, registry.clock.now() + LINK_HOURS * 3_600_000)}`;
 
 /** When the token of a link expires; undefined for any other token. */
-export function linkExpiry(registry: Registry, token: string): Date | undefined {
+export function linkExpiry(registry: WithSettings, token: string): Date | undefined {
   const [, expires] = /^link_([1-9]\d{12})_[\da-f]{64}$/.exec(token) ?? [];
   const genuine =
     expires && timingSafeEqual(Buffer.from(token), Buffer.from(signed(registry, Number(expires))));

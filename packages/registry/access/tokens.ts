@@ -7,7 +7,7 @@ import {
   type Token,
   type TokenRequest,
 } from '#contract';
-import type { Registry } from '../open.ts';
+import type { Store } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { write, type Writer } from '../store/write.ts';
 import type { Principal } from './principal.ts';
@@ -78,7 +78,7 @@ function selectorWithin(
  * later. The expiry of a sign-in ends a session, not its holder's rights, so it sets no limit.
  */
 export async function createToken(
-  registry: Registry,
+  registry: Store,
   principal: Principal,
   request: TokenRequest,
 ): Promise<NewToken> {
@@ -100,12 +100,12 @@ export async function createToken(
 }
 
 export const revokeToken = (
-  registry: Registry,
+  registry: Store,
   principal: Principal,
   name: string,
 ): Promise<boolean> => write(registry, principal, (writer) => withdrawToken(writer, name));
 
-export async function listTokens({ db }: Registry, org: string): Promise<Token[]> {
+export async function listTokens({ db }: Pick<Store, 'db'>, org: string): Promise<Token[]> {
   const rows = await selectTokens(db, org).orderBy('name').execute();
   return rows.map((row) => ({
     ...row,

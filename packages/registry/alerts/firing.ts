@@ -1,12 +1,16 @@
 import { sql } from 'kysely';
 import type { Alert } from '#contract';
 import { blindMessage, troublesAt } from '../clusters/active-alerts.ts';
-import type { Registry } from '../open.ts';
+import type { WithUnrecorded } from '../clusters/unrecorded.ts';
+import type { Store } from '../store/parts.ts';
 import { hushOf } from './routing/silence-matcher.ts';
 import { listSilences } from './silences.ts';
 
 /** What fires now. It comes from the read models, so it is true even while no notifier runs. */
-export async function listAlerts(registry: Registry, org: string): Promise<Alert[]> {
+export async function listAlerts(
+  registry: Pick<Store, 'db' | 'clock'> & WithUnrecorded,
+  org: string,
+): Promise<Alert[]> {
   const hush = hushOf(await listSilences(registry, org));
   const now = registry.clock.now();
   const { unrecorded } = registry;

@@ -1,8 +1,8 @@
 import { sql } from 'kysely';
 import { isClusterEvent } from '#contract';
 import { takeUnseen } from '#events';
-import type { Registry } from '../open.ts';
 import { parseEntry } from '../store/events.ts';
+import type { Store } from '../store/parts.ts';
 import type { Tx } from '../store/tables.ts';
 import { enqueue } from './delivery/enqueue.ts';
 import { followReceiverChanges } from './delivery/receiver-change.ts';
@@ -13,7 +13,7 @@ import { emptyRoutingState, SELF, upgradeRoutingState } from './routing/state.ts
 const FOLLOWER = 'notifier';
 
 /** The orgs with events that the notifier has not seen, or with a trigger or resolve that has come due. */
-export async function orgsToFollow({ db, clock }: Registry): Promise<string[]> {
+export async function orgsToFollow({ db, clock }: Pick<Store, 'db' | 'clock'>): Promise<string[]> {
   const { rows } = await sql<{ org: string }>`
     select org from log_heads
     where position > coalesce((
@@ -50,7 +50,7 @@ async function save(tx: Tx, org: string, { state, changed }: Router): Promise<vo
  * Turns the next page of an org's log into deliveries. They, the alerts' state and the checkpoint
  * commit together, so a crash neither loses nor repeats one.
  */
-export function followLog(registry: Registry, org: string): Promise<void> {
+export function followLog(registry: Pick<Store, 'db' | 'clock'>, org: string): Promise<void> {
   return registry.db.transaction().execute(async (tx) => {
     const now = registry.clock.now();
     const { entries, more } = await takeUnseen(tx, FOLLOWER, org);

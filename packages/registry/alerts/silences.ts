@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { RollcallError, type Silence, type SilenceRequest } from '#contract';
-import type { Registry } from '../open.ts';
+import type { Store } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { type Author, write } from '../store/write.ts';
 
@@ -18,10 +18,16 @@ async function unended(db: Db, org: string, now: Date): Promise<Silence[]> {
   return rows.map((row) => row.state);
 }
 
-export const listSilences = ({ db, clock }: Registry, org: string): Promise<Silence[]> =>
-  unended(db, org, new Date(clock.now()));
+export const listSilences = (
+  { db, clock }: Pick<Store, 'db' | 'clock'>,
+  org: string,
+): Promise<Silence[]> => unended(db, org, new Date(clock.now()));
 
-export async function getSilence({ db }: Registry, org: string, id: string): Promise<Silence> {
+export async function getSilence(
+  { db }: Pick<Store, 'db'>,
+  org: string,
+  id: string,
+): Promise<Silence> {
   const row = await selectSilences(db, org).where('id', '=', id).executeTakeFirst();
   if (!row)
     throw new RollcallError(
@@ -32,7 +38,7 @@ export async function getSilence({ db }: Registry, org: string, id: string): Pro
 }
 
 export function createSilence(
-  registry: Registry,
+  registry: Store,
   author: Author,
   request: SilenceRequest,
 ): Promise<Silence> {
@@ -54,7 +60,7 @@ export function createSilence(
   });
 }
 
-export function removeSilence(registry: Registry, author: Author, id: string): Promise<boolean> {
+export function removeSilence(registry: Store, author: Author, id: string): Promise<boolean> {
   return write(registry, author, async (writer) => {
     const found = await selectSilences(writer.tx, writer.org)
       .where('id', '=', id)

@@ -1,13 +1,13 @@
 import type { EventQuery } from '#contract';
 import { type Entry, positionAt, readHead, readPage } from '#events';
-import type { Registry } from '../open.ts';
+import type { Store } from '../store/parts.ts';
 
 const PAGE_BYTES = 4 * 2 ** 20;
 const EXPORT_PAGE_BYTES = 512 * 1024;
 
 /** One page of the log. Time order is position order, so times become positions first. */
 export async function listEvents(
-  { db, limiters }: Registry,
+  { db, limiters }: Pick<Store, 'db' | 'limiters'>,
   org: string,
   { since, until, limit, cluster, type, ...query }: EventQuery,
 ): Promise<{ entries: Entry[]; next?: number }> {
@@ -27,7 +27,7 @@ export async function listEvents(
 
 /** The log up to its present end, as pieces of JSON Lines. */
 export async function exportLog(
-  { db, limiters }: Registry,
+  { db, limiters }: Pick<Store, 'db' | 'limiters'>,
   org: string,
 ): Promise<AsyncIterable<string>> {
   const before = (await readHead(db, org)).position + 1;

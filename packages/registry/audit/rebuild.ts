@@ -1,8 +1,8 @@
 import { scanEntries } from '#events';
 import { applyEvents, type Fleet } from '../clusters/cluster-state.ts';
 import { clustersProjection, saveClusters } from '../clusters/projection.ts';
-import type { Registry } from '../open.ts';
 import { parseEntry } from '../store/events.ts';
+import type { Store } from '../store/parts.ts';
 import type { Projection } from '../store/projection.ts';
 import type { Db, Tx } from '../store/tables.ts';
 import { system, write } from '../store/write.ts';
@@ -17,7 +17,7 @@ async function replay(tx: Tx, org: string, projection: Projection): Promise<void
  * clusters, which is the long one, runs before the lock, so writers wait only for the last events and the swap.
  */
 export async function rebuildReadModels(
-  registry: Registry,
+  registry: Store,
   org: string,
   progress: (position: number) => void,
 ): Promise<{ events: number; clusters: number }> {

@@ -1,6 +1,6 @@
 import { readEntries, readHead } from '#events';
-import type { Registry } from '../open.ts';
 import { parseEntry } from '../store/events.ts';
+import type { Store } from '../store/parts.ts';
 import { system, write, type Writer } from '../store/write.ts';
 
 /** Where a backup ends. */
@@ -35,7 +35,7 @@ async function findCutoff({ tx, org }: Writer): Promise<Cutoff & { earlier: Cuto
 }
 
 /** Marks in an org's log that whatever followed the backup is lost. */
-export function recordRestore(registry: Registry, org: string): Promise<Revived> {
+export function recordRestore(registry: Store, org: string): Promise<Revived> {
   return write(registry, system(org, 'admin'), async (writer) => {
     const { earlier, ...data } = await findCutoff(writer);
     await writer.append([{ type: 'BackupRestored', data }]);

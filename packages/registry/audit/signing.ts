@@ -1,15 +1,14 @@
 import type { SignedHead } from '#contract';
 import { generateSigningKey, readHead, signHead } from '#events';
-import type { Registry } from '../open.ts';
-import { ensureOwnSecret, openOwnSecret } from '../secrets/vault.ts';
+import { ensureOwnSecret, openOwnSecret, type Vault } from '../secrets/vault.ts';
 
 /** One key signs the heads of all orgs. */
 const SIGNING_KEY = 'audit-signing-key';
 
-export const ensureSigningKey = (registry: Registry): Promise<void> =>
+export const ensureSigningKey = (registry: Vault): Promise<void> =>
   ensureOwnSecret(registry, SIGNING_KEY, generateSigningKey());
 
-export async function signedHead(registry: Registry, org: string): Promise<SignedHead> {
+export async function signedHead(registry: Vault, org: string): Promise<SignedHead> {
   const key = await openOwnSecret<string>(registry, SIGNING_KEY);
   return signHead(await readHead(registry.db, org), key);
 }

@@ -1,6 +1,6 @@
 import { LogBroken, verifyStoredLog } from '#events';
-import type { Registry } from '../open.ts';
 import { describe } from '../store/events.ts';
+import type { Store } from '../store/parts.ts';
 import { type StoredEvent, upcast } from '../store/upcast.ts';
 
 const PROGRESS_STEP = 500;
@@ -12,7 +12,7 @@ export type LogVerdict = { org: string; position: number } & (
 
 /** Checks an org's log as the database holds it. It takes no lock, so writers go on. */
 export async function verifyOrgLog(
-  { db }: Registry,
+  { db }: Pick<Store, 'db'>,
   org: string,
   progress: (position: number) => void,
 ): Promise<LogVerdict> {

@@ -2,8 +2,8 @@ import type { WatchQuery } from '#contract';
 import { type Entry, readHead } from '#events';
 import type { Principal } from '../access/principal.ts';
 import { beyondHead } from '../clusters/as-of.ts';
-import type { Registry } from '../open.ts';
 import { parseEntry } from '../store/events.ts';
+import type { Store } from '../store/parts.ts';
 
 export interface Watch {
   /** The position after which the watch begins. */
@@ -19,7 +19,7 @@ export interface Watch {
  * come in the log, where the watch meets it.
  */
 export async function openWatch(
-  { db, tail }: Registry,
+  { db, tail }: Pick<Store, 'db' | 'tail'>,
   org: string,
   authenticate: () => Promise<Principal>,
   { after, cluster, type }: WatchQuery,

@@ -9,7 +9,8 @@ import {
 import type { Principal } from '../access/principal.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { requireCluster } from '../clusters/queries.ts';
-import type { Registry } from '../open.ts';
+import type { Connector } from '../connect/connector.ts';
+import type { Store } from '../store/parts.ts';
 import { type Author, write, type Writer } from '../store/write.ts';
 import { checkSourceControl, checkSyncControl, checkTargets } from './escalation.ts';
 import { type Bridge, getSource, getSync, readBridges } from './queries.ts';
@@ -48,7 +49,7 @@ async function checkNew(
 }
 
 export async function createSource(
-  registry: Registry,
+  registry: Store & Pick<Connector, 'signer'>,
   author: Principal,
   request: SourceRequest,
 ): Promise<Source> {
@@ -68,7 +69,7 @@ export async function createSource(
 }
 
 export async function createSync(
-  registry: Registry,
+  registry: Store,
   author: Principal,
   request: SyncRequest,
 ): Promise<Sync> {
@@ -82,7 +83,7 @@ export async function createSync(
 
 /** With `prune`, a bridge removes it once the copies are gone. `uid` guards against a namesake. */
 export function removeSync(
-  registry: Registry,
+  registry: Store,
   author: Author | Principal,
   name: string,
   { prune = false, uid }: { prune?: boolean; uid?: string },

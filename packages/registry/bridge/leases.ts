@@ -1,11 +1,11 @@
 import { sql } from 'kysely';
-import type { Registry } from '../open.ts';
+import type { Store } from '../store/parts.ts';
 import type { Bridge } from './queries.ts';
 
 export const LEASE_MS = 10_000;
 
 /** Renews a process's leases, takes those that nobody holds, and returns all that it now has. */
-export async function renewLeases({ db }: Registry, holder: string): Promise<Bridge[]> {
+export async function renewLeases({ db }: Pick<Store, 'db'>, holder: string): Promise<Bridge[]> {
   const { rows } = await sql<Bridge>`
     with gone as (
       delete from bridge_leases where until < now() and uid not in (select uid from bridges)
@@ -22,7 +22,7 @@ export async function renewLeases({ db }: Registry, holder: string): Promise<Bri
 }
 
 export async function saveStatus(
-  { db }: Registry,
+  { db }: Pick<Store, 'db'>,
   holder: string,
   uid: string,
   status: string,
@@ -34,7 +34,7 @@ export async function saveStatus(
     .execute();
 }
 
-export async function releaseLeases({ db }: Registry, holder: string): Promise<void> {
+export async function releaseLeases({ db }: Pick<Store, 'db'>, holder: string): Promise<void> {
   await db
     .updateTable('bridge_leases')
     .set({ until: new Date(0) })

@@ -8,7 +8,7 @@ import {
   type SyncState,
   type SyncStatus,
 } from '#contract';
-import type { Registry } from '../open.ts';
+import type { Store } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 
 interface Row<Kind, State, Status> {
@@ -74,7 +74,7 @@ export const toSync = (row: BridgeOf<'sync'>, now: number): Sync => ({
 });
 
 export async function listSources(
-  { db, clock }: Registry,
+  { db, clock }: Pick<Store, 'db' | 'clock'>,
   org: string,
   name?: string,
 ): Promise<Source[]> {
@@ -84,7 +84,7 @@ export async function listSources(
 }
 
 export async function listSyncs(
-  { db, clock }: Registry,
+  { db, clock }: Pick<Store, 'db' | 'clock'>,
   org: string,
   name?: string,
 ): Promise<Sync[]> {
@@ -101,8 +101,14 @@ function only<Found>([found]: Found[], kind: string, name: string): Found {
   );
 }
 
-export const getSource = async (registry: Registry, org: string, name: string): Promise<Source> =>
-  only(await listSources(registry, org, name), 'source', name);
+export const getSource = async (
+  registry: Pick<Store, 'db' | 'clock'>,
+  org: string,
+  name: string,
+): Promise<Source> => only(await listSources(registry, org, name), 'source', name);
 
-export const getSync = async (registry: Registry, org: string, name: string): Promise<Sync> =>
-  only(await listSyncs(registry, org, name), 'sync', name);
+export const getSync = async (
+  registry: Pick<Store, 'db' | 'clock'>,
+  org: string,
+  name: string,
+): Promise<Sync> => only(await listSyncs(registry, org, name), 'sync', name);

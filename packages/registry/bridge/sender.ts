@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { cleanText, failureOfError, parseJson, parseRequestPath } from '#kube';
 import type { Reply, Send } from '#syncer';
 import { unknownCluster } from '../clusters/queries.ts';
+import type { Connector } from '../connect/connector.ts';
 import { type Line, openLine } from '../connect/pooled-client.ts';
 import { checkNamespaceBound } from '../connect/request-rules.ts';
 import { findSealedCluster, type SealedCluster } from '../connect/sealed-cluster.ts';
-import type { Registry } from '../open.ts';
 
 const MAX_REFUSAL_BYTES = 65_536;
 const LONGEST_MESSAGE = 500;
@@ -39,7 +39,7 @@ async function cleanRefusal({ status, body }: Reply, line: Line): Promise<Reply>
 
 /** Sends requests to a cluster as the gateway does: within its bound, under its present credential. */
 export function senderTo(
-  registry: Registry,
+  registry: Connector,
   cluster: { org: string; name: string; uid: string },
 ): Send {
   let found: { until: number; destination: Promise<SealedCluster | undefined> } | undefined;

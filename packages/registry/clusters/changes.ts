@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { type Entry, readLatestHashes } from '#events';
-import type { Registry } from '../open.ts';
 import { parseEntry, stateTopics } from '../store/events.ts';
+import type { Store } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { fleetAt } from './as-of.ts';
 import { applyEvents, changesCluster, type ClusterState, type Fleet } from './cluster-state.ts';
@@ -46,7 +46,11 @@ async function statesAt(db: Db, org: string, position: number, subjects: string[
   return new Map([...fleet, ...(await fleetAt(db, org, position, missing))]);
 }
 
-async function replay(registry: Registry, org: string, page: Entry[]): Promise<StateChange[]> {
+async function replay(
+  registry: Pick<Store, 'db' | 'limiters'>,
+  org: string,
+  page: Entry[],
+): Promise<StateChange[]> {
   const events = page.map(parseEntry).filter(changesCluster);
   const [first] = events;
   if (!first) return [];
@@ -69,7 +73,11 @@ async function replay(registry: Registry, org: string, page: Entry[]): Promise<S
 const replayed = new WeakMap<Entry, Promise<StateChange[]>>();
 
 /** What an unfiltered page of a watch does to clusters. */
-export function changesIn(registry: Registry, org: string, page: Entry[]): Promise<StateChange[]> {
+export function changesIn(
+  registry: Pick<Store, 'db' | 'limiters'>,
+  org: string,
+  page: Entry[],
+): Promise<StateChange[]> {
   const last = page.at(-1);
   const changes = (last && replayed.get(last)) ?? replay(registry, org, page);
   if (last) replayed.set(last, changes);

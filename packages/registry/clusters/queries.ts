@@ -9,14 +9,15 @@ import {
   parseSelector,
   RollcallError,
 } from '#contract';
-import type { Registry } from '../open.ts';
 import { batched } from '../store/batched.ts';
+import type { Store } from '../store/parts.ts';
 import { inSnapshot } from '../store/snapshot.ts';
 import type { Db } from '../store/tables.ts';
 import { fleetAt, resolveAsOf } from './as-of.ts';
 import { byName, type ClusterState } from './cluster-state.ts';
 import { loadCluster } from './projection.ts';
 import { checkTimes, listBytes, listTooLarge, type Row, scanClusters } from './scan.ts';
+import type { WithUnrecorded } from './unrecorded.ts';
 
 /** The same for a name that is unknown and for one that belongs to another org. */
 export const unknownCluster = (name: string): RollcallError =>
@@ -76,7 +77,7 @@ const findCluster = batched(async (db, wanted: readonly { org: string; name: str
 });
 
 export async function getCluster(
-  registry: Registry,
+  registry: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
   org: string,
   name: string,
   asOf?: AsOf,
@@ -132,7 +133,7 @@ async function listPast(
 }
 
 export function listClusters(
-  registry: Registry,
+  registry: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
   org: string,
   query: ClusterListQuery,
 ): Promise<ClusterList> {
@@ -153,7 +154,7 @@ export function listClusters(
 
 /** The address of the cluster for a client: the longest matching clientCIDR, else its endpoint. */
 export async function endpointFor(
-  { db }: Registry,
+  { db }: Pick<Store, 'db'>,
   org: string,
   name: string,
   clientIp: string,

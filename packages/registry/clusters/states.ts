@@ -1,7 +1,7 @@
 import { RollcallError } from '#contract';
 import { readSubjects } from '#events';
-import type { Registry } from '../open.ts';
 import { parseEntry } from '../store/events.ts';
+import type { Store } from '../store/parts.ts';
 import { inSnapshot } from '../store/snapshot.ts';
 import { beyondHead, fleetAt } from './as-of.ts';
 import {
@@ -31,7 +31,7 @@ export interface StateQuery extends ScanQuery {
 
 /** Clusters as the log has them at a recent position, by name. Only what changed since is replayed. */
 export function listStates(
-  registry: Registry,
+  registry: Pick<Store, 'db' | 'limiters'>,
   org: string,
   { position: wanted, matches = () => true, ...query }: StateQuery,
 ): Promise<{ states: ClusterState[]; position: number; more: boolean }> {
@@ -59,7 +59,7 @@ export function listStates(
 
 /** The same list in small pages, each read only when the one before has been taken. */
 export async function* streamStates(
-  registry: Registry,
+  registry: Pick<Store, 'db' | 'limiters'>,
   org: string,
   query: StateQuery & { position: number },
 ): AsyncGenerator<ClusterState[]> {
@@ -76,7 +76,7 @@ export async function* streamStates(
 
 /** The fleet and the names that changed in it: all at first, then after each page of the log. */
 export async function* followClusters(
-  registry: Registry,
+  registry: Store,
   org: string,
   signal: AbortSignal,
 ): AsyncGenerator<{ fleet: Fleet; names: string[] }> {

@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { ConnectionFacts } from '#contract';
 import { type Connection, credentialKind } from '#kube';
-import type { Registry } from '../open.ts';
-import { unseal } from '../secrets/vault.ts';
+import { unseal, type Vault } from '../secrets/vault.ts';
 import type { CredentialDates } from './credential-dates.ts';
 import { findSealedCluster } from './sealed-cluster.ts';
 
@@ -25,7 +24,7 @@ export interface ClusterRef {
 
 /** A cluster's current credential and the address ranges granted to its org, or why it does not open. */
 export async function openCredential(
-  registry: Registry,
+  registry: Vault,
   { org, name, uid }: ClusterRef,
 ): Promise<{ value: Credential; generation: number; cidrs: string[] } | { problem: string }> {
   const found = await findSealedCluster(registry.db, org, name);

@@ -1,8 +1,9 @@
 import { RollcallError } from '#contract';
 import type { ClusterPool, Connection } from '#kube';
+import type { WithPolicy } from '../access/operator-policy.ts';
 import { policyWith } from '../access/orgs.ts';
-import type { Registry } from '../open.ts';
 import { unseal } from '../secrets/vault.ts';
+import type { Connector } from './connector.ts';
 import type { Credential } from './credential.ts';
 import type { SealedCluster } from './sealed-cluster.ts';
 
@@ -15,7 +16,7 @@ export interface Line {
   refused(): void;
 }
 
-export async function openLine(registry: Registry, destination: SealedCluster): Promise<Line> {
+export async function openLine(registry: Connector, destination: SealedCluster): Promise<Line> {
   const { org, uid, name } = destination.state;
   const unavailable = (cause: string) =>
     new RollcallError('unavailable', `The credential of ${name} is not available: ${cause}`);
@@ -37,7 +38,7 @@ export async function openLine(registry: Registry, destination: SealedCluster): 
 
 /** Throws `address_not_allowed` if the org has lost the range in which an open line was dialled. */
 export function checkRanges(
-  registry: Registry,
+  registry: WithPolicy,
   { pool }: Line,
   opened: SealedCluster,
   { org, cidrs }: SealedCluster,

@@ -1,14 +1,15 @@
 import { ClusterLink, type Connection, type LinkOptions, type Outcome } from '#kube';
 import type { AddressPolicy } from '#outbound';
 import { policyFor, policyWith } from '../access/orgs.ts';
-import type { Registry } from '../open.ts';
+import type { Store } from '../store/parts.ts';
+import type { Connector } from './connector.ts';
 import { type ClusterRef, openCredential } from './credential.ts';
 
 type DialOptions = Omit<LinkOptions, 'signer'>;
 
 /** A client with a connection of its own, which it keeps until it is closed. */
 export const createClient = (
-  { signer }: Registry,
+  { signer }: Pick<Connector, 'signer'>,
   connection: Connection,
   policy: AddressPolicy,
   options: DialOptions = {},
@@ -30,7 +31,7 @@ async function runAndClose<T>(
  * A credential that does not open gives the outcome CredentialUnavailable.
  */
 export async function withClient<Result extends object>(
-  registry: Registry,
+  registry: Connector,
   cluster: ClusterRef,
   work: (link: ClusterLink) => Promise<Outcome<Result>>,
   options?: DialOptions,
@@ -43,7 +44,7 @@ export async function withClient<Result extends object>(
 
 /** The same for a connection that the caller holds, such as one that is not stored yet. */
 export async function withClientFor<T>(
-  registry: Registry,
+  registry: Pick<Store, 'db'> & Pick<Connector, 'signer' | 'policy'>,
   org: string,
   connection: Connection,
   work: (link: ClusterLink) => Promise<T>,

@@ -2,14 +2,15 @@ import { stringify } from 'yaml';
 import { type Cluster, type Gateway, gatewayUrl } from '#contract';
 import type { Principal } from '../access/principal.ts';
 import { listClusters } from '../clusters/queries.ts';
-import type { Registry } from '../open.ts';
+import type { WithUnrecorded } from '../clusters/unrecorded.ts';
+import type { Store } from '../store/parts.ts';
 
 /** No cluster can have this name, since it is no DNS label. */
 const HUB = 'rollcall:hub';
 
 /** The clusters that match both a selector and the token's own. */
 export async function listWithinReach(
-  registry: Registry,
+  registry: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
   principal: Principal,
   selector = '',
 ): Promise<Cluster[]> {

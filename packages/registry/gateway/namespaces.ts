@@ -9,10 +9,12 @@ import {
 } from '#contract';
 import { listNamespaces } from '#kube';
 import type { Principal } from '../access/principal.ts';
+import type { WithUnrecorded } from '../clusters/unrecorded.ts';
+import type { Connector } from '../connect/connector.ts';
 import type { GatewayRequest } from '../connect/request-rules.ts';
 import { withClient } from '../connect/with-client.ts';
 import { probeTiming } from '../health/probe-timing.ts';
-import type { Registry } from '../open.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import { listWithinReach } from './kubeconfig.ts';
 import type { AccessRecorder } from './record-access.ts';
 
@@ -32,7 +34,7 @@ function namesToAsk(
 }
 
 async function namespacesOf(
-  registry: Registry,
+  registry: Connector & WithSettings,
   cluster: Cluster,
   wanted?: string,
 ): Promise<ClusterNamespaces> {
@@ -53,13 +55,16 @@ function readOf(name: string | undefined): GatewayRequest {
 
 /** Asks clusters for their namespaces, within bounds that hold however many callers there are. */
 export class NamespaceLister {
-  readonly #registry: Registry;
+  readonly #registry: Pick<Store, 'limiters'> & Connector & WithSettings & WithUnrecorded;
   readonly #recorder: AccessRecorder;
   readonly #orgs = new Map<string, { calls: number; dials: Semaphore }>();
   /** The calls in this minute of each token that cannot dial through the gateway anyway. */
   readonly #counts = new LRUCache<string, number>({ max: 100_000, ttl: 60_000, noUpdateTTL: true });
 
-  constructor(registry: Registry, recorder: AccessRecorder) {
+  constructor(
+    registry: Pick<Store, 'limiters'> & Connector & WithSettings & WithUnrecorded,
+    recorder: AccessRecorder,
+  ) {
     this.#registry = registry;
     this.#recorder = recorder;
   }

@@ -5,8 +5,8 @@ import { positionAt, scanEntries } from '#events';
 import { about } from '../clusters/cluster-state.ts';
 import { groupBy } from '../collections.ts';
 import { type GatewayRequest, onlyReads } from '../connect/request-rules.ts';
-import type { Registry } from '../open.ts';
 import { type Draft, parseEntry } from '../store/events.ts';
+import type { Store } from '../store/parts.ts';
 import { type Author, lockLog, write, type Writer } from '../store/write.ts';
 
 const HOUR_MS = 3_600_000;
@@ -66,7 +66,7 @@ async function appendNew(
 }
 
 /** One transaction, whatever the number of actors. */
-function appendBatch(registry: Registry, author: Author, batch: Pending[]): Promise<void> {
+function appendBatch(registry: Store, author: Author, batch: Pending[]): Promise<void> {
   return write(registry, author, async (first) => {
     const { tx, org, time } = first;
     const hourStart = batch.some(({ access }) => access === 'read')
@@ -85,12 +85,12 @@ function appendBatch(registry: Registry, author: Author, batch: Pending[]): Prom
  * makes few transactions, and an org whose log is locked holds one connection and delays no other.
  */
 export class AccessRecorder {
-  readonly #registry: Registry;
+  readonly #registry: Store;
   readonly #queues = new Map<string, Pending[]>();
   /** By hour, cluster and actor. */
   readonly #reads = new LRUCache<string, Promise<void>>({ max: 100_000 });
 
-  constructor(registry: Registry) {
+  constructor(registry: Store) {
     this.#registry = registry;
   }
 

@@ -2,8 +2,8 @@ import { X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
 import { readSettingFile } from '#runtime';
 import { createAuthority, issueServerCertificate, type KeyPair } from '#seal';
-import type { Registry } from '../open.ts';
-import { ensureOwnSecret, openOwnSecret } from '../secrets/vault.ts';
+import { ensureOwnSecret, openOwnSecret, type Vault } from '../secrets/vault.ts';
+import type { WithSettings } from '../store/parts.ts';
 
 /** Sealed in the database, so that every replica serves under the same one. */
 const AUTHORITY = 'tls-authority';
@@ -22,7 +22,7 @@ function certificatesIn(setting: string, pem: string): X509Certificate[] {
   return blocks.map((block) => new X509Certificate(block));
 }
 
-async function issued(registry: Registry): Promise<KeyPair & { ca?: string }> {
+async function issued(registry: Vault & WithSettings): Promise<KeyPair & { ca?: string }> {
   const { host, publicUrl } = registry.settings;
   await ensureOwnSecret(registry, AUTHORITY, await createAuthority());
   const authority = await openOwnSecret<KeyPair>(registry, AUTHORITY);
@@ -51,7 +51,9 @@ function given(tlsCert: string, tlsKey: string): KeyPair & { ca?: string } {
 }
 
 /** The operator's certificate as it is now, or a new one from Rollcall's own CA. */
-export async function servingCertificate(registry: Registry): Promise<ServingCertificate> {
+export async function servingCertificate(
+  registry: Vault & WithSettings,
+): Promise<ServingCertificate> {
   const { tlsCert, tlsKey, tlsCa } = registry.settings;
   const { ca: own, ...pair } = tlsCert && tlsKey ? given(tlsCert, tlsKey) : await issued(registry);
   if (tlsCa === 'system') return pair;

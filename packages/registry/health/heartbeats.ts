@@ -3,7 +3,7 @@ import type { Heartbeat, HeartbeatQuery } from '#contract';
 import { SHARD_COUNT } from '#runtime';
 import { requireCluster } from '../clusters/queries.ts';
 import { chunks, groupBy } from '../collections.ts';
-import type { Registry } from '../open.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { type RoundReason, roundReasons } from './readiness.ts';
 
@@ -35,7 +35,7 @@ export async function storeHeartbeats(db: Db, waves: Beat[][]): Promise<void> {
 }
 
 export async function listHeartbeats(
-  { db, clock, settings }: Registry,
+  { db, clock, settings }: Pick<Store, 'db' | 'clock'> & WithSettings,
   org: string,
   name: string,
   { since, limit }: HeartbeatQuery,
@@ -65,7 +65,11 @@ export async function listHeartbeats(
     }));
 }
 
-export async function pruneHeartbeats({ db, clock, settings }: Registry): Promise<void> {
+export async function pruneHeartbeats({
+  db,
+  clock,
+  settings,
+}: Pick<Store, 'db' | 'clock'> & WithSettings): Promise<void> {
   await db
     .deleteFrom('heartbeats')
     .where('shard', 'in', [...Array(SHARD_COUNT).keys()])

@@ -4,9 +4,10 @@ import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideInventory } from '../clusters/decide.ts';
 import { requireCluster } from '../clusters/queries.ts';
 import { pick } from '../collections.ts';
+import type { Connector } from '../connect/connector.ts';
 import { withClient } from '../connect/with-client.ts';
-import type { Registry } from '../open.ts';
 import type { Draft } from '../store/events.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import type { Writer } from '../store/write.ts';
 import { checks } from './checks/list.ts';
 import { decideCondition } from './conditions.ts';
@@ -37,11 +38,11 @@ function decideSurvey(
 }
 
 /** The jitter spreads clusters that were registered together. */
-const nextInventory = ({ settings }: Registry, now: Date): Date =>
+const nextInventory = ({ settings }: WithSettings, now: Date): Date =>
   new Date(+now + settings.inventoryInterval * (0.8 + 0.4 * Math.random()));
 
 export async function recordSurvey(
-  registry: Registry,
+  registry: WithSettings,
   writer: Writer,
   name: string,
   found: Survey,
@@ -69,7 +70,11 @@ export async function recordSurvey(
 }
 
 /** True if the survey found no news, which nearly all do. That is recorded without the log's lock. */
-async function recordUnchanged(registry: Registry, chore: Chore, found: Survey): Promise<boolean> {
+async function recordUnchanged(
+  registry: Pick<Store, 'db' | 'clock'> & WithSettings,
+  chore: Chore,
+  found: Survey,
+): Promise<boolean> {
   const { cluster, serverExpires } = chore;
   const now = new Date(registry.clock.now());
   if (decideSurvey(cluster, found, now).length > 0) return false;
@@ -86,7 +91,7 @@ async function recordUnchanged(registry: Registry, chore: Chore, found: Survey):
 }
 
 async function surveyApart(
-  registry: Registry,
+  registry: Connector & WithSettings,
   cluster: ClusterState,
   admitDial: LinkOptions['admitDial'],
 ): Promise<Survey | undefined> {
@@ -102,7 +107,7 @@ async function surveyApart(
  * since its rounds wait meanwhile. A failure records nothing: the chore comes due again.
  */
 export async function refreshInventory(
-  registry: Registry,
+  registry: Store & Connector & WithSettings,
   chore: Chore,
   { kept, admitDial }: { kept?: ClusterLink } & Pick<LinkOptions, 'admitDial'>,
 ): Promise<void> {

@@ -1,8 +1,9 @@
 import type { Cluster, LiveStatus } from '#contract';
 import { readCluster, requireCluster } from '../clusters/queries.ts';
+import type { Connector } from '../connect/connector.ts';
 import { refusal } from '../connect/failure-error.ts';
 import { withClient } from '../connect/with-client.ts';
-import type { Registry } from '../open.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import { recordSurvey } from './inventory.ts';
 import { probeTiming } from './probe-timing.ts';
 import { reviewFreshness } from './review-freshness.ts';
@@ -11,7 +12,7 @@ import { writeIfUnchanged } from './tasks.ts';
 
 /** Asks the cluster for its version now, and records nothing. */
 export async function liveStatus(
-  registry: Registry,
+  registry: Connector & WithSettings,
   org: string,
   name: string,
 ): Promise<LiveStatus> {
@@ -25,7 +26,7 @@ export async function liveStatus(
 
 /** Takes the inventory now, and records it as a prober would. */
 export async function refreshCluster(
-  registry: Registry,
+  registry: Store & Connector & WithSettings,
   org: string,
   name: string,
 ): Promise<Cluster> {

@@ -1,11 +1,14 @@
 import { sql } from 'kysely';
-import type { Registry } from '../open.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 
 const VOUCHER_MS = 20_000;
 
 /** Holds the sweep off clusters whose results a live prober knows to be delayed. Repeat it every few seconds. */
-export async function vouchFor({ db, clock, settings }: Registry, ids: number[]): Promise<void> {
+export async function vouchFor(
+  { db, clock, settings }: Pick<Store, 'db' | 'clock'> & WithSettings,
+  ids: number[],
+): Promise<void> {
   const until = new Date(clock.now() + Math.min(VOUCHER_MS, settings.staleAfter));
   await sql`
     update cluster_health set vouched_until = ${until}
@@ -16,7 +19,7 @@ export async function vouchFor({ db, clock, settings }: Registry, ids: number[])
 
 /** Records that a prober takes these shards' jobs. A pause of over `breakMs` starts a new run. */
 export async function recordPulse(
-  { db, clock }: Registry,
+  { db, clock }: Pick<Store, 'db' | 'clock'>,
   shards: number[],
   breakMs: number,
 ): Promise<void> {

@@ -1,8 +1,8 @@
 import { sql } from 'kysely';
 import { loadClusters } from '../clusters/projection.ts';
 import { chunks, groupBy } from '../collections.ts';
-import type { Registry } from '../open.ts';
 import { OrgWorker } from '../store/org-worker.ts';
+import type { Store, WithLogging } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { system, write, type Writer } from '../store/write.ts';
 import { decideCondition } from './conditions.ts';
@@ -145,11 +145,11 @@ interface Backlog {
  * Results update rows and never insert them, so a late one cannot revive a removed cluster.
  */
 export class RoundRecorder {
-  readonly #registry: Registry;
+  readonly #registry: Store;
   readonly #backlogs = new Map<string, Backlog>();
   readonly #worker: OrgWorker;
 
-  constructor(registry: Registry) {
+  constructor(registry: Store & WithLogging) {
     this.#registry = registry;
     this.#worker = new OrgWorker(registry, 'record rounds', (org) => this.#recordBacklog(org));
   }
@@ -213,7 +213,7 @@ export class RoundRecorder {
 }
 
 /** Records one set of rounds to its end. */
-export async function recordRounds(registry: Registry, rounds: Round[]): Promise<void> {
+export async function recordRounds(registry: Store & WithLogging, rounds: Round[]): Promise<void> {
   const recorder = new RoundRecorder(registry);
   await recorder.record(rounds).finally(() => recorder.stop());
 }

@@ -1,7 +1,7 @@
 // While the log takes no writes, stale conditions are shown to readers from memory.
 import { type RawBuilder, sql } from 'kysely';
-import type { StaleCondition } from '../clusters/unrecorded.ts';
-import type { Registry } from '../open.ts';
+import type { StaleCondition, WithUnrecorded } from '../clusters/unrecorded.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import type { Verdict } from './conditions.ts';
 import { type Staleness, stalenesses } from './staleness.ts';
@@ -31,7 +31,10 @@ async function findConditions(
 }
 
 /** The conditions of these clusters that no prober has reported on, and that the log still lacks. */
-async function findStillStale(registry: Registry, uids: string[]): Promise<StaleCondition[]> {
+async function findStillStale(
+  registry: Pick<Store, 'db' | 'clock'> & WithSettings,
+  uids: string[],
+): Promise<StaleCondition[]> {
   if (uids.length === 0) return [];
   const found = stalenesses(registry, new Date(0)).map((kind) => {
     // A cluster that died meanwhile must not read True again while its failure is being confirmed.
@@ -42,7 +45,10 @@ async function findStillStale(registry: Registry, uids: string[]): Promise<Stale
   return (await Promise.all(found)).flat();
 }
 
-async function findStale(registry: Registry, watchingSince: Date): Promise<StaleCondition[]> {
+async function findStale(
+  registry: Pick<Store, 'db' | 'clock'> & WithSettings,
+  watchingSince: Date,
+): Promise<StaleCondition[]> {
   const found = stalenesses(registry, watchingSince).map((kind) =>
     findConditions(registry.db, kind, kind.applies),
   );
@@ -54,7 +60,7 @@ async function findStale(registry: Registry, watchingSince: Date): Promise<Stale
  * prober reports or the log has it. With `add`, newly stale ones join them: of some orgs, or of all.
  */
 export async function showUnrecorded(
-  registry: Registry,
+  registry: Pick<Store, 'db' | 'clock'> & WithSettings & WithUnrecorded,
   add?: { watchingSince: Date; orgs?: string[] },
 ): Promise<void> {
   const { uids } = registry.unrecorded;

@@ -1,7 +1,7 @@
 // The rules by which conditions go stale, as SQL over the rows of cluster_health.
 import { type RawBuilder, sql } from 'kysely';
 import type { Settings } from '#runtime';
-import type { Registry } from '../open.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import { checks } from './checks/list.ts';
 import type { Verdict } from './conditions.ts';
 import { readyVerdict } from './readiness.ts';
@@ -78,7 +78,10 @@ function staleInventory(settings: Settings, now: Date, watchingSince: Date): Sta
 }
 
 /** `watchingSince` is since when this process has seen the database without a break. */
-export function stalenesses({ settings, clock }: Registry, watchingSince: Date): Staleness[] {
+export function stalenesses(
+  { settings, clock }: Pick<Store, 'clock'> & WithSettings,
+  watchingSince: Date,
+): Staleness[] {
   const now = new Date(clock.now());
   return [
     staleHeartbeat(settings, now, watchingSince),

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
-import type { Registry } from '../open.ts';
+import type { WithUnrecorded } from '../clusters/unrecorded.ts';
 import { OrgWorker } from '../store/org-worker.ts';
+import type { Store, WithLogging, WithSettings } from '../store/parts.ts';
 import { system, write, type Writer } from '../store/write.ts';
 import { decideCondition } from './conditions.ts';
 import { checkWritable } from './prober-liveness.ts';
@@ -43,7 +44,10 @@ async function markStale(
   return rows.length;
 }
 
-async function orgsWithStale(registry: Registry, watchingSince: Date): Promise<string[]> {
+async function orgsWithStale(
+  registry: Pick<Store, 'db' | 'clock'> & WithSettings,
+  watchingSince: Date,
+): Promise<string[]> {
   const kinds = stalenesses(registry, watchingSince);
   const rows = await registry.db
     .selectFrom('cluster_health')
@@ -55,7 +59,11 @@ async function orgsWithStale(registry: Registry, watchingSince: Date): Promise<s
 }
 
 /** Appends the changes of an org's conditions that have gone stale. */
-async function recordStale(registry: Registry, org: string, watchingSince: Date): Promise<void> {
+async function recordStale(
+  registry: Store & WithSettings,
+  org: string,
+  watchingSince: Date,
+): Promise<void> {
   for (const kind of stalenesses(registry, watchingSince)) {
     let marked: number;
     do {
@@ -65,10 +73,10 @@ async function recordStale(registry: Registry, org: string, watchingSince: Date)
 }
 
 /** A pause in writes or reads that is longer than this may have kept probers from reporting. */
-const breakMs = ({ settings }: Registry): number => Math.max(settings.staleAfter / 3, 5000);
+const breakMs = ({ settings }: WithSettings): number => Math.max(settings.staleAfter / 3, 5000);
 
 /** A run of successes, which starts again after a pause. */
-function unbrokenRun(registry: Registry) {
+function unbrokenRun(registry: Pick<Store, 'clock'> & WithSettings) {
   const { clock } = registry;
   let start = clock.now();
   let last = start;
@@ -94,7 +102,7 @@ export interface Sweep {
  * writes of the database or of one org, it gives probers time to report before it appends anything.
  * While only reads work, it tells this process's readers what is stale instead.
  */
-export function createSweep(registry: Registry): Sweep {
+export function createSweep(registry: Store & WithSettings & WithLogging & WithUnrecorded): Sweep {
   const reads = unbrokenRun(registry);
   const writes = unbrokenRun(registry);
   /** From when to when each org's log refused the sweep, while the org still has something stale. */

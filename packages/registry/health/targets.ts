@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import type { ClusterSettings } from '#contract';
-import type { Registry } from '../open.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import { type ProbeTiming, probeTiming } from './probe-timing.ts';
 
 /** What a prober needs to know of a cluster. */
@@ -18,7 +18,7 @@ export interface Target extends ProbeTiming {
 
 /** An org's clusters in some shards; only those named, if names are given. */
 export async function loadTargets(
-  { db, settings }: Registry,
+  { db, settings }: Pick<Store, 'db'> & WithSettings,
   org: string,
   shards: number[],
   names?: string[],

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { loadCluster } from '../clusters/projection.ts';
-import type { Registry } from '../open.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import { system, write, type Writer } from '../store/write.ts';
 
 /** A claimed chore comes due again after this long, unless its end sets another time. */
@@ -21,7 +21,7 @@ export interface Chore {
  * log is held are left, since they would fill every place while they wait.
  */
 export async function claimChores(
-  { db, clock, settings, limiters }: Registry,
+  { db, clock, settings, limiters }: Store & WithSettings,
   kind: ChoreKind,
   shards: number[],
   limit: number,
@@ -50,7 +50,10 @@ export async function claimChores(
   return rows;
 }
 
-export async function hastenInventory({ db, clock }: Registry, uid: string): Promise<void> {
+export async function hastenInventory(
+  { db, clock }: Pick<Store, 'db' | 'clock'>,
+  uid: string,
+): Promise<void> {
   const due = new Date(clock.now());
   await db
     .updateTable('cluster_upkeep')
@@ -61,7 +64,7 @@ export async function hastenInventory({ db, clock }: Registry, uid: string): Pro
 
 /** Records the end of a chore, unless the cluster was removed or rotated while it ran. */
 export function writeIfUnchanged(
-  registry: Registry,
+  registry: Store,
   seen: ClusterState,
   work: (writer: Writer, current: ClusterState) => Promise<void>,
 ): Promise<void> {

@@ -2,14 +2,15 @@ import { sql } from 'kysely';
 import type { Registration } from '#contract';
 import { type BridgeOf, readBridges } from '../bridge/queries.ts';
 import { loadCluster } from '../clusters/projection.ts';
-import type { Registry } from '../open.ts';
+import type { Connector } from '../connect/connector.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import { type Author, system, write } from '../store/write.ts';
 import { registerCluster } from './register-cluster.ts';
 import { deregister } from './remove-cluster.ts';
 
 /** Registers or updates a cluster for a source, with every check that an admin's request meets. */
 export async function importCluster(
-  registry: Registry,
+  registry: Store & Connector & WithSettings,
   { org, state }: BridgeOf<'source'>,
   body: Registration,
 ): Promise<void> {
@@ -25,7 +26,7 @@ export async function importCluster(
 
 /** Deregisters a cluster, if this source registered it. */
 export function dropImported(
-  registry: Registry,
+  registry: Store,
   { org, state }: BridgeOf<'source'>,
   name: string,
 ): Promise<void> {
@@ -37,7 +38,7 @@ export function dropImported(
 
 /** Without `prune` its clusters stay, and a later source of the same name takes them over. */
 export function removeSource(
-  registry: Registry,
+  registry: Store,
   author: Author,
   name: string,
   prune: boolean,

@@ -17,9 +17,10 @@ import { authorize, type Principal } from '../access/principal.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { settingsOf } from '../clusters/decide.ts';
 import { loadCluster } from '../clusters/projection.ts';
+import type { Connector } from '../connect/connector.ts';
 import { type Credential, fingerprint, openCredential } from '../connect/credential.ts';
-import type { Registry } from '../open.ts';
-import { type SealedSecret, sealSecret } from '../secrets/vault.ts';
+import { type SealedSecret, sealSecret, type Vault } from '../secrets/vault.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import { checkBound, checkProviderUse } from './escalation.ts';
 
 /** What a registration will store, if the name is still as `seen` once the log is locked. */
@@ -34,7 +35,7 @@ export interface Plan {
 }
 
 export async function readConnection(
-  { settings, clock, signer }: Registry,
+  { settings, clock, signer }: Pick<Store, 'clock'> & Pick<Connector, 'signer'> & WithSettings,
   principal: Principal,
   body: Registration,
 ): Promise<Connection> {
@@ -81,7 +82,7 @@ const route = (connection: Partial<Connection>): string =>
   JSON.stringify([connection.server, connection.proxyUrl, connection.tlsServerName]);
 
 export async function planRegistration(
-  registry: Registry,
+  registry: Vault,
   principal: Principal,
   body: Registration,
   connection: Connection,

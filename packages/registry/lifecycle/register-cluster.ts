@@ -5,6 +5,7 @@ import { about, type ClusterState } from '../clusters/cluster-state.ts';
 import { checkIdentity } from '../clusters/decide.ts';
 import { loadCluster } from '../clusters/projection.ts';
 import { readCluster } from '../clusters/queries.ts';
+import type { Connector } from '../connect/connector.ts';
 import { type CredentialDates, credentialDates } from '../connect/credential-dates.ts';
 import { publicFacts } from '../connect/credential.ts';
 import { withClientFor } from '../connect/with-client.ts';
@@ -12,8 +13,8 @@ import { startHealth } from '../health/health-rows.ts';
 import { recordSurvey } from '../health/inventory.ts';
 import { probeTiming } from '../health/probe-timing.ts';
 import { reviewFreshness } from '../health/review-freshness.ts';
-import type { Registry } from '../open.ts';
 import { type SealedSecret, storeSecret } from '../secrets/vault.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import { rehearse, write, type Writer } from '../store/write.ts';
 import { applySettings, clearDefault } from './apply-settings.ts';
 import { checkEnlisting } from './bridge-escalation.ts';
@@ -94,7 +95,7 @@ async function checkSource(
 
 /** Undefined if the name's credential changed since the plan was made. */
 async function commit(
-  registry: Registry,
+  registry: WithSettings,
   writer: Writer,
   attempt: Attempt,
 ): Promise<Cluster | undefined> {
@@ -138,7 +139,7 @@ async function commit(
 }
 
 async function examinePlan(
-  registry: Registry,
+  registry: Pick<Store, 'db'> & Pick<Connector, 'signer' | 'policy'> & WithSettings,
   org: string,
   body: Registration,
   plan: Plan,
@@ -155,7 +156,7 @@ async function examinePlan(
 
 /** Registers a new name, or rotates and updates a known one. Nothing is stored unless all is. */
 export async function registerCluster(
-  registry: Registry,
+  registry: Store & Connector & WithSettings,
   principal: Principal,
   body: Registration,
   { dryRun = false, source }: { dryRun?: boolean; source?: SourceState } = {},

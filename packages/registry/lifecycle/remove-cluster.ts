@@ -2,8 +2,8 @@ import type { Principal } from '../access/principal.ts';
 import { about } from '../clusters/cluster-state.ts';
 import { checkRevision } from '../clusters/decide.ts';
 import { loadCluster } from '../clusters/projection.ts';
-import type { Registry } from '../open.ts';
 import { destroySecrets } from '../secrets/vault.ts';
+import type { Store } from '../store/parts.ts';
 import { system, write, type Writer } from '../store/write.ts';
 import { checkReimport } from './bridge-escalation.ts';
 
@@ -22,7 +22,7 @@ export async function deregister(
 
 /** False for an unknown name. It never contacts the cluster, so a dead one can be removed. */
 export function removeCluster(
-  registry: Registry,
+  registry: Store,
   principal: Principal,
   name: string,
   ifMatch?: number[],
@@ -37,17 +37,17 @@ export function removeCluster(
   });
 }
 
-const selectExpired = ({ db, clock }: Registry) =>
+const selectExpired = ({ db, clock }: Pick<Store, 'db' | 'clock'>) =>
   db.selectFrom('clusters').where('deregister_at', '<=', new Date(clock.now()));
 
 /** The orgs with a cluster whose ttl has passed. */
-export async function orgsWithExpired(registry: Registry): Promise<string[]> {
+export async function orgsWithExpired(registry: Pick<Store, 'db' | 'clock'>): Promise<string[]> {
   const rows = await selectExpired(registry).select('org').distinct().execute();
   return rows.map(({ org }) => org);
 }
 
 /** Deregisters an org's clusters whose ttl has passed. */
-export async function removeExpired(registry: Registry, org: string): Promise<void> {
+export async function removeExpired(registry: Store, org: string): Promise<void> {
   const due = await selectExpired(registry).select('name').where('org', '=', org).execute();
   for (const { name } of due) {
     await write(registry, system(org, 'ttl'), async (writer) => {

@@ -1,14 +1,15 @@
 import { type Connection, credentialValidity, type Failure, requestToken } from '#kube';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideUpdate } from '../clusters/decide.ts';
+import type { Connector } from '../connect/connector.ts';
 import { type CredentialDates, credentialDates } from '../connect/credential-dates.ts';
 import { type Credential, openCredential } from '../connect/credential.ts';
 import { withClientFor } from '../connect/with-client.ts';
 import { probeTiming } from '../health/probe-timing.ts';
 import { reviewFreshness } from '../health/review-freshness.ts';
 import { type Chore, writeIfUnchanged } from '../health/tasks.ts';
-import type { Registry } from '../open.ts';
 import { type SealedSecret, sealSecret } from '../secrets/vault.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
 import { rotateCredential } from './rotate-credential.ts';
 
 type Renewal =
@@ -30,7 +31,10 @@ function failed(
 }
 
 /** Gets a new token with the old one, and proves it before it is trusted. */
-async function renew(registry: Registry, cluster: ClusterState): Promise<Renewal> {
+async function renew(
+  registry: Pick<Store, 'clock'> & Connector & WithSettings,
+  cluster: ClusterState,
+): Promise<Renewal> {
   const opened = await openCredential(registry, cluster);
   if ('problem' in opened) return opened;
   const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
@@ -58,7 +62,7 @@ async function renew(registry: Registry, cluster: ClusterState): Promise<Renewal
 
 /** Renews the token if that is due, then reviews CredentialFresh. A newer rotation always wins. */
 export async function tendCredential(
-  registry: Registry,
+  registry: Store & Connector & WithSettings,
   { cluster, renewAt }: Chore,
 ): Promise<void> {
   const due = cluster.renew && renewAt !== null && renewAt.getTime() <= registry.clock.now();

@@ -9,13 +9,13 @@ import type { Principal } from '../access/principal.ts';
 import { checkRevision, settingsOf } from '../clusters/decide.ts';
 import { readCluster, requireCluster } from '../clusters/queries.ts';
 import { reviewFreshness } from '../health/review-freshness.ts';
-import type { Registry } from '../open.ts';
+import type { Store } from '../store/parts.ts';
 import { write } from '../store/write.ts';
 import { applySettings } from './apply-settings.ts';
 import { mergePatch } from './merge-patch.ts';
 
 export function updateCluster(
-  registry: Registry,
+  registry: Store,
   principal: Principal,
   name: string,
   patch: ClusterPatch,

@@ -1,7 +1,8 @@
 import { Gauge, Registry as Metrics } from 'prom-client';
 import { conditionStatusSchema } from '#contract';
 import { listSubscriptions } from '../alerts/subscriptions/queries.ts';
-import type { Registry } from '../open.ts';
+import type { WithUnrecorded } from '../clusters/unrecorded.ts';
+import type { Store } from '../store/parts.ts';
 
 const seconds = (time: Date | string): number => new Date(time).getTime() / 1000;
 
@@ -11,7 +12,7 @@ const printable = (text: string): string =>
 
 /** An org's clusters and subscriptions in Prometheus' text format. A value that is not known is absent. */
 export async function orgMetrics(
-  registry: Registry,
+  registry: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
   org: string,
 ): Promise<{ type: string; text: string }> {
   const metrics = new Metrics();

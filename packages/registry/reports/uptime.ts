@@ -2,8 +2,8 @@ import { sql } from 'kysely';
 import { type Labels, parseSelector, type Period, RollcallError, type Uptime } from '#contract';
 import { type Entry, positionAt, readEntries, readLatest, scanEntries } from '#events';
 import { unknownCluster } from '../clusters/queries.ts';
-import type { Registry } from '../open.ts';
 import { parseEntry } from '../store/events.ts';
+import type { Store } from '../store/parts.ts';
 import { tally, type Turn } from './compute-uptime.ts';
 
 const DEFAULT_PERIOD_MS = 30 * 24 * 3_600_000;
@@ -17,7 +17,7 @@ function toTurn(entry: Entry): Turn {
 
 /** Reads past the end of the period too, because staleness is recorded after the time that it dates from. */
 async function uptimeOf(
-  { db, clock }: Registry,
+  { db, clock }: Pick<Store, 'db' | 'clock'>,
   org: string,
   names: string[],
   period: Period,
@@ -58,7 +58,7 @@ async function uptimeOf(
 
 /** A name that was removed still has its past. */
 export async function clusterUptime(
-  registry: Registry,
+  registry: Store,
   org: string,
   name: string,
   period: Period,
@@ -71,7 +71,7 @@ export async function clusterUptime(
 }
 
 export function fleetUptime(
-  registry: Registry,
+  registry: Store,
   org: string,
   { selector = '', ...period }: Period & { selector?: string },
 ): Promise<Uptime[]> {

@@ -1,6 +1,5 @@
 import { SealBroken } from '#seal';
-import type { Registry } from '../open.ts';
-import { toEnvelope, toRow } from './vault.ts';
+import { toEnvelope, toRow, type Vault } from './vault.ts';
 
 const RESEAL_BATCH = 200;
 
@@ -11,7 +10,7 @@ export interface KeyUse {
 }
 
 /** Every key that is in the ring or holds a secret. */
-export async function listKeys({ db, keys }: Registry): Promise<KeyUse[]> {
+export async function listKeys({ db, keys }: Vault): Promise<KeyUse[]> {
   const rows = await db
     .selectFrom('secrets')
     .select(['key_id', (eb) => eb.fn.countAll<number>().as('secrets')])
@@ -26,7 +25,7 @@ export async function listKeys({ db, keys }: Registry): Promise<KeyUse[]> {
 }
 
 /** Throws unless the ring has every key in use. A process without them would be blind. */
-export async function requireKeys(registry: Registry): Promise<void> {
+export async function requireKeys(registry: Vault): Promise<void> {
   const missing = (await listKeys(registry)).find((key) => key.state === 'missing');
   if (!missing) return;
   throw new Error(
@@ -37,7 +36,7 @@ export async function requireKeys(registry: Registry): Promise<void> {
 }
 
 /** Destroys what a lost key sealed, and returns how many secrets that was. */
-export async function forgetKey({ db, keys }: Registry, id: string): Promise<number> {
+export async function forgetKey({ db, keys }: Vault, id: string): Promise<number> {
   if (keys.ids.includes(id)) {
     throw new Error(`Key ${id} is not lost. To retire it, run \`rollcall admin reseal\`.`);
   }
@@ -51,7 +50,7 @@ export async function forgetKey({ db, keys }: Registry, id: string): Promise<num
  * read, so an interruption or a rotation meanwhile loses nothing.
  */
 export async function reseal(
-  { db, keys }: Registry,
+  { db, keys }: Vault,
   progress: (resealed: number) => void,
 ): Promise<{ resealed: number; unreadable: number }> {
   const outcome = { resealed: 0, unreadable: 0 };

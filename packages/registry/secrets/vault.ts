@@ -1,7 +1,6 @@
 import type { Insertable, Selectable } from 'kysely';
 import { RollcallError } from '#contract';
 import { type Binding, type Envelope, type KeyRing, SealBroken } from '#seal';
-import type { Registry } from '../open.ts';
 import { batched } from '../store/batched.ts';
 import type { Db, Tables } from '../store/tables.ts';
 
@@ -28,8 +27,11 @@ export const toEnvelope = (row: Selectable<Tables['secrets']>): Envelope => ({
   ciphertext: row.ciphertext,
 });
 
-export const sealSecret = ({ keys }: Registry, binding: Binding, value: unknown): SealedSecret =>
-  toRow(binding, keys.seal(JSON.stringify(value), binding));
+export const sealSecret = (
+  { keys }: Pick<Vault, 'keys'>,
+  binding: Binding,
+  value: unknown,
+): SealedSecret => toRow(binding, keys.seal(JSON.stringify(value), binding));
 
 /** Replaces any earlier generation. */
 export async function storeSecret(tx: Db, secret: SealedSecret): Promise<void> {
@@ -47,7 +49,7 @@ export async function destroySecrets(tx: Db, uids: string[]): Promise<void> {
 export type Opened<T> = { value: T; generation: number } | { problem: string };
 
 export function unseal<T>(
-  { keys }: Registry,
+  { keys }: Pick<Vault, 'keys'>,
   { org, uid }: Omit<Binding, 'generation'>,
   row: Selectable<Tables['secrets']> | undefined,
 ): Opened<T> {
@@ -70,18 +72,14 @@ const readSecret = batched(async (db, uids: readonly string[]) => {
 
 /** The current generation of a secret, or why it does not open. */
 export async function openSecret<T>(
-  registry: Registry,
+  registry: Vault,
   owner: Omit<Binding, 'generation'>,
 ): Promise<Opened<T>> {
   return unseal(registry, owner, await readSecret(registry.db, owner.uid));
 }
 
 /** Stores a secret that belongs to no org, unless another process has stored one first. */
-export async function ensureOwnSecret(
-  registry: Registry,
-  uid: string,
-  value: unknown,
-): Promise<void> {
+export async function ensureOwnSecret(registry: Vault, uid: string, value: unknown): Promise<void> {
   await registry.db
     .insertInto('secrets')
     .values(sealSecret(registry, { org: '', uid, generation: 1 }, value))
@@ -89,7 +87,7 @@ export async function ensureOwnSecret(
     .execute();
 }
 
-export async function openOwnSecret<T>(registry: Registry, uid: string): Promise<T> {
+export async function openOwnSecret<T>(registry: Vault, uid: string): Promise<T> {
   const opened = await openSecret<T>(registry, { org: '', uid });
   if ('value' in opened) return opened.value;
   throw new RollcallError(

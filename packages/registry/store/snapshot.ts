@@ -1,10 +1,10 @@
 import { readHead } from '#events';
-import type { Registry } from '../open.ts';
+import type { Store } from './parts.ts';
 import type { Db } from './tables.ts';
 
 /** Runs reads on one snapshot, at the position that it is given. A watch after that misses nothing. */
 export const inSnapshot = <Result>(
-  { db, limiters }: Registry,
+  { db, limiters }: Pick<Store, 'db' | 'limiters'>,
   org: string,
   read: (tx: Db, position: number) => Promise<Result>,
 ): Promise<Result> =>

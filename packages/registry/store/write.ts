@@ -1,7 +1,7 @@
 import { RollcallError, type RollcallEvent } from '#contract';
 import { LogWriter } from '#events';
-import type { Registry } from '../open.ts';
 import { describe, type Draft } from './events.ts';
+import type { Store } from './parts.ts';
 import type { Tx } from './tables.ts';
 
 const MAX_WAITING_WRITES = 2000;
@@ -16,7 +16,11 @@ export interface Author {
 export const system = (org: string, role: string): Author => ({ org, actor: `system:${role}` });
 
 /** Locks an org's log for the rest of a transaction, and returns the writer that appends to it. */
-export function lockLog({ projections }: Registry, tx: Tx, author: Author): Promise<Writer> {
+export function lockLog(
+  { projections }: Pick<Store, 'projections'>,
+  tx: Tx,
+  author: Author,
+): Promise<Writer> {
   async function project(tx: Tx, events: RollcallEvent[]): Promise<void> {
     for (const projection of projections) await projection.project(tx, events);
   }
@@ -25,7 +29,7 @@ export function lockLog({ projections }: Registry, tx: Tx, author: Author): Prom
 
 /** Waits for one of the org's write slots. Rollcall's own loops bound their writes themselves. */
 async function queued<T>(
-  { limiters }: Registry,
+  { limiters }: Pick<Store, 'limiters'>,
   { org, actor }: Author,
   transaction: () => Promise<T>,
 ): Promise<T> {
@@ -43,7 +47,7 @@ async function queued<T>(
  * no network call and no sealing, and every query goes through `writer.tx`.
  */
 export async function write<T>(
-  registry: Registry,
+  registry: Store,
   author: Author,
   work: (writer: Writer) => Promise<T>,
 ): Promise<T> {
@@ -57,7 +61,7 @@ export async function write<T>(
 
 /** Like `write`, but nothing is kept. */
 export function rehearse<T>(
-  registry: Registry,
+  registry: Store,
   author: Author,
   work: (writer: Writer) => Promise<T>,
 ): Promise<T> {

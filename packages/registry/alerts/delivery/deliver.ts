@@ -3,9 +3,10 @@ import { setMaxListeners } from 'node:events';
 import { sql } from 'kysely';
 import type { Delivery } from '#contract';
 import type { AddressPolicy } from '#outbound';
+import type { WithPolicy } from '../../access/operator-policy.ts';
 import { policyFor } from '../../access/orgs.ts';
-import type { Registry } from '../../open.ts';
-import { type Opened, openSecret } from '../../secrets/vault.ts';
+import { type Opened, openSecret, type Vault } from '../../secrets/vault.ts';
+import type { Store, WithSettings } from '../../store/parts.ts';
 import { system, write } from '../../store/write.ts';
 import type { AlertNotice } from '../notice.ts';
 import { firingFor } from '../routing/state.ts';
@@ -32,7 +33,7 @@ interface Route {
 }
 
 async function routeTo(
-  registry: Registry,
+  registry: Vault & WithPolicy,
   poster: Poster,
   { org, uid }: { org: string; uid: string },
   signal: AbortSignal,
@@ -43,7 +44,7 @@ async function routeTo(
 
 /** The alerts that a subscription was told of and that have not resolved. */
 async function stillFiring(
-  { db }: Registry,
+  { db }: Pick<Store, 'db'>,
   { org, subscription }: Recipient,
 ): Promise<AlertNotice[]> {
   const rows = await db
@@ -62,7 +63,10 @@ async function stillFiring(
  * Leaves out the triggers that another replica took and that have resolved since. A replica that
  * comes back would page again for each outage that it missed.
  */
-async function withoutOutdated({ db }: Registry, parcel: Parcel): Promise<Parcel['items']> {
+async function withoutOutdated(
+  { db }: Pick<Store, 'db'>,
+  parcel: Parcel,
+): Promise<Parcel['items']> {
   const { items, subscription } = parcel;
   const resolvedAt = new Map(
     items.flatMap(({ seq, notice }) => (notice.kind === 'resolve' ? [[notice.incident, seq]] : [])),
@@ -79,7 +83,11 @@ async function withoutOutdated({ db }: Registry, parcel: Parcel): Promise<Parcel
 }
 
 /** Sends a parcel to the one URL that its `replica` names. */
-async function send(registry: Registry, route: Route, parcel: Parcel): Promise<Posted> {
+async function send(
+  registry: Pick<Store, 'db' | 'clock'> & WithSettings & WithPublicUrl,
+  route: Route,
+  parcel: Parcel,
+): Promise<Posted> {
   if ('problem' in route.destination)
     return { error: `The destination does not open: ${route.destination.problem}.` };
   const url = urlsOf(route.destination.value)[parcel.replica];
@@ -118,7 +126,11 @@ const replicasOf = ({ destination }: Route): number =>
   'value' in destination ? urlsOf(destination.value).length : 1;
 
 /** Sends a parcel to every URL at once, and reports the first that failed. */
-async function sendToAll(registry: Registry, route: Route, parcel: Parcel): Promise<Posted> {
+async function sendToAll(
+  registry: Pick<Store, 'db' | 'clock'> & WithSettings & WithPublicUrl,
+  route: Route,
+  parcel: Parcel,
+): Promise<Posted> {
   const count = replicasOf(route);
   const results = await Promise.all(
     Array.from({ length: count }, async (_, replica): Promise<Posted> => {
@@ -131,7 +143,7 @@ async function sendToAll(registry: Registry, route: Route, parcel: Parcel): Prom
   return results.find(({ error }) => error !== null) ?? { error: null };
 }
 
-async function disable(registry: Registry, { org, subscription }: Recipient): Promise<void> {
+async function disable(registry: Store, { org, subscription }: Recipient): Promise<void> {
   await write(registry, system(org, 'notifier'), async (writer) => {
     const current = await findSubscription(writer.tx, org, subscription.name);
     if (current?.uid !== subscription.uid || current.generation !== subscription.generation) return;
@@ -141,7 +153,7 @@ async function disable(registry: Registry, { org, subscription }: Recipient): Pr
 
 /** Starts an attempt on each of a subscription's lanes that is due. Each resolves to whether it delivered. */
 export async function startDeliveries(
-  registry: Registry,
+  registry: Store & Vault & WithPolicy & WithSettings & WithPublicUrl,
   poster: Poster,
   recipient: Recipient,
 ): Promise<Promise<boolean>[]> {
@@ -174,7 +186,7 @@ export async function startDeliveries(
 
 /** Sends a test at once, past any queue, and enters it in the history. */
 export async function sendTest(
-  registry: Registry,
+  registry: Pick<Store, 'clock'> & Vault & WithPolicy & WithSettings & WithPublicUrl,
   poster: Poster,
   org: string,
   name: string,

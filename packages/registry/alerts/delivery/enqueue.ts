@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
 import { groupBy } from '../../collections.ts';
-import type { Registry } from '../../open.ts';
+import type { Store, WithSettings } from '../../store/parts.ts';
 import type { Db } from '../../store/tables.ts';
 import type { AlertNotice } from '../notice.ts';
 import type { Dispatch } from '../routing/dispatcher.ts';
@@ -83,7 +83,11 @@ export async function enqueue(tx: Db, dispatches: Dispatch[], now: number): Prom
  * Queues a refresh for each subscription that is due one and has none waiting. Returns how many.
  * It serves all orgs, so it waits for no row that one of them holds.
  */
-export async function enqueueRefreshes({ db, clock, settings }: Registry): Promise<number> {
+export async function enqueueRefreshes({
+  db,
+  clock,
+  settings,
+}: Pick<Store, 'db' | 'clock'> & WithSettings): Promise<number> {
   const now = new Date(clock.now());
   const { rows } = await sql`
     with due as (

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import type { SubscriptionState } from '#contract';
-import type { Registry } from '../../open.ts';
+import type { Store, WithSettings } from '../../store/parts.ts';
 import type { Db } from '../../store/tables.ts';
 import type { Notice } from '../notice.ts';
 import { channels } from './receivers/index.ts';
@@ -66,13 +66,16 @@ const dueAt = (now: Date) => sql`
       where subscription = uid and replica = health.replica and status = 'pending' and next_attempt <= ${now})`;
 
 /** The orgs with a delivery that is due. */
-export async function orgsToSendFor({ db }: Registry, now: Date): Promise<string[]> {
+export async function orgsToSendFor({ db }: Pick<Store, 'db'>, now: Date): Promise<string[]> {
   const { rows } = await sql<{ org: string }>`select distinct org from ${dueAt(now)}`.execute(db);
   return rows.map(({ org }) => org);
 }
 
 /** An org's subscriptions with a delivery that is due. */
-export async function dueRecipients({ db, clock }: Registry, org: string): Promise<Recipient[]> {
+export async function dueRecipients(
+  { db, clock }: Pick<Store, 'db' | 'clock'>,
+  org: string,
+): Promise<Recipient[]> {
   const { rows } = await sql<Recipient>`
     select org, state as subscription, replica from ${dueAt(new Date(clock.now()))} and org = ${org}
   `.execute(db);
@@ -81,7 +84,7 @@ export async function dueRecipients({ db, clock }: Registry, org: string): Promi
 
 /** Leases the first delivery of each lane that is due, as far as the subscription has room. */
 export async function claimParcels(
-  { db }: Registry,
+  { db }: Pick<Store, 'db'>,
   recipient: Recipient,
   now: Date,
 ): Promise<Parcel[]> {
@@ -125,7 +128,7 @@ export async function claimParcels(
 }
 
 /** When the next retry, lease, pause, refresh or held trigger comes due. */
-export async function nextDue({ db }: Registry, now: Date): Promise<Date | null> {
+export async function nextDue({ db }: Pick<Store, 'db'>, now: Date): Promise<Date | null> {
   const { rows } = await sql<{ due: Date | null }>`
     select least(
       (select min(due) from notifier_clusters where due > ${new Date(+now - OVERDUE_MS)}),
@@ -138,7 +141,11 @@ export async function nextDue({ db }: Registry, now: Date): Promise<Date | null>
 }
 
 /** Gives up on what has waited three days, and drops old history and that of removed subscriptions. */
-export async function pruneDeliveries({ db, clock, settings }: Registry): Promise<void> {
+export async function pruneDeliveries({
+  db,
+  clock,
+  settings,
+}: Pick<Store, 'db' | 'clock'> & WithSettings): Promise<void> {
   const now = clock.now();
   await db
     .updateTable('deliveries')

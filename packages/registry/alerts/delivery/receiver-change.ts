@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { Delivery, RollcallEvent, SubscriptionState } from '#contract';
 import { groupBy } from '../../collections.ts';
-import type { Registry } from '../../open.ts';
+import type { Store } from '../../store/parts.ts';
 import type { Db } from '../../store/tables.ts';
 import type { AlertNotice } from '../notice.ts';
 import { laneOf } from '../routing/dispatcher.ts';
@@ -94,7 +94,7 @@ export async function followReceiverChanges(
 }
 
 /** Destroys each former destination that is owed nothing more. */
-export async function pruneFormerReceivers({ db }: Registry): Promise<void> {
+export async function pruneFormerReceivers({ db }: Pick<Store, 'db'>): Promise<void> {
   await sql`
     delete from owed_resolves
     where not exists (select from subscription_health where uid = subscription)`.execute(db);

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { Registry } from '../../open.ts';
+import type { Store } from '../../store/parts.ts';
 import type { Posted } from './http-sender.ts';
 import type { Parcel } from './outbox.ts';
 import { channels } from './receivers/index.ts';
@@ -8,7 +8,7 @@ const LONGEST_BACK_OFF_MS = 60_000;
 
 /** Records an attempt. Two statements, so that none holds a delivery while it waits for the subscription. */
 export async function recordAttempt(
-  { db, clock }: Registry,
+  { db, clock }: Pick<Store, 'db' | 'clock'>,
   parcel: Parcel,
   posted: Posted,
 ): Promise<void> {

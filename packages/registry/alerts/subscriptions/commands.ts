@@ -8,14 +8,16 @@ import {
   type SubscriptionRequest,
   type SubscriptionState,
 } from '#contract';
-import type { Registry } from '../../open.ts';
+import type { WithPolicy } from '../../access/operator-policy.ts';
 import {
   destroySecrets,
   openSecret,
   type SealedSecret,
   sealSecret,
   storeSecret,
+  type Vault,
 } from '../../secrets/vault.ts';
+import type { Store } from '../../store/parts.ts';
 import { type Author, rehearse, write, type Writer } from '../../store/write.ts';
 import { retryNow, setReplicas } from '../delivery/outbox.ts';
 import { formerUid } from '../delivery/receiver-change.ts';
@@ -32,7 +34,7 @@ const MAX_SUBSCRIPTIONS = 100;
 const FORMER_SECRET_MS = 24 * 3_600_000;
 
 export async function createSubscription(
-  registry: Registry,
+  registry: Store & Vault & WithPolicy,
   author: Author,
   { name, kind, ...given }: SubscriptionRequest,
   { dryRun = false } = {},
@@ -93,7 +95,7 @@ async function replaceDestination(
 }
 
 const sealNext = (
-  registry: Registry,
+  registry: Pick<Vault, 'keys'>,
   org: string,
   seen: SubscriptionState,
   destination: Destination,
@@ -101,7 +103,7 @@ const sealNext = (
   sealSecret(registry, { org, uid: seen.uid, generation: seen.generation + 1 }, destination);
 
 async function openDestination(
-  registry: Registry,
+  registry: Vault,
   org: string,
   { uid, name }: SubscriptionState,
 ): Promise<Destination> {
@@ -121,7 +123,7 @@ interface SealedChange {
 }
 
 async function sealPatched(
-  registry: Registry,
+  registry: Vault & WithPolicy,
   org: string,
   name: string,
   patch: SubscriptionPatch,
@@ -155,7 +157,7 @@ async function sealPatched(
 
 /** A new destination, or the end of being disabled, has waiting deliveries tried at once. */
 export async function updateSubscription(
-  registry: Registry,
+  registry: Store & Vault & WithPolicy,
   author: Author,
   name: string,
   patch: SubscriptionPatch,
@@ -182,7 +184,7 @@ export async function updateSubscription(
 }
 
 export async function rotateSecret(
-  registry: Registry,
+  registry: Store & Vault,
   author: Author,
   name: string,
 ): Promise<NewSubscription> {
@@ -210,7 +212,7 @@ export async function rotateSecret(
 
 /** Its deliveries are no longer sent or listed, and go at the next pruning. */
 export function removeSubscription(
-  registry: Registry,
+  registry: Store,
   author: Author,
   name: string,
 ): Promise<boolean> {

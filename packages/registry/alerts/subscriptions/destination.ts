@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { RollcallError } from '#contract';
 import { AddressNotAllowed, allowedAddresses, endpointOf } from '#outbound';
+import type { WithPolicy } from '../../access/operator-policy.ts';
 import { policyFor } from '../../access/orgs.ts';
-import type { Registry } from '../../open.ts';
+import type { Store } from '../../store/parts.ts';
 
 const DNS_TIMEOUT_MS = 3000;
 
@@ -24,7 +25,7 @@ export const newWebhookSecret = (): string => `whsec_${randomBytes(32).toString(
 
 /** Refuses early what would be refused at each delivery. A name that does not resolve yet passes. */
 export async function checkAddresses(
-  registry: Registry,
+  registry: Pick<Store, 'db'> & WithPolicy,
   org: string,
   destination: Destination,
 ): Promise<void> {

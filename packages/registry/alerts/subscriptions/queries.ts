@@ -8,7 +8,7 @@ import {
   type SubscriptionState,
 } from '#contract';
 import { groupBy } from '../../collections.ts';
-import type { Registry } from '../../open.ts';
+import type { Store } from '../../store/parts.ts';
 import type { Db, Tables } from '../../store/tables.ts';
 import type { Notice } from '../notice.ts';
 import { aboutReplica } from './destination.ts';
@@ -99,8 +99,10 @@ async function readSubscriptions(db: Db, org: string, name?: string): Promise<Su
   );
 }
 
-export const listSubscriptions = ({ db }: Registry, org: string): Promise<Subscription[]> =>
-  readSubscriptions(db, org);
+export const listSubscriptions = (
+  { db }: Pick<Store, 'db'>,
+  org: string,
+): Promise<Subscription[]> => readSubscriptions(db, org);
 
 export async function getSubscription(
   { db }: { db: Db },
@@ -154,7 +156,7 @@ const briefNotice = sql<Notice>`case when kind <> 'event' then notice else json_
   'kind', kind, 'cluster', notice -> 'cluster', 'event', json_build_object('type', notice #> '{event,type}')) end`;
 
 export async function listDeliveries(
-  { db, limiters }: Registry,
+  { db, limiters }: Pick<Store, 'db' | 'limiters'>,
   org: string,
   name: string,
   { status, limit }: DeliveryQuery,
@@ -176,7 +178,11 @@ export async function listDeliveries(
 export async function deliveryBacklog({
   db,
   clock,
-}: Registry): Promise<{ pending: number; oldestSeconds: number; failing: number }> {
+}: Pick<Store, 'db' | 'clock'>): Promise<{
+  pending: number;
+  oldestSeconds: number;
+  failing: number;
+}> {
   const { rows } = await sql<{ pending: number; oldest: Date | null; failing: number }>`
     select count(*) as pending, min(created) as oldest,
       (select count(distinct uid) from subscription_health where failures >= ${FAILURES_SHOWN}) as failing
