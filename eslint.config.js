@@ -15,8 +15,9 @@ const layers = {
   'packages/runtime': [],
   'packages/outbound': [],
   'packages/contract': [],
+  'packages/terminal': [],
   'packages/kube': ['outbound'],
-  'packages/registry': [...foundations, 'registry'],
+  'packages/registry': foundations,
   'packages/client': ['contract'],
   'packages/syncer': ['contract'],
   'apps/api': packages,
@@ -24,8 +25,23 @@ const layers = {
   'apps/console': [],
   'apps/prober': packages,
   'apps/notifier': packages,
-  'apps/cli': [...packages, 'apps'],
+  'apps/server': [...packages, 'terminal', 'apps'],
+  'apps/cli': ['client', 'contract', 'kube', 'outbound', 'runtime/settings', 'terminal', 'server'],
 };
+
+/** The folders of packages/registry, in rows. Each imports only from the rows before its own. */
+const registryRows = [
+  ['store'],
+  ['secrets', 'access'],
+  ['clusters'],
+  ['connect'],
+  ['health'],
+  ['alerts', 'gateway', 'bridge'],
+  ['lifecycle'],
+  ['audit', 'reports'],
+];
+/** These put the registry together, so no folder imports them. */
+const registryTop = ['open', 'index', 'housekeeping', 'migrations'];
 
 /** A relative path from one folder into another names its sibling, or climbs to the root. */
 const siblingsOf = (folder) =>
@@ -33,27 +49,37 @@ const siblingsOf = (folder) =>
     .filter((other) => dirname(other) === dirname(folder))
     .map((other) => basename(other));
 
-const layerRule = ([folder, allowed]) => ({
+const patternsOf = (folder) => [
+  {
+    regex: `^#(?!(${layers[folder].join('|')})(/|$))`,
+    message: `${folder} may import: ${layers[folder].join(', ') || 'no other folder'}.`,
+  },
+  {
+    regex: `^(\\.\\./)+(apps|packages|test|${siblingsOf(folder).join('|')})/`,
+    message: 'Reach another folder through its # entry point.',
+  },
+];
+
+const restrictImports = (folder, patterns) => ({
   files: [`${folder}/**/*.{ts,tsx}`],
   ignores: ['**/*.test.ts'],
-  rules: {
-    'no-restricted-imports': [
-      'error',
-      {
-        patterns: [
-          {
-            regex: `^#(?!(${allowed.join('|')})(/|$))`,
-            message: `${folder} may import: ${allowed.join(', ') || 'no other folder'}.`,
-          },
-          {
-            regex: `^(\\.\\./)+(apps|packages|test|${siblingsOf(folder).join('|')})/`,
-            message: 'Reach another folder through its # entry point.',
-          },
-        ],
-      },
-    ],
-  },
+  rules: { 'no-restricted-imports': ['error', { patterns }] },
 });
+
+const layerRules = Object.keys(layers).map((folder) => restrictImports(folder, patternsOf(folder)));
+
+const registryRules = registryRows.flatMap((row, index) =>
+  row.map((subject) => {
+    const allowed = registryRows.slice(0, index).flat();
+    return restrictImports(`packages/registry/${subject}`, [
+      ...patternsOf('packages/registry'),
+      {
+        regex: `^(\\.\\./)+(${[...registryRows.slice(index).flat(), ...registryTop].join('|')})(/|\\.ts$)`,
+        message: `${subject}/ may import: ${allowed.join(', ') || 'no other subject'}.`,
+      },
+    ]);
+  }),
+);
 
 export default defineConfig(
   { ignores: ['dist'] },
@@ -79,5 +105,6 @@ export default defineConfig(
     plugins: { 'react-hooks': reactHooks },
     rules: { 'react-hooks/rules-of-hooks': 'error', 'react-hooks/exhaustive-deps': 'error' },
   },
-  Object.entries(layers).map(layerRule),
+  layerRules,
+  registryRules,
 );

@@ -8,7 +8,7 @@ import type { Replies } from './replies.ts';
 export const alertHandlers = (
   registry: Registry,
   replies: Replies,
-  poster = new alerts.Poster(registry.settings),
+  httpSender = new alerts.HttpSender(registry.settings),
 ): Handlers<typeof alertRoutes> => ({
   listAlerts: async ({ org }) => ({ alerts: await alerts.listAlerts(registry, org) }),
 
@@ -28,7 +28,7 @@ export const alertHandlers = (
     removed: await alerts.removeSubscription(registry, principal, name),
   }),
 
-  testSubscription: ({ org, name }) => alerts.sendTest(registry, poster, org, name),
+  testSubscription: ({ org, name }) => alerts.sendTest(registry, httpSender, org, name),
 
   rotateSubscriptionSecret: ({ principal, name }) => alerts.rotateSecret(registry, principal, name),
 

@@ -5,7 +5,7 @@ import { alertHandlers } from './alert-handlers.ts';
 import { bridgeHandlers } from './bridge-handlers.ts';
 import { clusterHandlers } from './cluster-handlers.ts';
 import { mountConsole } from './console.ts';
-import type { Door } from './context.ts';
+import type { ApiContext } from './context.ts';
 import { gatewayHandlers } from './gateway-handlers.ts';
 import { mountKubernetesApi } from './kubernetes/mount.ts';
 import { logHandlers } from './log-handlers.ts';
@@ -14,8 +14,8 @@ import { withOrgLimits } from './org-limits.ts';
 import { Replies } from './replies.ts';
 
 /** Adds the REST API, the Kubernetes API and the console. */
-export function mountApi(app: Express, door: Door): void {
-  const { registry } = door;
+export function mountApi(app: Express, context: ApiContext): void {
+  const { registry } = context;
   const replies = new Replies();
   let document: string | undefined;
   app.get('/openapi.json', (_request, response) => {
@@ -23,13 +23,13 @@ export function mountApi(app: Express, door: Door): void {
   });
   const handlers = {
     ...clusterHandlers(registry),
-    ...logHandlers(door, replies),
+    ...logHandlers(context, replies),
     ...accessHandlers(registry),
     ...alertHandlers(registry, replies),
-    ...gatewayHandlers(door, replies),
+    ...gatewayHandlers(context, replies),
     ...bridgeHandlers(registry),
   };
-  mountRoutes(app, door, replies, withOrgLimits(registry, handlers));
-  mountKubernetesApi(app, door, replies);
+  mountRoutes(app, context, replies, withOrgLimits(registry, handlers));
+  mountKubernetesApi(app, context, replies);
   mountConsole(app);
 }

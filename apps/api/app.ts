@@ -7,7 +7,7 @@ import type { Registry } from '#registry';
 import type { Metrics } from '#runtime';
 import { mountApi } from './api.ts';
 import { contentSecurityPolicy } from './console.ts';
-import { type Door, openDoor } from './context.ts';
+import { type ApiContext, createApiContext } from './context.ts';
 import { createGateway, isForGateway, responseTo, UpgradableRequest } from './gateway/gateway.ts';
 import { closeWithConnection } from './pipelining.ts';
 import { answerWithProblem } from './problems.ts';
@@ -35,7 +35,10 @@ function checkLengths({ url = '', headers }: IncomingMessage): void {
 }
 
 /** What a process serves over HTTP: health and metrics in every role, and the API in that role. */
-function createApp({ registry, metrics, checkReady, stopping }: AppParts, door?: Door): Express {
+function createApp(
+  { registry, metrics, checkReady, stopping }: AppParts,
+  context?: ApiContext,
+): Express {
   const app = express().disable('etag');
   app.use(
     helmet({ strictTransportSecurity: false, contentSecurityPolicy }),
@@ -56,9 +59,9 @@ function createApp({ registry, metrics, checkReady, stopping }: AppParts, door?:
     response.type(metrics.contentType).end(await metrics.metrics());
   });
 
-  if (door) mountApi(app, door);
+  if (context) mountApi(app, context);
   app.use(({ method }) => {
-    const remedy = door
+    const remedy = context
       ? '/openapi.json lists the routes.'
       : 'This process does not run the api role.';
     throw new RollcallError('not_found', `Nothing answers ${method} at this path. ${remedy}`);
@@ -69,11 +72,11 @@ function createApp({ registry, metrics, checkReady, stopping }: AppParts, door?:
 /** Has the servers answer for this process. They must be created with `serverOptions`. */
 export function answerOn(servers: Server[], parts: AppParts): void {
   const { registry, stopping, caData } = parts;
-  const door = registry.settings.roles.includes('api')
-    ? openDoor(registry, stopping, caData)
+  const context = registry.settings.roles.includes('api')
+    ? createApiContext(registry, stopping, caData)
     : undefined;
-  const gateway = door && createGateway(door);
-  const app = createApp(parts, door);
+  const gateway = context && createGateway(context);
+  const app = createApp(parts, context);
   for (const server of servers) {
     // Node accepts one connection in each turn of the event loop, and large reads make turns long.
     // Without the pause, a new caller would wait seconds behind one org's burst of readers.

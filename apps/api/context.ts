@@ -7,7 +7,7 @@ import { rateLimited } from './rate-limit.ts';
 import { bearerToken } from './read-request.ts';
 
 /** What the REST API, the gateway and the Kubernetes API share. */
-export interface Door {
+export interface ApiContext {
   registry: Registry;
   /** Ends open streams. */
   stopping: AbortSignal;
@@ -20,11 +20,11 @@ export interface Door {
   recheck: (request: IncomingMessage) => Promise<Principal>;
 }
 
-export function openDoor(
+export function createApiContext(
   registry: Registry,
   stopping: AbortSignal,
   caData: () => string | undefined,
-): Door {
+): ApiContext {
   const authenticate = createAuthenticator(registry);
   const admit = rateLimited(authenticate, registry.settings.rateLimit);
   return {

@@ -1,13 +1,13 @@
 import { type gatewayRoutes, routes } from '#contract';
 import { fleetKubeconfig, listWithinReach, NamespaceLister } from '#registry/gateway';
-import type { Door } from './context.ts';
+import type { ApiContext } from './context.ts';
 import type { Handlers } from './mount-routes.ts';
 import { bearerToken } from './read-request.ts';
 import type { Replies } from './replies.ts';
 import { lifetime } from './stream.ts';
 
 export function gatewayHandlers(
-  { registry, stopping, accessRecorder, publicEndpoint }: Door,
+  { registry, stopping, accessRecorder, publicEndpoint }: ApiContext,
   replies: Replies,
 ): Handlers<typeof gatewayRoutes> {
   const namespaces = new NamespaceLister(registry, accessRecorder);

@@ -1,7 +1,7 @@
 import type { Response } from 'express';
 import { parseInput, positionSchema, routes, type logRoutes } from '#contract';
 import { exportLog, listEvents, openWatch, signedHead, type Watch } from '#registry/audit';
-import type { Door } from './context.ts';
+import type { ApiContext } from './context.ts';
 import type { Handlers } from './mount-routes.ts';
 import type { Replies, Stream } from './replies.ts';
 import { lifetime } from './stream.ts';
@@ -37,7 +37,7 @@ async function sendEvents(
 }
 
 export const logHandlers = (
-  { registry, recheck, stopping }: Door,
+  { registry, recheck, stopping }: ApiContext,
   replies: Replies,
 ): Handlers<typeof logRoutes> => ({
   /** Events go out as the text that was hashed, so they are not parsed and written again. */

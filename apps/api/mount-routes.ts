@@ -11,7 +11,7 @@ import {
   textSchema,
 } from '#contract';
 import { authorize, type Principal } from '#registry/access';
-import type { Door } from './context.ts';
+import type { ApiContext } from './context.ts';
 import { readBody } from './read-request.ts';
 import type { Replies } from './replies.ts';
 
@@ -46,7 +46,12 @@ export function sendJson(response: ServerResponse, json: string): void {
   response.end(json);
 }
 
-export function mountRoutes(app: Express, door: Door, replies: Replies, handlers: Handlers): void {
+export function mountRoutes(
+  app: Express,
+  context: ApiContext,
+  replies: Replies,
+  handlers: Handlers,
+): void {
   for (const name of Object.keys(routes) as RouteName[]) {
     const route: Route = routes[name];
     const handle = handlers[name] as (call: Call) => Promise<unknown>;
@@ -55,11 +60,11 @@ export function mountRoutes(app: Express, door: Door, replies: Replies, handlers
     const bodySchema = route.body ?? nothing.optional();
 
     app[verb](path.replace('{name}', ':name'), async (request, response) => {
-      const principal = await door.admit(request);
+      const principal = await context.admit(request);
       authorize(principal, route.needs);
       const body = verb === 'get' ? undefined : await readBody(request, response);
       // A caller can hold its body back until after its token is revoked.
-      if (verb !== 'get') await door.recheck(request);
+      if (verb !== 'get') await context.recheck(request);
       response.statusCode = route.status ?? 200;
       // The reply is not kept in a variable, so only its bytes are held for a slow reader.
       await handle({

@@ -3,9 +3,9 @@ import { setMaxListeners } from 'node:events';
 import type { Registry } from '#registry';
 import { type Bridge, LEASE_MS, releaseLeases, renewLeases, saveStatus } from '#registry/bridge';
 import { repeat, type Role } from '#runtime';
-import { Importer } from './importer.ts';
+import { SourceRunner } from './source-runner.ts';
 import { Pruner } from './pruner.ts';
-import { Spreader } from './sync-runner.ts';
+import { SyncRunner } from './sync-runner.ts';
 import { describe, type Task } from './task.ts';
 
 const RENEW_MS = 2000;
@@ -18,8 +18,8 @@ interface Running {
 }
 
 function taskFor(registry: Registry, bridge: Bridge): Task {
-  if (bridge.kind === 'source') return new Importer(registry, bridge);
-  return bridge.pruning ? new Pruner(registry, bridge) : new Spreader(registry, bridge);
+  if (bridge.kind === 'source') return new SourceRunner(registry, bridge);
+  return bridge.pruning ? new Pruner(registry, bridge) : new SyncRunner(registry, bridge);
 }
 
 /** Runs each source and sync that no other process holds a lease on. */
@@ -48,7 +48,7 @@ export function startBridge(registry: Registry): Role {
     return started;
   }
 
-  async function tend(bridge: Bridge): Promise<void> {
+  async function runAndReport(bridge: Bridge): Promise<void> {
     const { task, stop, failure } = running.get(keyOf(bridge)) ?? start(bridge);
     if (stop.signal.aborted) start(bridge);
     const status = JSON.stringify({
@@ -66,7 +66,7 @@ export function startBridge(registry: Registry): Role {
     clearTimeout(expiry);
     expiry = setTimeout(stopAllBut, Math.max(0, safeUntil - performance.now())).unref();
     stopAllBut(new Set(held.map(keyOf)));
-    await Promise.all(held.map(tend));
+    await Promise.all(held.map(runAndReport));
   });
   registry.tail.onMove(() => renewal.hurry(RENEW_AFTER_CHANGE_MS));
 

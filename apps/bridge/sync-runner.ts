@@ -4,14 +4,14 @@ import { type BridgeOf, senderTo } from '#registry/bridge';
 import { type ClusterState, followClusters } from '#registry/clusters';
 import { Informer, type KubeObject, OWNER_LABEL, ResourceSyncer, untilDone } from '#syncer';
 import { outageOf, Targets, targetState } from './targets.ts';
-import { blindness, describe, reachOf, requireOrigin, type Task } from './task.ts';
+import { informerProblem, describe, accessKeyOf, requireOrigin, type Task } from './task.ts';
 
 /** A copy that someone changed or deleted in a target is put right this often. */
 const RESYNC_MS = 10 * 60_000;
 const PROBLEMS_SHOWN = 20;
 
 /** A copy would travel in circles, and the other two hold a cluster's own credentials and CA. */
-const staysHome = ({ kind, type, metadata }: KubeObject): boolean =>
+const isNeverCopied = ({ kind, type, metadata }: KubeObject): boolean =>
   metadata.labels?.[OWNER_LABEL] !== undefined ||
   (kind === 'Secret' && type === 'kubernetes.io/service-account-token') ||
   (kind === 'ConfigMap' && metadata.name === 'kube-root-ca.crt');
@@ -19,11 +19,11 @@ const staysHome = ({ kind, type, metadata }: KubeObject): boolean =>
 interface Target {
   status: () => SyncTarget;
   /** Present while a syncer runs. */
-  running?: { reach: string; stop: AbortController };
+  running?: { accessKey: string; stop: AbortController };
 }
 
 /** Runs a sync: one watch on the source, and a syncer for each target that is up. */
-export class Spreader implements Task {
+export class SyncRunner implements Task {
   readonly #registry: Registry;
   readonly #sync: BridgeOf<'sync'>;
   readonly #targets: Targets;
@@ -75,7 +75,7 @@ export class Spreader implements Task {
       state: behind > 0 ? 'failing' : syncing ? 'waiting' : 'ok',
       message:
         behind > 0 ? `${behind} of ${targets.length} targets cannot be brought in step.` : '',
-      ...blindness(this.#informer ? [this.#informer] : []),
+      ...informerProblem(this.#informer ? [this.#informer] : []),
       targets,
     };
   }
@@ -84,7 +84,7 @@ export class Spreader implements Task {
     const known = this.#byName.get(name);
     const wanted = cluster && this.#targets.includes(cluster);
     const outage = wanted ? outageOf(cluster) : undefined;
-    if (wanted && !outage && known?.running?.reach === reachOf(cluster)) return;
+    if (wanted && !outage && known?.running?.accessKey === accessKeyOf(cluster)) return;
     known?.running?.stop.abort();
     if (!cluster) this.#byName.delete(name);
     else if (wanted && !outage) this.#byName.set(name, this.#start(cluster, informer));
@@ -103,7 +103,7 @@ export class Spreader implements Task {
       informer,
       federator: this.#targets.federatorFor(cluster),
       shouldProcess: (object, operation) =>
-        isWithin(object) && (operation === 'delete' || !staysHome(object)),
+        isWithin(object) && (operation === 'delete' || !isNeverCopied(object)),
       waitForCacheSync: false,
       resyncPeriod: RESYNC_MS,
       onError: () => {},
@@ -131,6 +131,6 @@ export class Spreader implements Task {
         message || errors.size > 0 ? 'failing' : reconciled && pending === 0 ? 'synced' : 'syncing';
       return { cluster: cluster.name, state, message, pending, problems };
     }
-    return { status, running: { reach: reachOf(cluster), stop } };
+    return { status, running: { accessKey: accessKeyOf(cluster), stop } };
   }
 }

@@ -17,17 +17,17 @@ export function requireOrigin(fleet: Fleet, name: string, read?: ClusterState): 
   const origin = fleet.get(name);
   if (!origin)
     throw new RollcallError('not_found', `No cluster is named ${name}. Register it again.`);
-  if (read && reachOf(read) !== reachOf(origin))
+  if (read && accessKeyOf(read) !== accessKeyOf(origin))
     throw new Error(`${name} has changed. Starting again.`);
   return origin;
 }
 
 /** Changes when open watches on a cluster may see what they no longer should. */
-export const reachOf = ({ uid, endpoint, namespaces }: ClusterState): string =>
+export const accessKeyOf = ({ uid, endpoint, namespaces }: ClusterState): string =>
   [uid, endpoint, ...namespaces].join(' ');
 
 /** Why a task's view of its origin cannot be trusted, if it cannot. */
-export function blindness(
+export function informerProblem(
   informers: Informer[],
 ): Pick<SourceStatus, 'state' | 'message'> | undefined {
   const error = informers.find((informer) => informer.error !== undefined)?.error;

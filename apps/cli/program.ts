@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { z } from 'zod';
-import { inertLines, print } from '#terminal';
+import { escapeControlsInLines, print } from '#terminal';
 import { addAlertCommands } from './commands/alerts.ts';
 import { addApplyCommand } from './commands/apply.ts';
 import { addAuditCommands } from './commands/audit.ts';
@@ -47,7 +47,7 @@ export function createProgram(): Command {
   const program = new Command('rollcall')
     .description('Keep the roll of your Kubernetes clusters, and call it every few seconds.')
     .version(version)
-    .configureOutput({ outputError: (text, write) => write(inertLines(text)) })
+    .configureOutput({ outputError: (text, write) => write(escapeControlsInLines(text)) })
     .showHelpAfterError('Add --help to see the options and examples.')
     .addHelpText('after', environment)
     .addHelpText(

@@ -20,7 +20,7 @@ const REFETCH_MS = 1000;
 const RESTART_MS = 2000;
 
 /** Any number of calls make one run, after a delay. */
-function gathered(run: () => void, delayMs: number): () => void {
+function batchUpdates(run: () => void, delayMs: number): () => void {
   let timer: number | undefined;
   return () => {
     timer ??= window.setTimeout(() => {
@@ -45,7 +45,10 @@ export function useLiveFleet(
     const onRetry = (): void => setLostSince((since) => since ?? new Date());
     let current: ReadonlyMap<string, LoggedCluster> = new Map();
     const redraw = (): void => setClusters([...current.values()]);
-    const [redrawSoon, refetchSoon] = [gathered(redraw, REDRAW_MS), gathered(onEvents, REFETCH_MS)];
+    const [redrawSoon, refetchSoon] = [
+      batchUpdates(redraw, REDRAW_MS),
+      batchUpdates(onEvents, REFETCH_MS),
+    ];
 
     async function follow(): Promise<void> {
       const options = { signal, onRetry, onAlive: () => setLostSince(undefined) };

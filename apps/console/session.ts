@@ -17,7 +17,7 @@ export function useSession(): Session {
   return session;
 }
 
-export function useMay(needs: Exclude<Role, 'viewer'>): boolean {
+export function useHasRole(needs: Exclude<Role, 'viewer'>): boolean {
   const { role } = useSession().caller;
   return role === 'admin' || role === needs;
 }

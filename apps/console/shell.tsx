@@ -10,7 +10,7 @@ import { TokensPage } from './pages/tokens.tsx';
 import { Page } from './parts/page.tsx';
 import { ThemeButton } from './parts/theme-button.tsx';
 import { href, useRoute } from './route.ts';
-import { useMay, useSession } from './session.ts';
+import { useHasRole, useSession } from './session.ts';
 
 const pages = [
   { path: '/', name: 'Fleet', Content: FleetPage },
@@ -24,7 +24,7 @@ export function Shell({ signOut }: { signOut: (error?: Error) => void }): ReactN
   const queries = useQueryClient();
   const refetch = useCallback(() => void queries.invalidateQueries(), [queries]);
   const fleet = useLiveFleet(client, refetch, signOut);
-  const isAdmin = useMay('admin');
+  const isAdmin = useHasRole('admin');
   const { path } = useRoute();
   const main = useRef<HTMLElement>(null);
   useEffect(() => {

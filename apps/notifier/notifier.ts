@@ -41,7 +41,7 @@ function exposeBacklog(registry: Registry, metrics: Metrics): void {
 export async function startNotifier(runtime: Runtime<Tables>, registry: Registry): Promise<Role> {
   const { log, clock, metrics, settings } = runtime;
   const queue = new JobQueue<object>('notifier', await runtime.queueBackend(), log);
-  const poster = new alerts.Poster(settings);
+  const httpSender = new alerts.HttpSender(settings);
   const inFlight = new Set<Promise<void>>();
   const attempts = new Counter({
     name: 'rollcall_delivery_attempts_total',
@@ -74,7 +74,7 @@ export async function startNotifier(runtime: Runtime<Tables>, registry: Registry
 
   const orgSender = new OrgWorker(registry, 'send deliveries', async (org) => {
     for (const recipient of await alerts.dueRecipients(registry, org)) {
-      const started = await alerts.startDeliveries(registry, poster, recipient);
+      const started = await alerts.startDeliveries(registry, httpSender, recipient);
       for (const attempt of started) track(recipient.subscription.kind, attempt);
     }
   });

@@ -29,7 +29,7 @@ vi.mock('../../packages/outbound/connector.ts', () => ({
     }),
 }));
 vi.mock('../../packages/kube/http-session.ts', () => ({
-  Channel: class {
+  HttpSession: class {
     warm = true;
     constructor(opened, { server }) {
       this.opened = opened;

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type ClusterLink, type Failure, type ProbeOutcome, ReadinessProbe } from '#kube';
+import { type ClusterClient, type Failure, type ProbeOutcome, ReadinessProbe } from '#kube';
 import type { AddressPolicy } from '#outbound';
 import type { Registry } from '#registry';
 import { createClient, openCredential } from '#registry/connect';
@@ -7,7 +7,7 @@ import {
   blame,
   type Blame,
   CONFIRMATION_GAP_MS,
-  hastenInventory,
+  scheduleInventoryNow,
   isCrowded,
   type RoundReason,
   statusOf,
@@ -85,9 +85,9 @@ export class ClusterProber {
   }
 
   /** The kept connection, if a few requests on it would not hold up a round. */
-  get quickLink(): ClusterLink | undefined {
-    const link = this.#probe?.link;
-    return link?.warm && this.#latencyMs < QUICK_MS ? link : undefined;
+  get quickClient(): ClusterClient | undefined {
+    const client = this.#probe?.client;
+    return client?.warm && this.#latencyMs < QUICK_MS ? client : undefined;
   }
 
   /** A new credential or policy takes effect on the next round, over a new connection. */
@@ -157,7 +157,7 @@ export class ClusterProber {
     );
     this.#planFollowUp(reason);
     if (outcome.reason === 'Healthy' && outcome.version && outcome.version !== target.version)
-      await hastenInventory(registry, target.uid);
+      await scheduleInventoryNow(registry, target.uid);
   }
 
   /** How many rounds a result stands for. */
@@ -173,33 +173,33 @@ export class ClusterProber {
     return this.#closed || !samePolicy || target.generation !== this.target.generation;
   }
 
-  /** Undefined if the cluster was rotated or removed before it could be asked. */
+  /** Probes the cluster once. Returns undefined if it was rotated or removed before that. */
   async #ask(): Promise<ProbeOutcome | undefined> {
     const probe = this.#probe ?? (await this.#open());
     if (!(probe instanceof ReadinessProbe)) return probe;
     const { timeoutMs } = this.target;
-    if (this.#lastReason !== 'Healthy') this.#makeIndependent(probe.link);
+    if (this.#lastReason !== 'Healthy') this.#makeIndependent(probe.client);
 
-    const { connections, cuts } = probe.link;
+    const { connections, cuts } = probe.client;
     this.#dials.timeouts = 0;
     const outcome = await probe.run(timeoutMs);
-    const cut = probe.link.cuts > cuts || outcome.reason === 'ConnectionReset';
+    const cut = probe.client.cuts > cuts || outcome.reason === 'ConnectionReset';
     if (cut && statusOf(this.target.reason) !== 'False') this.#parts.reconnections.noteCut(this);
     // On a kept connection, a timeout may only mean that a NAT has forgotten it.
-    if (outcome.reason !== 'Timeout' || probe.link.connections === connections) {
+    if (outcome.reason !== 'Timeout' || probe.client.connections === connections) {
       this.#explainer?.close();
       this.#explainer = undefined;
       return outcome;
     }
     this.#explainer ??= new TimeoutExplainer(this.#parts.limiter);
-    return this.#explainer.explain(outcome, probe.link, timeoutMs);
+    return this.#explainer.explain(outcome, probe.client, timeoutMs);
   }
 
   /** Asking one sick replica three times, or reading one plugin's failure, is one observation. */
-  #makeIndependent(link: ClusterLink): void {
+  #makeIndependent(client: ClusterClient): void {
     const confirming = this.#lastReason !== this.target.reason;
-    if (confirming || this.#started - this.#lastDialled > FAILING_CONNECTION_MS) link.reconnect();
-    if (confirming && this.#lastReason === 'CredentialUnavailable') link.forgetSecret();
+    if (confirming || this.#started - this.#lastDialled > FAILING_CONNECTION_MS) client.reconnect();
+    if (confirming && this.#lastReason === 'CredentialUnavailable') client.forgetSecret();
   }
 
   async #open(): Promise<ReadinessProbe | Failure | undefined> {
@@ -207,7 +207,7 @@ export class ClusterProber {
     const opened = await openCredential(registry, this.target);
     if ('problem' in opened) return { reason: 'CredentialUnavailable', message: opened.problem };
     if (this.#closed || opened.generation !== this.target.generation) return undefined;
-    const link = createClient(registry, opened.value.connection, this.#policy, {
+    const client = createClient(registry, opened.value.connection, this.#policy, {
       admitDial: async (destination, timeoutMs) => {
         const [purpose, failedRounds] = [this.#dialPurpose(), this.#streak];
         const permit = await this.#dials.admit({ purpose, destination, timeoutMs, failedRounds });
@@ -221,7 +221,7 @@ export class ClusterProber {
         return this.#dials.extraAnswerTimeMs(roundsToConfirm, timeoutMs);
       },
     });
-    return (this.#probe = new ReadinessProbe(link));
+    return (this.#probe = new ReadinessProbe(client));
   }
 
   #dialPurpose(): DialPurpose {
@@ -283,7 +283,7 @@ export class ClusterProber {
   }
 
   #disconnect(): void {
-    this.#probe?.link.close();
+    this.#probe?.client.close();
     this.#explainer?.close();
     this.#probe = this.#explainer = undefined;
     this.#dials.giveUp();

@@ -1,8 +1,8 @@
 import { setFlagsFromString } from 'node:v8';
 import { Gauge } from 'prom-client';
 import type { Registry } from '#registry';
-import { recordPulse, refreshInventory, vouchFor } from '#registry/health';
-import { tendCredential } from '#registry/lifecycle';
+import { recordShardActivity, refreshInventory, deferStaleness } from '#registry/health';
+import { maintainCredential } from '#registry/lifecycle';
 import type { Tables } from '#registry/store';
 import { JobQueue, repeat, type Role, type Runtime } from '#runtime';
 import { Canary } from './canary.ts';
@@ -12,13 +12,13 @@ import { Reconnections } from './reconnections.ts';
 import { Results } from './results.ts';
 import { Roster } from './roster.ts';
 import { type ProberJob, roundSchedules, shardsOf } from './schedules.ts';
-import { Chores } from './task-runner.ts';
+import { TaskRunner } from './task-runner.ts';
 
 const RECONCILE_MS = 5000;
 const RECONCILE_AFTER_CHANGE_MS = 200;
-const VOUCH_MS = 5000;
+const DEFER_EVERY_MS = 5000;
 
-/** Probes the clusters of this process's partitions, and does their chores. */
+/** Probes the clusters of this process's partitions, and does their tasks. */
 export async function startProber(runtime: Runtime<Tables>, registry: Registry): Promise<Role> {
   const { settings, log, metrics, clock } = runtime;
   const { partitionCount, probeInterval, inventoryInterval } = settings;
@@ -38,21 +38,21 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   const results = new Results(registry, metrics);
   const canary = settings.canaryUrls && new Canary(settings.canaryUrls);
   const roster = new Roster({ registry, limiter, reconnections, results, canary }, shards);
-  const chores = [
-    new Chores(registry, 'inventory', shards, (chore) =>
-      refreshInventory(registry, chore, {
-        kept: roster.linkOf(chore.cluster),
+  const tasks = [
+    new TaskRunner(registry, 'inventory', shards, (task) =>
+      refreshInventory(registry, task, {
+        kept: roster.clientOf(task.cluster),
         admitDial: (...dial) => admitTask(limiter, ...dial),
       }),
     ),
     // A renewal that waited for the limiter behind a cold start could miss its token's life.
-    new Chores(registry, 'credential', shards, (chore) => tendCredential(registry, chore)),
+    new TaskRunner(registry, 'credential', shards, (task) => maintainCredential(registry, task)),
   ];
 
   async function run(job: ProberJob, lateMs: number): Promise<void> {
     if (job.kind === 'chores') {
-      for (const chore of chores) chore.look();
-      return recordPulse(registry, job.shards, 3 * every);
+      for (const task of tasks) task.claimDue();
+      return recordShardActivity(registry, job.shards, 3 * every);
     }
     const due = clock.now() - lateMs;
     await roster.refresh();
@@ -74,14 +74,19 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   });
   registry.tail.onMove(() => reconciler.hurry(RECONCILE_AFTER_CHANGE_MS));
 
-  const voucher = repeat('vouch', Math.min(VOUCH_MS, settings.staleAfter / 4), log, async () => {
-    const delayed = roster.inShards().filter((prober) => prober.delayed);
-    if (delayed.length > 0)
-      await vouchFor(
-        registry,
-        delayed.map((prober) => prober.target.id),
-      );
-  });
+  const deferrer = repeat(
+    'vouch',
+    Math.min(DEFER_EVERY_MS, settings.staleAfter / 4),
+    log,
+    async () => {
+      const delayed = roster.inShards().filter((prober) => prober.delayed);
+      if (delayed.length > 0)
+        await deferStaleness(
+          registry,
+          delayed.map((prober) => prober.target.id),
+        );
+    },
+  );
 
   new Gauge({
     name: 'rollcall_prober_clusters',
@@ -104,10 +109,10 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   return {
     queues: partitions.map(({ queue }) => queue),
     async stop() {
-      for (const chore of chores) chore.stop();
+      for (const task of tasks) task.stop();
       await roster.close();
       await results.stop();
-      await Promise.all([reconciler.stop(), voucher.stop()]);
+      await Promise.all([reconciler.stop(), deferrer.stop()]);
     },
   };
 }

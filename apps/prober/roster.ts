@@ -1,15 +1,15 @@
 import { Mutex } from 'async-mutex';
 import pMap from 'p-map';
 import { readPositions, readSubjects } from '#events';
-import type { ClusterLink } from '#kube';
+import type { ClusterClient } from '#kube';
 import type { AddressPolicy } from '#outbound';
 import { policyFor } from '#registry/access';
-import { type Chore, loadTargets } from '#registry/health';
+import { type Task, loadTargets } from '#registry/health';
 import { ClusterProber, type ProberParts } from './cluster-prober.ts';
 
 const ORGS_AT_ONCE = 4;
 
-interface OrgRoll {
+interface OrgProbers {
   position: number;
   policy: AddressPolicy;
   probers: Map<string, ClusterProber>;
@@ -19,7 +19,7 @@ interface OrgRoll {
 export class Roster {
   readonly #parts: ProberParts;
   readonly #shards: Map<number, Set<ClusterProber>>;
-  readonly #orgs = new Map<string, OrgRoll>();
+  readonly #orgs = new Map<string, OrgProbers>();
   /** The orgs whose last changes could not be read. One may have withdrawn a cluster or a range. */
   readonly #outdated = new Set<string>();
   readonly #turn = new Mutex();
@@ -37,13 +37,13 @@ export class Roster {
     return probers.filter(({ target }) => !this.#outdated.has(target.org));
   }
 
-  /** The kept link to a cluster, if it is quick and carries the cluster's present credential. */
-  linkOf({ org, name, uid, credential }: Chore['cluster']): ClusterLink | undefined {
+  /** The kept client to a cluster, if it is quick and carries the cluster's present credential. */
+  clientOf({ org, name, uid, credential }: Task['cluster']): ClusterClient | undefined {
     if (this.#outdated.has(org)) return undefined;
     const prober = this.#orgs.get(org)?.probers.get(name);
     const current =
       prober?.target.uid === uid && prober.target.generation === credential.generation;
-    return current ? prober.quickLink : undefined;
+    return current ? prober.quickClient : undefined;
   }
 
   /** Once it resolves, the roster holds every change that was committed before the call. */

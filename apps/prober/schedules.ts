@@ -7,7 +7,10 @@ const LEAST_JOB_SPACING_MS = 200;
 /** A job and the wake-up for it cost as much as dozens of rounds, so a small fleet gets few. */
 const ROUNDS_PER_JOB = 500;
 
-/** A job names what to do, and the prober looks up the rest. */
+/**
+ * A job names what to do, and the prober looks up the rest. `chores` starts the inventories and
+ * renewals that are due. Probers of different releases share a queue, so the kinds keep their names.
+ */
 export type ProberJob =
   { kind: 'rounds'; intervalMs: number; shards: number[] } | { kind: 'chores'; shards: number[] };
 

@@ -1,23 +1,23 @@
 import type { Registry } from '#registry';
-import { type Chore, type ChoreKind, claimChores } from '#registry/health';
+import { type Task, type TaskKind, claimTasks } from '#registry/health';
 
 const CONCURRENCY = 32;
 
-/** Works off the chores of one kind that are due, some at a time. */
-export class Chores {
+/** Runs the tasks of one kind that are due, some at a time. */
+export class TaskRunner {
   readonly #registry: Registry;
-  readonly #kind: ChoreKind;
+  readonly #kind: TaskKind;
   readonly #shards: number[];
-  readonly #work: (chore: Chore) => Promise<void>;
+  readonly #work: (task: Task) => Promise<void>;
   #busy = 0;
   #claiming = false;
   #stopped = false;
 
   constructor(
     registry: Registry,
-    kind: ChoreKind,
+    kind: TaskKind,
     shards: number[],
-    work: (chore: Chore) => Promise<void>,
+    work: (task: Task) => Promise<void>,
   ) {
     this.#registry = registry;
     this.#kind = kind;
@@ -25,33 +25,33 @@ export class Chores {
     this.#work = work;
   }
 
-  /** Claims what is due, once half of the hands are free. A full claim leads to another look. */
-  look(): void {
+  /** Claims what is due, once at most half of the slots are busy. After a full claim it claims again. */
+  claimDue(): void {
     if (this.#stopped || this.#claiming || this.#busy > CONCURRENCY / 2) return;
     const room = CONCURRENCY - this.#busy;
     this.#claiming = true;
-    claimChores(this.#registry, this.#kind, this.#shards, room)
+    claimTasks(this.#registry, this.#kind, this.#shards, room)
       .finally(() => (this.#claiming = false))
-      .then((chores) => chores.forEach((chore) => this.#start(chore, chores.length === room)))
+      .then((tasks) => tasks.forEach((task) => this.#start(task, tasks.length === room)))
       .catch((error: unknown) => this.#report(error));
   }
 
-  /** A chore that is cut off comes due again. */
+  /** A task that is cut off comes due again. */
   stop(): void {
     this.#stopped = true;
   }
 
-  #start(chore: Chore, moreWait: boolean): void {
+  #start(task: Task, moreWait: boolean): void {
     this.#busy += 1;
-    this.#work(chore)
+    this.#work(task)
       .finally(() => {
         this.#busy -= 1;
-        if (moreWait) this.look();
+        if (moreWait) this.claimDue();
       })
       .catch((error: unknown) => this.#report(error));
   }
 
   #report(err: unknown): void {
-    if (!this.#stopped) this.#registry.reportError(`${this.#kind} chore`, err);
+    if (!this.#stopped) this.#registry.reportError(`${this.#kind} task`, err);
   }
 }

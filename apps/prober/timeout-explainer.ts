@@ -1,4 +1,4 @@
-import { type ClusterLink, type Failure, SLOW_READYZ } from '#kube';
+import { type ClusterClient, type Failure, SLOW_READYZ } from '#kube';
 import { admitTask } from './cluster-dials.ts';
 import type { DialLimiter } from './dial-limiter.ts';
 
@@ -10,7 +10,7 @@ const ASK_AGAIN_MS = 60_000;
  */
 export class TimeoutExplainer {
   readonly #limiter: DialLimiter;
-  #second: ClusterLink | undefined;
+  #second: ClusterClient | undefined;
   #askAt = 0;
   #versionAnswers = false;
 
@@ -19,8 +19,8 @@ export class TimeoutExplainer {
   }
 
   /** The failure to report for a /readyz that timed out, by what is known so far. */
-  explain(timeout: Failure, link: ClusterLink, timeoutMs: number): Failure {
-    if (this.#askAt <= performance.now()) void this.#ask(link, timeoutMs);
+  explain(timeout: Failure, client: ClusterClient, timeoutMs: number): Failure {
+    if (this.#askAt <= performance.now()) void this.#ask(client, timeoutMs);
     return this.#versionAnswers ? SLOW_READYZ : timeout;
   }
 
@@ -28,9 +28,9 @@ export class TimeoutExplainer {
     this.#second?.close();
   }
 
-  async #ask(link: ClusterLink, timeoutMs: number): Promise<void> {
+  async #ask(client: ClusterClient, timeoutMs: number): Promise<void> {
     this.#askAt = Infinity;
-    const second = link.another((...dial) => admitTask(this.#limiter, ...dial));
+    const second = client.another((...dial) => admitTask(this.#limiter, ...dial));
     this.#second = second;
     this.#versionAnswers = (await second.version(timeoutMs)).reason === 'Healthy';
     second.close();

@@ -8,7 +8,7 @@ import {
   type LogVerdict,
   rebuildReadModels,
   recordRestore,
-  type Revived,
+  type RestoredOrg,
   verifyOrgLog,
 } from '#registry/audit';
 import * as secrets from '#registry/secrets';
@@ -128,10 +128,10 @@ export function verify(settings: Settings, options: Output & { org?: string }): 
 
 export function restored(settings: Settings, options: Output): Promise<void> {
   return withRegistry(settings, async (registry) => {
-    const orgs: Revived[] = [];
+    const orgs: RestoredOrg[] = [];
     for (const org of await orgsOf(registry)) orgs.push(await recordRestore(registry, org));
     show(options, { orgs }, () => {
-      for (const { org, lastPosition, lastTime, earlier, ...revived } of orgs) {
+      for (const { org, lastPosition, lastTime, earlier, ...contents } of orgs) {
         print(`Org ${org}: the backup ends at position ${lastPosition}, ${lastTime}.`);
         for (const cutoff of earlier) {
           print(
@@ -139,7 +139,7 @@ export function restored(settings: Settings, options: Output): Promise<void> {
               `position ${cutoff.lastPosition}, ${cutoff.lastTime}.`,
           );
         }
-        for (const [kind, names] of Object.entries(revived))
+        for (const [kind, names] of Object.entries(contents))
           print(`  ${kind}: ${names.join(', ') || 'none'}`);
       }
       print(

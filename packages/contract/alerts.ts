@@ -227,7 +227,7 @@ export const silenceSchema = silenceStateSchema
   .meta({ id: 'Silence' });
 export type Silence = z.infer<typeof silenceSchema>;
 
-/** Rollcall's own sight is the condition Probing, which belongs to no cluster. */
+/** An alert that fires. When Rollcall itself cannot see, the condition is Probing, with no cluster. */
 export const alertSchema = z
   .object({
     cluster: z.string().nullable(),

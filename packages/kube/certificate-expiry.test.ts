@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { base64, createCa } from '../../test/support/certificates.ts';
 import { startProxy } from '../../test/support/proxy.ts';
 import { startSimulatedCluster } from '../../test/support/simulated-cluster.ts';
-import { ClusterLink, readServerInfo } from './index.ts';
+import { ClusterClient, readServerInfo } from './index.ts';
 
 const inDays = (days) => new Date(Math.floor(Date.now() / 1000 + days * 86_400) * 1000);
 const soon = inDays(3);
@@ -10,7 +10,7 @@ const hosts = ['127.0.0.1'];
 const LEAF = { owner: 'server', kind: 'leaf', subject: 'CN=api' };
 const pem = (authorities) => authorities.map(({ cert }) => cert).join('');
 
-/** What a link finds on a server whose certificate is from `issuer`, and is followed by `sent`. */
+/** What a client finds on a server whose certificate is from `issuer`, and is followed by `sent`. */
 async function earliest({ issuer, sent = [], trusted = [issuer], fault = undefined, ...fields }) {
   const { cert, key } = await issuer.issue({ commonName: 'api', hosts });
   const serverCertificate = { cert: cert + pem(sent), key };
@@ -18,12 +18,12 @@ async function earliest({ issuer, sent = [], trusted = [issuer], fault = undefin
   onTestFinished(cluster.stop);
   cluster.setFault(fault);
   const { server, token } = cluster;
-  const link = new ClusterLink(
+  const client = new ClusterClient(
     { server, token, caData: base64(pem(trusted)), ...fields },
     { allowedCidrs: ['127.0.0.0/8'], ownServices: [] },
   );
-  onTestFinished(() => link.close());
-  const info = await readServerInfo(link, 30_000);
+  onTestFinished(() => client.close());
+  const info = await readServerInfo(client, 30_000);
   return info.reason === 'Healthy' ? info.certificate : info;
 }
 

@@ -10,11 +10,11 @@ import { startHop } from '../../test/support/hop.ts';
 import { startProxy } from '../../test/support/proxy.ts';
 import { SIMULATED_VERSION, startSimulatedCluster } from '../../test/support/simulated-cluster.ts';
 import {
-  ClusterLink,
+  ClusterClient,
   connectionFromStatic,
   ReadinessProbe,
   requestToken,
-  Signer,
+  CredentialResolver,
   takeInventory,
 } from './index.ts';
 
@@ -27,29 +27,29 @@ afterEach(() => {
   return cleanUp();
 });
 
-function linkTo({ server, caData, token }, changes, policy = loopback) {
+function clientFor({ server, caData, token }, changes, policy = loopback) {
   const input = { server, caData, token, ...changes };
-  const link = new ClusterLink(
+  const client = new ClusterClient(
     { ...input, ...connectionFromStatic(input, { now: new Date() }) },
     policy,
   );
-  onTestFinished(() => link.close());
-  return link;
+  onTestFinished(() => client.close());
+  return client;
 }
 
 async function start(options) {
   const cluster = await startSimulatedCluster(options);
   onTestFinished(cluster.stop);
-  return { cluster, link: linkTo(cluster) };
+  return { cluster, client: clientFor(cluster) };
 }
 
 const takePaths = (cluster) => cluster.requests.splice(0).map(({ path }) => path);
 const probes = new WeakMap();
-function probe(link, timeoutMs = AMPLE) {
-  if (!probes.has(link)) probes.set(link, new ReadinessProbe(link));
-  return probes.get(link).run(timeoutMs);
+function probe(client, timeoutMs = AMPLE) {
+  if (!probes.has(client)) probes.set(client, new ReadinessProbe(client));
+  return probes.get(client).run(timeoutMs);
 }
-const reasonOf = async (link, timeoutMs) => (await probe(link, timeoutMs)).reason;
+const reasonOf = async (client, timeoutMs) => (await probe(client, timeoutMs)).reason;
 const certificateOf = ({ cert, key }) => ({ certData: base64(cert), keyData: base64(key) });
 const answerOn = (cluster, path, handle) =>
   cluster.setFault(
@@ -63,112 +63,112 @@ function advanceClock(ms) {
 
 describe('a kept connection', () => {
   test('asks /readyz first, and /version once for each connection, with the credential', async () => {
-    const { cluster, link } = await start();
-    expect(link.warm).toBe(false);
-    expect(await probe(link)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
-    expect(link.warm).toBe(true);
-    expect(await Promise.all([probe(link), probe(link)])).toEqual([HEALTHY, HEALTHY]);
+    const { cluster, client } = await start();
+    expect(client.warm).toBe(false);
+    expect(await probe(client)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
+    expect(client.warm).toBe(true);
+    expect(await Promise.all([probe(client), probe(client)])).toEqual([HEALTHY, HEALTHY]);
     expect(cluster.requests.at(-1).authorization).toBe(`Bearer ${cluster.token}`);
     expect(takePaths(cluster)).toEqual(['/readyz', '/version', '/readyz', '/readyz']);
     expect(cluster.connections).toBe(1);
   });
 
   test('fails exactly the rounds that fail, and asks /version again on a new connection', async () => {
-    const { cluster, link } = await start();
-    await probe(link);
+    const { cluster, client } = await start();
+    await probe(client);
     cluster.failNext(2);
     const failure = { reason: 'ControlPlaneUnhealthy', message: expect.stringContaining('etcd') };
-    expect([await probe(link), await probe(link)]).toEqual([failure, failure]);
-    link.reconnect();
-    expect(await probe(link)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
+    expect([await probe(client), await probe(client)]).toEqual([failure, failure]);
+    client.reconnect();
+    expect(await probe(client)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
     expect(cluster.connections).toBe(2);
     await expect.poll(() => cluster.openConnections).toBe(1);
   });
 
   test('is replaced after about an hour', async () => {
-    const { cluster, link } = await start();
-    await probe(link);
+    const { cluster, client } = await start();
+    await probe(client);
     advanceClock(76 * 60_000);
-    expect(link.warm).toBe(false);
-    expect(await reasonOf(link)).toBe('Healthy');
+    expect(client.warm).toBe(false);
+    expect(await reasonOf(client)).toBe('Healthy');
     expect(cluster.connections).toBe(2);
     await expect.poll(() => cluster.openConnections).toBe(1);
   });
 
   test('is tried once more after a reset, and only once', async () => {
-    const { cluster, link } = await start();
-    await probe(link);
+    const { cluster, client } = await start();
+    await probe(client);
     cluster.setFault((request) => {
       cluster.setFault(undefined);
       request.socket.destroy();
     });
-    expect(await reasonOf(link)).toBe('Healthy');
+    expect(await reasonOf(client)).toBe('Healthy');
     cluster.setFault('reset');
-    expect(await reasonOf(link)).toBe('ConnectionReset');
+    expect(await reasonOf(client)).toBe('ConnectionReset');
     expect(cluster.connections).toBe(3);
   });
 
   test('is not needed: a server may close after each answer', async () => {
-    const { cluster, link } = await start();
+    const { cluster, client } = await start();
     cluster.setFault((_, response) => response.setHeader('connection', 'close') && false);
-    expect([await reasonOf(link), await reasonOf(link)]).toEqual(['Healthy', 'Healthy']);
+    expect([await reasonOf(client), await reasonOf(client)]).toEqual(['Healthy', 'Healthy']);
   });
 
   test('follows a cluster that stops and comes back', async () => {
-    const { cluster, link } = await start();
-    await probe(link);
+    const { cluster, client } = await start();
+    await probe(client);
     await cluster.stop();
-    expect(await reasonOf(link)).toBe('ConnectionRefused');
+    expect(await reasonOf(client)).toBe('ConnectionRefused');
     await cluster.start();
-    expect(await reasonOf(link)).toBe('Healthy');
+    expect(await reasonOf(client)).toBe('Healthy');
   });
 
   test.each([403, 404])(
     'lets /version decide while /readyz is %i, then asks again',
     async (code) => {
-      const { cluster, link } = await start();
+      const { cluster, client } = await start();
       answerOn(cluster, '/readyz', (response) => response.writeHead(code).end());
-      for (let round = 0; round < 3; round++) expect(await reasonOf(link)).toBe('Healthy');
+      for (let round = 0; round < 3; round++) expect(await reasonOf(client)).toBe('Healthy');
       expect(takePaths(cluster)).toEqual(['/readyz', '/version', '/version', '/version']);
       cluster.setFault('readyz-failing');
       advanceClock(6 * 60_000);
-      expect(await reasonOf(link)).toBe('ControlPlaneUnhealthy');
+      expect(await reasonOf(client)).toBe('ControlPlaneUnhealthy');
     },
   );
 
   test('asks a hidden /readyz again on a new connection', async () => {
-    const { cluster, link } = await start();
+    const { cluster, client } = await start();
     answerOn(cluster, '/readyz', (response) => response.writeHead(404).end());
-    expect(await reasonOf(link)).toBe('Healthy');
+    expect(await reasonOf(client)).toBe('Healthy');
     cluster.setFault('readyz-failing');
     await cluster.stop().then(cluster.start);
-    await expect.poll(() => link.warm).toBe(false);
-    expect(await reasonOf(link)).toBe('ControlPlaneUnhealthy');
+    await expect.poll(() => client.warm).toBe(false);
+    expect(await reasonOf(client)).toBe('ControlPlaneUnhealthy');
   });
 
   test('gets a new token if its own expires while the dial waits', async () => {
     const { cluster } = await start();
     const folder = await temporaryFolder();
-    const signer = new Signer([], folder);
+    const credentialResolver = new CredentialResolver([], folder);
     const stored = { server: cluster.server, caData: cluster.caData, inCluster: true };
     await writeFile(join(folder, 'token'), 'expired');
     async function admitDial() {
       await writeFile(join(folder, 'token'), cluster.token);
-      if (cluster.connections === 0) signer.forget(stored);
+      if (cluster.connections === 0) credentialResolver.forget(stored);
       return { extraTimeMs: () => 0, release() {} };
     }
-    const link = new ClusterLink(stored, loopback, { signer, admitDial });
-    onTestFinished(() => link.close());
-    expect(await reasonOf(link)).toBe('Healthy');
+    const client = new ClusterClient(stored, loopback, { credentialResolver, admitDial });
+    onTestFinished(() => client.close());
+    expect(await reasonOf(client)).toBe('Healthy');
   });
 
   test('ends for good on close, without blaming the cluster', async () => {
-    const { cluster, link } = await start();
+    const { cluster, client } = await start();
     cluster.setFault('hang');
-    const inFlight = reasonOf(link);
+    const inFlight = reasonOf(client);
     await expect.poll(() => cluster.requests.length).toBe(1);
-    link.close();
-    expect([await inFlight, await reasonOf(link)]).toEqual(['LocalFault', 'LocalFault']);
+    client.close();
+    expect([await inFlight, await reasonOf(client)]).toEqual(['LocalFault', 'LocalFault']);
     await expect.poll(() => cluster.openConnections).toBe(0);
   });
 });
@@ -185,17 +185,17 @@ describe('failures', () => {
     ['forbidden', 'Forbidden'],
     ['readyz-failing', 'ControlPlaneUnhealthy'],
   ])('%s is %s on a kept connection and after it, and leaves none open', async (fault, reason) => {
-    const { cluster, link } = await start();
-    await probe(link);
+    const { cluster, client } = await start();
+    await probe(client);
     cluster.setFault(fault);
     for (let round = 0; round < 2; round++) {
-      const outcome = await probe(link, reason === 'Timeout' ? 200 : AMPLE);
+      const outcome = await probe(client, reason === 'Timeout' ? 200 : AMPLE);
       expect(outcome).toEqual({ reason, message: expect.stringMatching(/^[ -~]{10,500}$/) });
       expect(outcome.message).not.toContain(cluster.token.slice(-12));
     }
     expect(takePaths(cluster)).not.toContain('/redirected');
     cluster.setFault(undefined);
-    expect(await reasonOf(link)).toBe('Healthy');
+    expect(await reasonOf(client)).toBe('Healthy');
     await expect.poll(() => cluster.openConnections).toBe(1);
   });
 
@@ -204,9 +204,9 @@ describe('failures', () => {
     ['fails', (response) => response.writeHead(500).end()],
     ['hangs', () => {}],
   ])('a /version that %s beside a good /readyz is none, and is left alone', async (_, answer) => {
-    const { cluster, link } = await start();
+    const { cluster, client } = await start();
     answerOn(cluster, '/version', answer);
-    expect([await probe(link, 1000), await probe(link, 1000)]).toEqual([HEALTHY, HEALTHY]);
+    expect([await probe(client, 1000), await probe(client, 1000)]).toEqual([HEALTHY, HEALTHY]);
     expect(takePaths(cluster)).toEqual(['/readyz', '/version', '/readyz']);
   });
 
@@ -214,9 +214,9 @@ describe('failures', () => {
     ['30', 30_000],
     ['soon', undefined],
   ])('429 from /readyz is Throttled, and Retry-After: %s is passed on', async (header, wait) => {
-    const { cluster, link } = await start();
+    const { cluster, client } = await start();
     answerOn(cluster, '/', (response) => response.writeHead(429, { 'retry-after': header }).end());
-    expect(await probe(link)).toEqual({
+    expect(await probe(client)).toEqual({
       reason: 'Throttled',
       message: '/readyz answered 429 Too Many Requests',
       retryAfterMs: wait,
@@ -224,43 +224,45 @@ describe('failures', () => {
   });
 
   test('a draining replica is left for a new connection, which decides', async () => {
-    const { cluster, link } = await start();
+    const { cluster, client } = await start();
     const drain = (response) => response.writeHead(500).end('[-]shutdown failed: reason withheld');
-    await probe(link);
+    await probe(client);
     answerOn(cluster, '/readyz', (response) => cluster.connections === 1 && drain(response));
-    expect(await reasonOf(link)).toBe('Healthy');
+    expect(await reasonOf(client)).toBe('Healthy');
     answerOn(cluster, '/readyz', drain);
-    expect(await reasonOf(link)).toBe('ControlPlaneUnhealthy');
+    expect(await reasonOf(client)).toBe('ControlPlaneUnhealthy');
     expect(cluster.connections).toBe(3);
   });
 
   test('the timeout bounds DNS, the dial and each request, and not their sum', async () => {
     const { cluster } = await start();
     const hop = await startHop({ roundTripMs: 1100 });
-    const link = linkTo(cluster, { server: `https://localhost:${await hop.route(cluster.port)}` });
+    const client = clientFor(cluster, {
+      server: `https://localhost:${await hop.route(cluster.port)}`,
+    });
     const found = [{ address: '127.0.0.1' }];
     vi.spyOn(dns.promises, 'lookup').mockImplementation(() => sleep(1100, found));
-    expect(await probe(link, 2000)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
+    expect(await probe(client, 2000)).toEqual({ ...HEALTHY, version: SIMULATED_VERSION });
   });
 
   test('an answer that is not HTTP is unexpected', async () => {
-    const { cluster, link } = await start();
+    const { cluster, client } = await start();
     cluster.setFault((request) => request.socket.write('SSH-2.0\r\n'));
-    expect(await reasonOf(link)).toBe('UnexpectedResponse');
+    expect(await reasonOf(client)).toBe('UnexpectedResponse');
   });
 
   test('a revoked token is Unauthorized on a kept connection', async () => {
-    const { cluster, link } = await start();
-    await probe(link);
+    const { cluster, client } = await start();
+    await probe(client);
     cluster.setToken('another');
-    expect(await reasonOf(link)).toBe('Unauthorized');
-    expect((await link.authenticate(AMPLE)).reason).toBe('Unauthorized');
+    expect(await reasonOf(client)).toBe('Unauthorized');
+    expect((await client.authenticate(AMPLE)).reason).toBe('Unauthorized');
   });
 
   test('an address outside the policy is not dialled', async () => {
     const { cluster } = await start();
-    const link = linkTo(cluster, {}, { allowedCidrs: [], ownServices: [] });
-    expect(await reasonOf(link)).toBe('AddressNotAllowed');
+    const client = clientFor(cluster, {}, { allowedCidrs: [], ownServices: [] });
+    expect(await reasonOf(client)).toBe('AddressNotAllowed');
     expect(cluster.connections).toBe(0);
   });
 
@@ -269,27 +271,27 @@ describe('failures', () => {
     ['EAI_AGAIN', 'LocalFault'],
   ])('%s from DNS is %s', async (code, reason) => {
     vi.spyOn(dns.promises, 'lookup').mockRejectedValue(Object.assign(new Error(code), { code }));
-    expect(await reasonOf(linkTo({ server: 'https://api.test', token: 'token' }))).toBe(reason);
+    expect(await reasonOf(clientFor({ server: 'https://api.test', token: 'token' }))).toBe(reason);
   });
 
   test('DNS that outlasts the deadline is a local fault', async () => {
     vi.spyOn(dns.promises, 'lookup').mockReturnValue(new Promise(() => {}));
-    const link = linkTo({ server: 'https://slow.test', token: 'token' });
-    expect(await reasonOf(link, 20)).toBe('LocalFault');
+    const client = clientFor({ server: 'https://slow.test', token: 'token' });
+    expect(await reasonOf(client, 20)).toBe('LocalFault');
   });
 
   test('running out of file descriptors is a local fault', async () => {
-    const { link } = await start();
+    const { client } = await start();
     const error = Object.assign(new Error('connect EMFILE'), { code: 'EMFILE' });
     vi.spyOn(net, 'connect').mockImplementation(() => new net.Socket().destroy(error));
-    expect(await reasonOf(link)).toBe('LocalFault');
+    expect(await reasonOf(client)).toBe('LocalFault');
   });
 
   test('a deadline that passes while the process stands still is a local fault', async () => {
-    const { cluster, link } = await start();
-    await probe(link);
+    const { cluster, client } = await start();
+    await probe(client);
     cluster.setFault(() => advanceClock(10_000));
-    expect(await reasonOf(link, 1000)).toBe('LocalFault');
+    expect(await reasonOf(client, 1000)).toBe('LocalFault');
   });
 });
 
@@ -297,9 +299,9 @@ describe('reaches a cluster', () => {
   test('under a path', async () => {
     const { cluster } = await start();
     cluster.setFault((_, response) => response.writeHead(404).end());
-    const link = linkTo(cluster, { server: `${cluster.server}/k8s/clusters/c-1/` });
-    await link.version(AMPLE);
-    await takeInventory(link, AMPLE);
+    const client = clientFor(cluster, { server: `${cluster.server}/k8s/clusters/c-1/` });
+    await client.version(AMPLE);
+    await takeInventory(client, AMPLE);
     expect(takePaths(cluster).slice(0, 2)).toEqual([
       '/k8s/clusters/c-1/version',
       '/k8s/clusters/c-1/api/v1/namespaces/kube-system',
@@ -307,40 +309,40 @@ describe('reaches a cluster', () => {
   });
 
   test('at an IPv6 address', async () => {
-    expect(await reasonOf((await start({ host: '::1' })).link)).toBe('Healthy');
+    expect(await reasonOf((await start({ host: '::1' })).client)).toBe('Healthy');
   });
 
   test('through a proxy and under another name', async () => {
     const ca = await createCa();
     const serverCertificate = await ca.issue({ commonName: 'a', hosts: ['kube.test'] });
-    const { cluster, link: direct } = await start({ ca, serverCertificate });
+    const { cluster, client: direct } = await start({ ca, serverCertificate });
     const proxy = await startProxy();
     onTestFinished(proxy.stop);
-    const link = linkTo(cluster, { proxyUrl: proxy.url, tlsServerName: 'kube.test' });
-    expect([await reasonOf(direct), await reasonOf(link)]).toEqual(['TLSError', 'Healthy']);
+    const client = clientFor(cluster, { proxyUrl: proxy.url, tlsServerName: 'kube.test' });
+    expect([await reasonOf(direct), await reasonOf(client)]).toEqual(['TLSError', 'Healthy']);
     expect(proxy.targets).toHaveLength(1);
   });
 
   test('with only an intermediate as CA, alone or among others', async () => {
-    const { cluster, link } = await start({ ca: await (await createCa()).intermediate() });
+    const { cluster, client } = await start({ ca: await (await createCa()).intermediate() });
     const other = (await createCa()).cert;
-    expect(await reasonOf(link)).toBe('Healthy');
+    expect(await reasonOf(client)).toBe('Healthy');
     const bundle = base64(other + cluster.ca.cert);
-    expect(await reasonOf(linkTo(cluster, { caData: bundle }))).toBe('Healthy');
-    expect(await reasonOf(linkTo(cluster, { caData: base64(other) }))).toBe('TLSError');
+    expect(await reasonOf(clientFor(cluster, { caData: bundle }))).toBe('Healthy');
+    expect(await reasonOf(clientFor(cluster, { caData: base64(other) }))).toBe('TLSError');
   });
 
   test('with a certificate chain, and a token beside it', async () => {
     const { cluster } = await start();
     const issuer = await cluster.ca.intermediate();
     const { cert, key } = await issuer.issue({ commonName: 'admin' });
-    const link = linkTo(cluster, {
+    const client = clientFor(cluster, {
       ...certificateOf({ cert: cert + issuer.cert, key }),
       token: 'aks',
     });
-    expect(await link.authenticate(AMPLE)).toEqual(HEALTHY);
+    expect(await client.authenticate(AMPLE)).toEqual(HEALTHY);
     expect(cluster.requests[0].authorization).toBe('Bearer aks');
-    const lone = linkTo(cluster, { ...certificateOf({ cert, key }), token: undefined });
+    const lone = clientFor(cluster, { ...certificateOf({ cert, key }), token: undefined });
     expect((await lone.authenticate(AMPLE)).reason).toBe('Unauthorized');
   });
 });
@@ -348,8 +350,8 @@ describe('reaches a cluster', () => {
 describe('inventory', () => {
   test('counts nodes and GPUs across pages', async () => {
     const nodes = [...Array(600).fill({ nvidiaGpu: 2 }), { ready: false, amdGpu: '1k' }];
-    const { cluster, link } = await start({ nodes, ingressClasses: ['traefik', 'alb'] });
-    expect((await takeInventory(link, AMPLE)).inventory).toEqual({
+    const { cluster, client } = await start({ nodes, ingressClasses: ['traefik', 'alb'] });
+    expect((await takeInventory(client, AMPLE)).inventory).toEqual({
       identity: cluster.identity,
       nodes: 601,
       notReadyNodes: 1,
@@ -361,10 +363,10 @@ describe('inventory', () => {
   });
 
   test('is all null for a credential with no RBAC, which still authenticates', async () => {
-    const { cluster, link } = await start();
+    const { cluster, client } = await start();
     cluster.setFault('no-rbac');
-    expect(await link.authenticate(AMPLE)).toEqual(HEALTHY);
-    expect(Object.values((await takeInventory(link, AMPLE)).inventory)).toEqual(
+    expect(await client.authenticate(AMPLE)).toEqual(HEALTHY);
+    expect(Object.values((await takeInventory(client, AMPLE)).inventory)).toEqual(
       Array(6).fill(null),
     );
   });
@@ -376,28 +378,28 @@ describe('inventory', () => {
     '{"items":[{"status":{"conditions":7}}]}',
     '{"items":[],"metadata":{"continue":"again"}}',
   ])('fails on the node list %s', async (body) => {
-    const { cluster, link } = await start();
+    const { cluster, client } = await start();
     answerOn(cluster, '/api/v1/nodes', (response) => response.end(body));
-    expect((await takeInventory(link, AMPLE)).reason).toBe('UnexpectedResponse');
+    expect((await takeInventory(client, AMPLE)).reason).toBe('UnexpectedResponse');
   });
 });
 
 test('no field that the cluster fills can carry the token back', async () => {
   const token = 'plantedsecret0123456789';
   const echo = `a\0${token}\ud800`;
-  const { cluster, link } = await start({
+  const { cluster, client } = await start({
     token,
     version: echo,
     identity: echo,
     ingressClasses: [echo],
   });
-  expect((await link.version(AMPLE)).version).toBe('a[redacted]');
-  expect((await takeInventory(link, AMPLE)).inventory).toMatchObject({
+  expect((await client.version(AMPLE)).version).toBe('a[redacted]');
+  expect((await takeInventory(client, AMPLE)).inventory).toMatchObject({
     identity: 'a[redacted]',
     ingressClasses: ['a[redacted]'],
   });
   answerOn(cluster, '/readyz', (response) => response.writeHead(500).end(`[-]${token} failed`));
-  expect((await probe(link)).message).toBe('/readyz answered 500; failing: [redacted]');
+  expect((await probe(client)).message).toBe('/readyz answered 500; failing: [redacted]');
 });
 
 describe('a token request', () => {
@@ -417,14 +419,17 @@ describe('a token request', () => {
   ])(
     'for %s seconds keeps audiences and binding, and asks for %i',
     async (seconds, expirationSeconds) => {
-      const { cluster, link } = await start({ token });
+      const { cluster, client } = await start({ token });
       let asked;
       const path = '/api/v1/namespaces/ops/serviceaccounts/rollcall/token';
       answerOn(cluster, path, async (response, request) => {
         asked = JSON.parse(Buffer.concat(await request.toArray()).toString());
         response.writeHead(201).end('{"status":{"token":"fresh"}}');
       });
-      expect(await requestToken(link, { seconds }, AMPLE)).toEqual({ ...HEALTHY, token: 'fresh' });
+      expect(await requestToken(client, { seconds }, AMPLE)).toEqual({
+        ...HEALTHY,
+        token: 'fresh',
+      });
       expect(asked.spec).toEqual({
         audiences: ['api'],
         boundObjectRef: { apiVersion: 'v1', kind: 'Secret', ...secret },
@@ -434,10 +439,10 @@ describe('a token request', () => {
   );
 
   test('fails without the right, or without a service account', async () => {
-    const { cluster, link } = await start({ token });
+    const { cluster, client } = await start({ token });
     cluster.setFault('no-rbac');
-    expect((await requestToken(link, {}, AMPLE)).reason).toBe('Forbidden');
-    const opaque = await requestToken(linkTo(cluster, { token: 'opaque' }), {}, AMPLE);
+    expect((await requestToken(client, {}, AMPLE)).reason).toBe('Forbidden');
+    const opaque = await requestToken(clientFor(cluster, { token: 'opaque' }), {}, AMPLE);
     expect(opaque.message).toMatch(/service account/);
   });
 });
@@ -445,18 +450,20 @@ describe('a token request', () => {
 test('a link counts the connections that the path cuts, and not those that it replaces itself', async () => {
   const { cluster } = await start();
   const hop = await startHop();
-  const link = linkTo(cluster, { server: `https://127.0.0.1:${await hop.route(cluster.port)}` });
+  const client = clientFor(cluster, {
+    server: `https://127.0.0.1:${await hop.route(cluster.port)}`,
+  });
   const cutsAfter = async (step) => {
     await step();
-    expect((await link.version(AMPLE)).reason).toBe('Healthy');
-    return link.cuts;
+    expect((await client.version(AMPLE)).reason).toBe('Healthy');
+    return client.cuts;
   };
   const closeAndWait = () => {
     hop.dropConnections();
-    return expect.poll(() => link.warm).toBe(false);
+    return expect.poll(() => client.warm).toBe(false);
   };
   expect(await cutsAfter(() => {})).toBe(0);
-  expect(await cutsAfter(() => link.reconnect())).toBe(0);
+  expect(await cutsAfter(() => client.reconnect())).toBe(0);
   expect(await cutsAfter(closeAndWait)).toBe(1);
   expect(await cutsAfter(hop.forgetConnections)).toBe(2);
 });

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { type AddressPolicy, openSocket, type RouteOptions } from '#outbound';
-import { Channel, type ClusterRequest, type Reply } from './http-session.ts';
+import { HttpSession, type ClusterRequest, type Reply } from './http-session.ts';
 import { cleanText } from './clean-text.ts';
 import { type Connection, connectorOptionsOf } from './connection.ts';
 import { Deadline } from './deadline.ts';
@@ -14,13 +14,16 @@ import {
   type Outcome,
 } from './outcome.ts';
 import { parseJson } from './parse-json.ts';
-import type { Signer } from './credential-resolver.ts';
+import type { CredentialResolver } from './credential-resolver.ts';
 
 export const VERSION = { path: '/version', maxBytes: 65_536 };
 const API = { path: '/api', maxBytes: 65_536 };
 
 const MAX_VERSION_LENGTH = 64;
-const CLOSED: Failure = { reason: 'LocalFault', message: 'The link to the cluster was closed' };
+const CLOSED: Failure = {
+  reason: 'LocalFault',
+  message: 'The connection to the cluster was closed',
+};
 
 const versionSchema = z.object({ gitVersion: z.string().min(1) });
 const apiSchema = z.object({ versions: z.array(z.string()) });
@@ -33,8 +36,8 @@ export interface DialPermit {
   release(reason: Outcome['reason']): void;
 }
 
-export interface LinkOptions {
-  signer?: Signer;
+export interface ClientOptions {
+  credentialResolver?: CredentialResolver;
   /** Awaited before each dial, with the host and port of the first hop: the proxy, or the server. */
   admitDial?: (destination: string, timeoutMs: number) => Promise<DialPermit>;
   /** Asked each time that a new connection's first request times out: how much longer it may wait. */
@@ -53,7 +56,7 @@ export function versionIn(reply: Reply, connection: Connection): Outcome<{ versi
  * step of a call (DNS, connecting, the request) and not their sum. No call rejects: a failure is
  * an outcome.
  */
-export class ClusterLink {
+export class ClusterClient {
   /** With the secret that was last sent. */
   connection: Connection;
   /** How many connections it has opened. */
@@ -62,18 +65,20 @@ export class ClusterLink {
   cuts = 0;
   readonly #policy: AddressPolicy;
   readonly #stored: Connection;
-  readonly #signer: Signer | undefined;
-  readonly #admitDial: LinkOptions['admitDial'];
-  readonly #extraAnswerTimeMs: LinkOptions['extraAnswerTimeMs'];
+  readonly #credentialResolver: CredentialResolver | undefined;
+  readonly #admitDial: ClientOptions['admitDial'];
+  readonly #extraAnswerTimeMs: ClientOptions['extraAnswerTimeMs'];
   #route: RouteOptions | undefined;
-  #channel: Channel | undefined;
+  #session: HttpSession | undefined;
   #dialling: AbortController | undefined;
   #turn: Promise<unknown> = Promise.resolve();
   #closed = false;
 
-  constructor(connection: Connection, policy: AddressPolicy, options: LinkOptions = {}) {
+  constructor(connection: Connection, policy: AddressPolicy, options: ClientOptions = {}) {
     this.connection = this.#stored = connection;
-    this.#signer = options.signer?.isNeededFor(connection) ? options.signer : undefined;
+    this.#credentialResolver = options.credentialResolver?.isNeededFor(connection)
+      ? options.credentialResolver
+      : undefined;
     this.#admitDial = options.admitDial;
     this.#extraAnswerTimeMs = options.extraAnswerTimeMs;
     this.#policy = policy;
@@ -81,14 +86,16 @@ export class ClusterLink {
 
   /** Whether the next call needs no handshake. */
   get warm(): boolean {
-    return this.#channel?.warm ?? false;
+    return this.#session?.warm ?? false;
   }
 
   /** Any request. Healthy means that a whole reply came, whatever its status; it is untrusted. */
   request(request: ClusterRequest, timeoutMs: number): Promise<Outcome<{ reply: Reply }>> {
     const run = () => this.#send(request, timeoutMs);
-    const signer = this.#signer;
-    const outcome = this.#turn.then(signer ? () => this.#signed(signer, run) : run);
+    const credentialResolver = this.#credentialResolver;
+    const outcome = this.#turn.then(
+      credentialResolver ? () => this.#resolved(credentialResolver, run) : run,
+    );
     this.#turn = outcome.then(forget);
     return outcome;
   }
@@ -117,12 +124,15 @@ export class ClusterLink {
 
   /** Makes the next call run the credential's plugin again, if it has one. */
   forgetSecret(): void {
-    this.#signer?.forget(this.#stored);
+    this.#credentialResolver?.forget(this.#stored);
   }
 
-  /** Another link to the same cluster, for a request that must not wait for this one's turn. */
-  another(admitDial: LinkOptions['admitDial']): ClusterLink {
-    return new ClusterLink(this.#stored, this.#policy, { signer: this.#signer, admitDial });
+  /** Another client to the same cluster, for a request that must not wait for this one's turn. */
+  another(admitDial: ClientOptions['admitDial']): ClusterClient {
+    return new ClusterClient(this.#stored, this.#policy, {
+      credentialResolver: this.#credentialResolver,
+      admitDial,
+    });
   }
 
   /** Ends the connection for good. Calls in flight, and later ones, give `LocalFault`. */
@@ -133,32 +143,32 @@ export class ClusterLink {
   }
 
   /** The time that a plugin takes is not the cluster's, so it comes before any deadline. */
-  async #signed(
-    signer: Signer,
+  async #resolved(
+    credentialResolver: CredentialResolver,
     run: () => Promise<Outcome<{ reply: Reply }>>,
     repeated = false,
   ): Promise<Outcome<{ reply: Reply }>> {
-    const signed = await signer.sign(this.#stored);
-    if (signed.reason !== 'Healthy') return signed;
-    if (!isDeepStrictEqual(signed.connection, this.connection)) {
+    const resolved = await credentialResolver.resolve(this.#stored);
+    if (resolved.reason !== 'Healthy') return resolved;
+    if (!isDeepStrictEqual(resolved.connection, this.connection)) {
       this.#drop(CLOSED);
       this.#route = undefined;
     }
-    this.connection = signed.connection;
+    this.connection = resolved.connection;
     const outcome = await run();
     if (outcome.reason !== 'Healthy' || outcome.reply.status !== 401) return outcome;
     // The secret may have expired while the dial waited for its turn.
-    if (!repeated && !signer.isCurrent(this.#stored, signed))
-      return this.#signed(signer, run, true);
+    if (!repeated && !credentialResolver.isCurrent(this.#stored, resolved))
+      return this.#resolved(credentialResolver, run, true);
     this.forgetSecret();
     return outcome;
   }
 
   async #send(request: ClusterRequest, timeoutMs: number): Promise<Outcome<{ reply: Reply }>> {
-    if (this.#channel?.closed) this.cuts += 1;
-    const kept = this.warm ? this.#channel : undefined;
-    const channel = kept ?? (await this.#connect(timeoutMs));
-    if (!(channel instanceof Channel)) return channel;
+    if (this.#session?.closed) this.cuts += 1;
+    const kept = this.warm ? this.#session : undefined;
+    const session = kept ?? (await this.#connect(timeoutMs));
+    if (!(session instanceof HttpSession)) return session;
 
     const deadline = new Deadline(timeoutMs, 'complete answer', (failure) => {
       const extraMs = !kept && failure.reason === 'Timeout' ? this.#extraAnswerTimeMs?.() : 0;
@@ -167,7 +177,7 @@ export class ClusterLink {
     });
     let failure: Failure;
     try {
-      return { reason: 'Healthy', message: '', reply: await channel.send(request) };
+      return { reason: 'Healthy', message: '', reply: await session.send(request) };
     } catch (error) {
       failure = failureOfError(error, this.connection);
     } finally {
@@ -180,17 +190,17 @@ export class ClusterLink {
     return this.#send(request, timeoutMs);
   }
 
-  async #connect(timeoutMs: number): Promise<Channel | Failure> {
+  async #connect(timeoutMs: number): Promise<HttpSession | Failure> {
     this.#drop(CLOSED);
     if (this.#closed) return CLOSED;
     const { server, proxyUrl } = this.connection;
     const permit = await this.#admitDial?.(new URL(proxyUrl ?? server).host, timeoutMs);
     const dialled = this.#closed ? CLOSED : await this.#dial(timeoutMs, permit);
-    permit?.release(dialled instanceof Channel ? 'Healthy' : dialled.reason);
+    permit?.release(dialled instanceof HttpSession ? 'Healthy' : dialled.reason);
     return dialled;
   }
 
-  async #dial(timeoutMs: number, permit: DialPermit | undefined): Promise<Channel | Failure> {
+  async #dial(timeoutMs: number, permit: DialPermit | undefined): Promise<HttpSession | Failure> {
     const { connection } = this;
     const dialling = (this.#dialling = new AbortController());
     const deadline = new Deadline(timeoutMs, 'connection', (failure) => {
@@ -209,7 +219,7 @@ export class ClusterLink {
         return CLOSED;
       }
       this.connections += 1;
-      return (this.#channel = new Channel(socket, connection));
+      return (this.#session = new HttpSession(socket, connection));
     } catch (error) {
       return failureOfError(error, connection);
     } finally {
@@ -219,8 +229,8 @@ export class ClusterLink {
   }
 
   #drop(failure: Failure): void {
-    this.#channel?.destroy(new FailureError(failure));
-    this.#channel = undefined;
+    this.#session?.destroy(new FailureError(failure));
+    this.#session = undefined;
   }
 }
 

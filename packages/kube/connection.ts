@@ -22,7 +22,7 @@ export const connectionSchema = z.object({
   token: tokenSchema.optional(),
   certData: z.string().optional(),
   keyData: z.string().optional(),
-  /** With either of these no secret is stored: the Signer fetches one at each use. */
+  /** With either of these no secret is stored: the CredentialResolver fetches one at each use. */
   provider: z
     .object({
       name: z.string(),

@@ -12,15 +12,15 @@ const MARGIN_MS = 10_000;
 /** A failure, too, is kept this long, so that many requests start one plugin. */
 const LEAST_KEPT_MS = 1000;
 
-export type Signed = Outcome<{ connection: Connection }>;
+export type Resolved = Outcome<{ connection: Connection }>;
 
 /** Fetches the secrets that are not stored, and keeps each until it expires or is refused. */
-export class Signer {
+export class CredentialResolver {
   readonly providers: Provider[];
   readonly #accountFolder: string;
   /** One for each provider, so that a plugin that hangs delays no other. */
   readonly #turns: Map<Provider, Semaphore>;
-  readonly #cache = new LRUCache<string, Signed, Connection>({
+  readonly #cache = new LRUCache<string, Resolved, Connection>({
     max: 50_000,
     ignoreFetchAbort: true,
     fetchMethod: async (_key, _stale, { context: stored, options }) => {
@@ -51,14 +51,14 @@ export class Signer {
   }
 
   /** The connection with a secret in it. A stored secret passes as it is. */
-  async sign(stored: Connection): Promise<Signed> {
+  async resolve(stored: Connection): Promise<Resolved> {
     if (!this.isNeededFor(stored)) return { ...HEALTHY, connection: stored };
     return this.#cache.forceFetch(JSON.stringify(stored), { context: stored });
   }
 
-  /** Whether `sign` would still give this result. */
-  isCurrent(stored: Connection, signed: Signed): boolean {
-    return this.#cache.peek(JSON.stringify(stored)) === signed;
+  /** Whether `resolve` would still give this result. */
+  isCurrent(stored: Connection, resolved: Resolved): boolean {
+    return this.#cache.peek(JSON.stringify(stored)) === resolved;
   }
 
   /** Makes the next call fetch anew: after a cluster answers 401, or to confirm a failure. */

@@ -77,8 +77,8 @@ const CLOSED_BY_SERVER = new FailureError({
   message: 'The server closed the connection',
 });
 
-/** HTTP on one open socket to a cluster. It never dials: when the socket ends, so does the channel. */
-export class Channel {
+/** HTTP on one open socket to a cluster. It never dials: when the socket ends, so does the session. */
+export class HttpSession {
   readonly #socket: Socket;
   readonly #client: Client;
   readonly #basePath: string;
@@ -92,7 +92,7 @@ export class Channel {
     this.#headers = ['user-agent', 'rollcall', 'accept', 'application/json, */*'];
     if (connection.token) this.#headers.push('authorization', `Bearer ${connection.token}`);
     this.#client = new Client(new URL(connection.server).origin, {
-      // API servers send no keep-alive hint, and the link has a deadline for each request.
+      // API servers send no keep-alive hint, and the client has a deadline for each request.
       keepAliveTimeout: 2 * HOUR_MS,
       headersTimeout: 0,
       bodyTimeout: 0,

@@ -1,5 +1,5 @@
 export type { CertificateExpiry } from './certificate-expiry.ts';
-export { ClusterLink, type DialPermit, type LinkOptions } from './cluster-client.ts';
+export { ClusterClient, type DialPermit, type ClientOptions } from './cluster-client.ts';
 export { cleanText, printable } from './clean-text.ts';
 export { type ClusterPool, ClusterPools, MAX_HEADER_BYTES } from './cluster-pools.ts';
 export { basePathOf, connectionSchema, type Connection } from './connection.ts';
@@ -24,4 +24,4 @@ export { otherReadings, parseRequestPath, type RequestPath } from './request-pat
 export { requestToken } from './request-token.ts';
 export { SecretMask } from './secret-mask.ts';
 export { readServerInfo } from './server-info.ts';
-export { Signer } from './credential-resolver.ts';
+export { CredentialResolver } from './credential-resolver.ts';

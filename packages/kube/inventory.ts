@@ -1,6 +1,6 @@
 import type { CoreV1Api, NetworkingV1Api, V1ListMeta } from '@kubernetes/client-node';
 import { cleanText } from './clean-text.ts';
-import type { ClusterLink } from './cluster-client.ts';
+import type { ClusterClient } from './cluster-client.ts';
 import type { Connection } from './connection.ts';
 import { FailureError, failureOfError, HEALTHY, type Outcome } from './outcome.ts';
 import { NotVisible, typedClients } from './typed-clients.ts';
@@ -99,13 +99,13 @@ async function allNamespaces(core: CoreV1Api, connection: Connection): Promise<s
 
 /** The cluster's namespaces, or those of `only` that it has. A `trusted` one need not be readable. */
 export async function listNamespaces(
-  link: ClusterLink,
+  client: ClusterClient,
   timeoutMs: number,
   only?: { names: string[]; trusted: boolean },
 ): Promise<Outcome<{ namespaces: string[] }>> {
   try {
-    const { core } = await typedClients(link, timeoutMs);
-    const namespaces = only ? [] : await allNamespaces(core, link.connection);
+    const { core } = await typedClients(client, timeoutMs);
+    const namespaces = only ? [] : await allNamespaces(core, client.connection);
     for (const name of only?.names ?? []) {
       const found = await core.readNamespace({ name }).catch((error: unknown) => {
         if (error instanceof NotVisible && (error.missing || only?.trusted)) return !error.missing;
@@ -115,19 +115,19 @@ export async function listNamespaces(
     }
     return { ...HEALTHY, namespaces: namespaces.sort() };
   } catch (error) {
-    if (!(error instanceof NotVisible)) return failureOfError(error, link.connection);
+    if (!(error instanceof NotVisible)) return failureOfError(error, client.connection);
     return { reason: 'Forbidden', message: 'The credential may not read namespaces' };
   }
 }
 
-/** `timeoutMs` is for each request. A large cluster takes many, so give this a link of its own. */
+/** `timeoutMs` is for each request. A large cluster takes many, so give this a client of its own. */
 export async function takeInventory(
-  link: ClusterLink,
+  client: ClusterClient,
   timeoutMs: number,
 ): Promise<Outcome<{ inventory: Inventory }>> {
-  const { connection } = link;
+  const { connection } = client;
   try {
-    const { core, networking } = await typedClients(link, timeoutMs);
+    const { core, networking } = await typedClients(client, timeoutMs);
     const identity = await readIdentity(core, connection).catch(nullIfNotVisible);
     const nodes = await countNodes(core).catch(nullIfNotVisible);
     const ingressClasses = await listIngressClasses(networking, connection).catch(nullIfNotVisible);

@@ -17,7 +17,7 @@ export type FailureReason =
   | 'CredentialUnavailable'
   | 'Throttled';
 
-/** `LocalFault` is trouble on this side, which says nothing about the cluster. */
+/** `LocalFault` is a fault on Rollcall's side, which says nothing about the cluster. */
 export interface Failure {
   reason: FailureReason | 'LocalFault';
   message: string;

@@ -1,7 +1,7 @@
 import { retryAfterMs } from '#outbound';
 import type { Reply } from './http-session.ts';
 import { cleanText } from './clean-text.ts';
-import { type ClusterLink, VERSION, versionIn } from './cluster-client.ts';
+import { type ClusterClient, VERSION, versionIn } from './cluster-client.ts';
 import { type Failure, failureOfReply, HEALTHY, type Outcome } from './outcome.ts';
 
 const READYZ = { path: '/readyz', maxBytes: 65_536 };
@@ -32,30 +32,30 @@ const withRetryAfter = (outcome: ProbeOutcome, { retryAfter }: Reply): ProbeOutc
  * failure, notices an upgrade, or stands in where a proxy hides /readyz.
  */
 export class ReadinessProbe {
-  readonly link: ClusterLink;
-  /** On which connection, by the link's count, /readyz is left alone, and until when. */
+  readonly client: ClusterClient;
+  /** On which connection, by the client's count, /readyz is left alone, and until when. */
   #hiddenReadyz: { connection: number; until: number } | undefined;
   #skipVersionUntil = 0;
-  /** The connection, by the link's count, on which the version was last read. */
+  /** The connection, by the client's count, on which the version was last read. */
   #versionedConnection = 0;
 
-  constructor(link: ClusterLink) {
-    this.link = link;
+  constructor(client: ClusterClient) {
+    this.client = client;
   }
 
   /** One round. The timeout bounds each of its steps. */
   async run(timeoutMs: number): Promise<ProbeOutcome> {
-    const { connections } = this.link;
+    const { connections } = this.client;
     const hidden = this.#hiddenReadyz;
-    if (hidden?.connection === connections && hidden.until > performance.now() && this.link.warm)
+    if (hidden?.connection === connections && hidden.until > performance.now() && this.client.warm)
       return this.#askVersion(timeoutMs);
-    const outcome = await this.link.request(READYZ, timeoutMs);
+    const outcome = await this.client.request(READYZ, timeoutMs);
     if (outcome.reason !== 'Healthy') return outcome;
     const { reply } = outcome;
     if (isReady(reply)) return this.#versionIsDue() ? this.#noteVersion(timeoutMs) : HEALTHY;
-    if (connections === this.link.connections && SHUTTING_DOWN.test(reply.body)) {
+    if (connections === this.client.connections && SHUTTING_DOWN.test(reply.body)) {
       // This replica is draining. The cluster is whatever a new connection reaches.
-      this.link.reconnect();
+      this.client.reconnect();
       return this.run(timeoutMs);
     }
     return this.#explain(reply, timeoutMs);
@@ -64,16 +64,16 @@ export class ReadinessProbe {
   /** An upgrade ends the connection, so the version is asked once on each. */
   #versionIsDue(): boolean {
     return (
-      this.#versionedConnection !== this.link.connections &&
+      this.#versionedConnection !== this.client.connections &&
       this.#skipVersionUntil <= performance.now()
     );
   }
 
   async #noteVersion(timeoutMs: number): Promise<ProbeOutcome> {
     // A server that closes after each answer is not dialled twice a round for this.
-    const outcome = this.link.warm ? await this.link.version(timeoutMs) : undefined;
+    const outcome = this.client.warm ? await this.client.version(timeoutMs) : undefined;
     if (outcome?.reason === 'Healthy') {
-      this.#versionedConnection = this.link.connections;
+      this.#versionedConnection = this.client.connections;
       return outcome;
     }
     this.#skipVersionUntil = performance.now() + VERSION_RETRY_MS;
@@ -81,9 +81,9 @@ export class ReadinessProbe {
   }
 
   async #askVersion(timeoutMs: number): Promise<ProbeOutcome> {
-    const outcome = await this.link.request(VERSION, timeoutMs);
+    const outcome = await this.client.request(VERSION, timeoutMs);
     if (outcome.reason !== 'Healthy') return outcome;
-    return withRetryAfter(versionIn(outcome.reply, this.link.connection), outcome.reply);
+    return withRetryAfter(versionIn(outcome.reply, this.client.connection), outcome.reply);
   }
 
   /** The outcome of a /readyz that answered, but not with "ok". */
@@ -93,7 +93,7 @@ export class ReadinessProbe {
       const version = await this.#askVersion(timeoutMs);
       const until = performance.now() + READYZ_RETRY_MS;
       if (version.reason === 'Healthy')
-        this.#hiddenReadyz = { connection: this.link.connections, until };
+        this.#hiddenReadyz = { connection: this.client.connections, until };
       return version;
     }
     if (status < 500) return withRetryAfter(failureOfReply(READYZ.path, reply), reply);
@@ -104,7 +104,9 @@ export class ReadinessProbe {
     });
     const checks = body.match(FAILED_CHECK)?.join(', ');
     if (checks) {
-      return unhealthy(`; failing: ${cleanText(checks, this.link.connection, MAX_CHECKS_LENGTH)}`);
+      return unhealthy(
+        `; failing: ${cleanText(checks, this.client.connection, MAX_CHECKS_LENGTH)}`,
+      );
     }
     // With no check named, only /version tells a sick control plane from a proxy with nothing behind it.
     const version = await this.#askVersion(timeoutMs);

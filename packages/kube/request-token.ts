@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ClusterLink } from './cluster-client.ts';
+import type { ClusterClient } from './cluster-client.ts';
 import { tokenSchema } from './connection.ts';
 import { claimsOf, serviceAccountOf } from './credential.ts';
 import { failureOfReply, HEALTHY, type Failure, type Outcome } from './outcome.ts';
@@ -11,20 +11,20 @@ const MIN_SECONDS = 600;
 const issuedSchema = z.object({ status: z.object({ token: tokenSchema }) });
 
 /**
- * A new token for the service account that the link's own token names, with the same audiences
+ * A new token for the service account that the client's own token names, with the same audiences
  * and, by default, the same lifetime. Where the old one never expires, the cluster chooses.
  * A failure that the cluster answered has the answer's `status`.
  */
 export async function requestToken(
-  link: ClusterLink,
+  client: ClusterClient,
   { seconds }: { seconds?: number },
   timeoutMs: number,
 ): Promise<Outcome<{ token: string }> | (Failure & { status: number })> {
-  const account = serviceAccountOf(link.connection);
+  const account = serviceAccountOf(client.connection);
   if (!account) {
     return { reason: 'Forbidden', message: "Only a service account's token can be renewed" };
   }
-  const { aud, iat, exp, 'kubernetes.io': bound } = claimsOf(link.connection) ?? {};
+  const { aud, iat, exp, 'kubernetes.io': bound } = claimsOf(client.connection) ?? {};
   const lifetime = seconds ?? (iat && exp ? exp - iat : undefined);
   const request = {
     path: `/api/v1/namespaces/${account.namespace}/serviceaccounts/${account.name}/token`,
@@ -41,7 +41,7 @@ export async function requestToken(
     }),
     maxBytes: 262_144,
   };
-  const outcome = await link.request(request, timeoutMs);
+  const outcome = await client.request(request, timeoutMs);
   if (outcome.reason !== 'Healthy') return outcome;
   const issued = outcome.reply.status < 300 && parseJson(issuedSchema, outcome.reply.body);
   if (issued) return { ...HEALTHY, token: issued.status.token };

@@ -1,7 +1,7 @@
 import { TLSSocket } from 'node:tls';
 import { type CertificateExpiry, earliestExpiry } from './certificate-expiry.ts';
 import { headerIn } from './http-session.ts';
-import type { ClusterLink } from './cluster-client.ts';
+import type { ClusterClient } from './cluster-client.ts';
 import type { Outcome } from './outcome.ts';
 
 export interface ServerInfo {
@@ -14,12 +14,12 @@ export interface ServerInfo {
 
 /** Asks for /version, and notes what the answer and its connection show of the server. */
 export async function readServerInfo(
-  link: ClusterLink,
+  client: ClusterClient,
   timeoutMs: number,
 ): Promise<Outcome<ServerInfo>> {
   const seen: Omit<ServerInfo, 'version'> = {};
-  const outcome = await link.version(timeoutMs, (headers, socket) => {
-    const { connection } = link;
+  const outcome = await client.version(timeoutMs, (headers, socket) => {
+    const { connection } = client;
     // A provider replaces its client certificates itself.
     const lasting = connection.provider ? { ...connection, certData: undefined } : connection;
     seen.time = Date.parse(headerIn(headers, 'date') ?? '') || undefined;

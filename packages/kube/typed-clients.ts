@@ -1,5 +1,5 @@
 import type { CoreV1Api, NetworkingV1Api, RequestContext } from '@kubernetes/client-node';
-import type { ClusterLink } from './cluster-client.ts';
+import type { ClusterClient } from './cluster-client.ts';
 import { FailureError, failureOfReply } from './outcome.ts';
 
 const MAX_REPLY_BYTES = 32 * 2 ** 20;
@@ -15,11 +15,11 @@ export class NotVisible extends Error {
 }
 
 /**
- * client-node's clients for reading, over the link: its own HTTP stack would skip the address
+ * client-node's clients for reading, over the client: its own HTTP stack would skip the address
  * policy and follow redirects. It takes a second to load, so it is loaded on first use.
  */
 export async function typedClients(
-  link: ClusterLink,
+  client: ClusterClient,
   timeoutMs: number,
 ): Promise<{ core: CoreV1Api; networking: NetworkingV1Api }> {
   const k8s = await import('@kubernetes/client-node');
@@ -27,7 +27,7 @@ export async function typedClients(
   async function send(request: RequestContext) {
     const { pathname, search } = new URL(request.getUrl());
     const path = pathname + search;
-    const outcome = await link.request({ path, maxBytes: MAX_REPLY_BYTES }, timeoutMs);
+    const outcome = await client.request({ path, maxBytes: MAX_REPLY_BYTES }, timeoutMs);
     if (outcome.reason !== 'Healthy') throw new FailureError(outcome);
     const { status, body } = outcome.reply;
     if (status === 403 || status === 404) throw new NotVisible(status);
@@ -42,8 +42,8 @@ export async function typedClients(
   }
 
   const configuration = k8s.createConfiguration({
-    // The link adds the server's own path.
-    baseServer: new k8s.ServerConfiguration(new URL(link.connection.server).origin, {}),
+    // The client adds the server's own path.
+    baseServer: new k8s.ServerConfiguration(new URL(client.connection.server).origin, {}),
     httpApi: k8s.wrapHttpLibrary({ send }),
   });
   return {

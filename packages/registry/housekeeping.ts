@@ -14,24 +14,24 @@ const LEAST_POLL_GAP_MS = 10;
 /** The timers that every process runs. They need no queue, so they outlive it and the probers. */
 export function startHousekeeping(
   runtime: Runtime<Tables>,
-  registry: Store & WithSettings & WithLogging & WithUnrecorded,
+  parts: Store & WithSettings & WithLogging & WithUnrecorded,
 ): Role {
   const { db, log, clock, settings } = runtime;
-  const poll = repeat('poll logs', 1000, log, () => registry.tail.poll());
+  const poll = repeat('poll logs', 1000, log, () => parts.tail.poll());
   runtime.listen(LOG_CHANNEL, () => poll.hurry(LEAST_POLL_GAP_MS));
-  const sweep = createSweep(registry);
-  const remover = new OrgWorker(registry, 'remove expired clusters', (org) =>
-    removeExpired(registry, org),
+  const sweep = createSweep(parts);
+  const remover = new OrgWorker(parts, 'remove expired clusters', (org) =>
+    removeExpired(parts, org),
   );
   const timers = [
     poll,
     repeat('read clock', 10_000, log, () => clock.synchronise(db)),
     repeat('sweep', Math.min(2000, settings.staleAfter / 4), log, sweep.pass),
     repeat('remove expired clusters', 2000, log, async () => {
-      for (const org of await orgsWithExpired(registry)) remover.wake(org);
+      for (const org of await orgsWithExpired(parts)) remover.wake(org);
     }),
     repeat('prune heartbeats', Math.min(60_000, settings.heartbeatRetention / 4), log, () =>
-      pruneHeartbeats(registry),
+      pruneHeartbeats(parts),
     ),
   ];
   return {

@@ -1,6 +1,6 @@
 import { Histogram } from 'prom-client';
 import { createLog, LogTail } from '#events';
-import { ClusterPools, Signer } from '#kube';
+import { ClusterPools, CredentialResolver } from '#kube';
 import type { Runtime } from '#runtime';
 import { KeyRing } from '#seal';
 import { operatorPolicy } from './access/operator-policy.ts';
@@ -55,7 +55,10 @@ export async function openRegistry(
     tail: new LogTail(db, (org, read) => limiters.watches.run(org, read)),
     unrecorded: new UnrecordedConditions(),
     policy: operatorPolicy(settings, listening?.ports ?? []),
-    signer: new Signer(readProviders(settings.providerFile), settings.serviceAccountDir),
+    credentialResolver: new CredentialResolver(
+      readProviders(settings.providerFile),
+      settings.serviceAccountDir,
+    ),
     pools: new ClusterPools(),
     publicUrl: listening?.publicUrl ?? settings.publicUrl ?? '',
     writeSeconds: new Histogram({

@@ -21,7 +21,7 @@ export interface BrokerOptions {
 }
 
 /** Puts an object from the broker's one namespace back into its own, before any other transform. */
-const homeward =
+const towardLocal =
   (transform: Behaviour['transform']): Behaviour['transform'] =>
   (object, ...rest) => {
     const { metadata } = object;
@@ -73,7 +73,7 @@ export class Broker {
           direction: 'RemoteToLocal',
           sourceClient: brokerClient,
           sourceNamespace: brokerNamespace,
-          transform: localNamespace ? fromBroker?.transform : homeward(fromBroker?.transform),
+          transform: localNamespace ? fromBroker?.transform : towardLocal(fromBroker?.transform),
           federator: new ClusterFederator({
             resource,
             owner: arrivals,

@@ -116,7 +116,7 @@ export class ResourceSyncer {
     await this.#untilListed();
     for (const { object, source } of await federator.copies(this.#started().signal)) {
       const original = this.#informer.objects.get(source);
-      if ((original && this.#travels(original)) || shouldProcess?.(object, 'delete') === false)
+      if ((original && this.#shouldCopy(original)) || shouldProcess?.(object, 'delete') === false)
         continue;
       this.#enqueue(source, { operation: 'delete', object, stale: true });
     }
@@ -134,7 +134,7 @@ export class ResourceSyncer {
     if (!this.#informer.listed) throw new Error('The informer stopped before its first list.');
   }
 
-  #travels({ metadata }: KubeObject): boolean {
+  #shouldCopy({ metadata }: KubeObject): boolean {
     const { direction = 'None', localClusterId } = this.#options;
     const clusterId = metadata.labels?.[CLUSTER_ID_LABEL];
     if (direction === 'LocalToRemote') return clusterId === undefined;
@@ -146,7 +146,8 @@ export class ResourceSyncer {
     const { shouldProcess, resourcesEquivalent } = this.#options;
     const object = after ?? before;
     const operation = after ? (before ? 'update' : 'create') : 'delete';
-    if (!object || shouldProcess?.(object, operation) === false || !this.#travels(object)) return;
+    if (!object || shouldProcess?.(object, operation) === false || !this.#shouldCopy(object))
+      return;
     if (before && after && resourcesEquivalent?.(before, after)) return;
     this.#enqueue(keyOf(object.metadata), { operation, object });
   }

@@ -2,26 +2,27 @@
 const ACTIVE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 
 /** The text with such characters spelled as JSON would, so that JSON keeps its meaning. */
-export const inert = (text: string): string =>
+export const escapeControls = (text: string): string =>
   text.replace(ACTIVE, (active) => `\\u${active.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-export const inertLines = (text: string): string => text.split('\n').map(inert).join('\n');
+export const escapeControlsInLines = (text: string): string =>
+  text.split('\n').map(escapeControls).join('\n');
 
 export const messageOf = (error: unknown): string =>
   error instanceof Error ? error.message : String(error);
 
 /** Prints one line of a command's result. */
 export function print(line: string): void {
-  process.stdout.write(`${inert(line)}\n`);
+  process.stdout.write(`${escapeControls(line)}\n`);
 }
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${inertLines(JSON.stringify(value, null, 2))}\n`);
+  process.stdout.write(`${escapeControlsInLines(JSON.stringify(value, null, 2))}\n`);
 }
 
 /** Prints what is meant for a person, and so stays out of a pipe. */
 export function printNote(text: string): void {
-  process.stderr.write(`${inertLines(text)}\n`);
+  process.stderr.write(`${escapeControlsInLines(text)}\n`);
 }
 
 export const printError = (error: unknown): void => printNote(messageOf(error));

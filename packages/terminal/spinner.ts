@@ -1,4 +1,4 @@
-import { inert } from './print.ts';
+import { escapeControls } from './print.ts';
 
 /** Shows what is going on while `work` runs, on a terminal only. `work` may change the text. */
 export async function withSpinner<Result>(
@@ -9,9 +9,9 @@ export async function withSpinner<Result>(
   if (!process.stderr.isTTY || TERM === 'dumb' || CI !== undefined) return work(() => {});
 
   const { default: createSpinner } = await import('yocto-spinner');
-  const spinner = createSpinner({ text: inert(text) }).start();
+  const spinner = createSpinner({ text: escapeControls(text) }).start();
   try {
-    return await work((next) => void (spinner.text = inert(next)));
+    return await work((next) => void (spinner.text = escapeControls(next)));
   } finally {
     spinner.stop();
   }

@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import stringWidth from 'string-width';
-import { inert } from './print.ts';
+import { escapeControls } from './print.ts';
 
 export type Colour = 'green' | 'red' | 'yellow';
 
@@ -16,7 +16,7 @@ const isColoured = (cell: Cell): cell is Extract<Cell, object> =>
   typeof cell === 'object' && cell !== null;
 
 const textOf = (cell: Cell): string =>
-  inert(isColoured(cell) ? cell.text : String(cell ?? '<none>'));
+  escapeControls(isColoured(cell) ? cell.text : String(cell ?? '<none>'));
 
 // Measuring is slow, and plain ASCII needs none.
 const widthOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : stringWidth(text));

@@ -2,7 +2,7 @@ import pg from 'pg';
 import { beforeAll, expect, test } from 'vitest';
 import { migrations, openRegistry } from '#registry';
 import { createAuthenticator } from '#registry/access';
-import { claimChores, loadTargets, RoundRecorder } from '#registry/health';
+import { claimTasks, loadTargets, RoundRecorder } from '#registry/health';
 import { removeCluster, updateCluster } from '#registry/lifecycle';
 import { openRuntime, readSettings, SHARD_COUNT } from '#runtime';
 import { defer } from '../support/cleanup.ts';
@@ -99,7 +99,7 @@ test('a held org stops no other from going stale or expiring, and does not stay 
   // A prober that has met the lock spends no more of its places for chores on that org.
   expect(await removal).toBe('DatabaseUnavailable');
   await database.query("update cluster_upkeep set inventory_due = now() - interval '1 s'");
-  const claim = (registry) => claimChores(registry, 'inventory', range(SHARD_COUNT), 32);
+  const claim = (registry) => claimTasks(registry, 'inventory', range(SHARD_COUNT), 32);
   expect(await claim(stalled)).toEqual([]);
   expect(await claim(fresh)).toHaveLength(2);
 

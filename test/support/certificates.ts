@@ -66,9 +66,12 @@ async function createAuthority(request, parent) {
     /** Takes `{commonName?, notAfter?}`. */
     intermediate: (fields = {}) =>
       createAuthority({ commonName: `intermediate-${randomUUID()}`, ...fields }, authority),
-    /** The same name and key with another expiry, signed by the same issuer or by `signer`. */
-    reissue: (notAfter, signer?) =>
-      createAuthority({ ...request, keys: authority.keys, notAfter }, signer?.authority ?? parent),
+    /** The same name and key with another expiry, signed by the same issuer or by `credentialResolver`. */
+    reissue: (notAfter, credentialResolver?) =>
+      createAuthority(
+        { ...request, keys: authority.keys, notAfter },
+        credentialResolver?.authority ?? parent,
+      ),
     authority,
   };
 }

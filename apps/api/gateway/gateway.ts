@@ -8,11 +8,11 @@ import {
   findSealedCluster,
   type GatewayRequest,
   isSelfReview,
-  openLine,
+  pooledClientFor,
   type SealedCluster,
 } from '#registry/connect';
 import { checkRequest } from '#registry/gateway';
-import type { Door } from '../context.ts';
+import type { ApiContext } from '../context.ts';
 import { answerWithStatus } from '../kubernetes/status.ts';
 import { refuseNarrowing, SANDBOX } from './headers.ts';
 import { OpenStreams } from './open-streams.ts';
@@ -75,9 +75,9 @@ export type Gateway = (
 ) => void;
 
 /** Serves /k8s/{org}/{name}. It stands before Express, since it needs the path as it came. */
-export function createGateway(door: Door): Gateway {
-  const { registry, admit, stopping } = door;
-  const streams = new OpenStreams(door);
+export function createGateway(context: ApiContext): Gateway {
+  const { registry, admit, stopping } = context;
+  const streams = new OpenStreams(context);
   const { publicUrl } = registry.settings;
   const publicPath = publicUrl ? new URL(publicUrl).pathname.replace(/\/$/, '') : '';
 
@@ -85,14 +85,14 @@ export function createGateway(door: Door): Gateway {
   async function permit(
     caller: Promise<Principal>,
     { org, cluster, asked }: Call,
-  ): Promise<{ principal: Principal; destination: SealedCluster }> {
-    const [principal, destination] = await Promise.all([
+  ): Promise<{ principal: Principal; sealed: SealedCluster }> {
+    const [principal, sealed] = await Promise.all([
       caller,
       findSealedCluster(registry.db, org, cluster),
     ]);
-    if (destination?.org !== principal.org) throw unknownCluster(cluster);
-    checkRequest(principal, destination.state, asked);
-    return { principal, destination };
+    if (sealed?.org !== principal.org) throw unknownCluster(cluster);
+    checkRequest(principal, sealed.state, asked);
+    return { principal, sealed };
   }
 
   async function serve(
@@ -102,21 +102,21 @@ export function createGateway(door: Door): Gateway {
   ): Promise<void> {
     const call = parseCall(request, upgrade);
     const { target, asked } = call;
-    const { principal, destination } = await permit(admit(request), call);
+    const { principal, sealed } = await permit(admit(request), call);
     refuseNarrowing(request.headers);
-    const { state: cluster } = destination;
-    const line = await openLine(registry, destination);
+    const { state: cluster } = sealed;
+    const client = await pooledClientFor(registry, sealed);
     if (response.destroyed) return;
     streams.add(principal.org, response, async (caller) => {
-      const now = (await permit(caller, call)).destination;
+      const now = (await permit(caller, call)).sealed;
       if (now.state.uid !== cluster.uid) throw unknownCluster(cluster.name);
-      checkRanges(registry, line, destination, now);
+      checkRanges(registry, client, sealed, now);
     });
-    await door.accessRecorder.record(principal, cluster, asked);
+    await context.accessRecorder.record(principal, cluster, asked);
     if (response.destroyed) return;
 
     const prefix = `${publicPath}/k8s/${call.org}/${call.cluster}`;
-    const exchange = { line, prefix, target, request, response, upgrade };
+    const exchange = { client, prefix, target, request, response, upgrade };
     if (isSelfReview(asked))
       return relaySelfReview(exchange, asked, { reach: principal, cluster }, stopping);
     relay(exchange);

@@ -2,7 +2,7 @@ import type { ServerResponse } from 'node:http';
 import { RollcallError } from '#contract';
 import type { Principal } from '#registry/access';
 import { repeat, type Repeating } from '#runtime';
-import type { Door } from '../context.ts';
+import type { ApiContext } from '../context.ts';
 
 const REVIEW_MS = 2000;
 const REVIEW_AFTER_CHANGE_MS = 200;
@@ -19,13 +19,13 @@ interface OrgStreams {
 
 /** The gateway's open requests. Each org's are counted and reviewed apart from the others'. */
 export class OpenStreams {
-  readonly #door: Pick<Door, 'registry' | 'recheck'>;
+  readonly #context: Pick<ApiContext, 'registry' | 'recheck'>;
   readonly #orgs = new Map<string, OrgStreams>();
 
-  constructor(door: Pick<Door, 'registry' | 'recheck' | 'stopping'>) {
-    this.#door = door;
-    door.registry.tail.onMove(() => this.#wakeChanged());
-    door.stopping.addEventListener('abort', () => this.#stop());
+  constructor(context: Pick<ApiContext, 'registry' | 'recheck' | 'stopping'>) {
+    this.#context = context;
+    context.registry.tail.onMove(() => this.#wakeChanged());
+    context.stopping.addEventListener('abort', () => this.#stop());
   }
 
   /**
@@ -34,7 +34,7 @@ export class OpenStreams {
    */
   add(org: string, response: ServerResponse, check: Check): void {
     const { checks } = this.#orgs.get(org) ?? this.#start(org);
-    const most = this.#door.registry.settings.maxGatewayStreams;
+    const most = this.#context.registry.settings.maxGatewayStreams;
     if (checks.size >= most) {
       throw new RollcallError(
         'rate_limited',
@@ -47,7 +47,7 @@ export class OpenStreams {
   }
 
   #start(org: string): OrgStreams {
-    const { log, tail } = this.#door.registry;
+    const { log, tail } = this.#context.registry;
     const streams: OrgStreams = {
       checks: new Map(),
       review: repeat('review streams', REVIEW_MS, log, () => this.#review(org, streams), {
@@ -60,7 +60,7 @@ export class OpenStreams {
   }
 
   #wakeChanged(): void {
-    const { positions } = this.#door.registry.tail;
+    const { positions } = this.#context.registry.tail;
     for (const [org, streams] of this.#orgs) {
       if (streams.position === positions.get(org)) continue;
       streams.position = positions.get(org);
@@ -73,7 +73,7 @@ export class OpenStreams {
       this.#orgs.delete(org);
       return void review.stop();
     }
-    const { registry, recheck } = this.#door;
+    const { registry, recheck } = this.#context;
     // A controller has hundreds of watches under one token, which is checked once.
     const callers = new Map<string | undefined, Promise<Principal>>();
     await Promise.all(

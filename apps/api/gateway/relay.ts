@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:
 import { type Duplex, pipeline, Readable } from 'node:stream';
 import { Dispatcher } from 'undici';
 import { failureOfError, SecretMask } from '#kube';
-import type { Line } from '#registry/connect';
+import type { PooledClient } from '#registry/connect';
 import { sendStatus } from '../kubernetes/status.ts';
 import { headersForCaller, headersForCluster, locationForCaller } from './headers.ts';
 
@@ -13,7 +13,7 @@ const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS'];
 
 /** One request to pass on, and its reply. */
 export interface Exchange {
-  line: Line;
+  client: PooledClient;
   /** The path at which the caller finds the cluster. */
   prefix: string;
   /** The path and the query for the cluster, as they came. */
@@ -40,7 +40,7 @@ class Relay implements Dispatcher.DispatchHandler {
     { status: number; headers: IncomingHttpHeaders; chunks: Buffer[]; bytes: number } | undefined;
 
   constructor(exchange: Exchange, options: Dispatcher.DispatchOptions) {
-    const { pool } = exchange.line;
+    const { pool } = exchange.client;
     this.#exchange = exchange;
     this.#options = options;
     this.#mayRepeat =
@@ -66,10 +66,10 @@ class Relay implements Dispatcher.DispatchHandler {
     status: number,
     headers: IncomingHttpHeaders,
   ): void {
-    const { line, response, edit } = this.#exchange;
+    const { client, response, edit } = this.#exchange;
     if (status < 200) return;
     if (status === 401) {
-      line.refused();
+      client.refused();
       // Passed on as it is, it would send the caller to check a token that is sound.
       return sendStatus(response, 502, "The cluster refused Rollcall's credential. Rotate it.");
     }
@@ -85,12 +85,12 @@ class Relay implements Dispatcher.DispatchHandler {
 
   /** Returns the mask for the body. */
   #writeHead(status: number, headers: IncomingHttpHeaders): SecretMask {
-    const { line, response, prefix, target } = this.#exchange;
-    const { token = '' } = line.connection;
+    const { client, response, prefix, target } = this.#exchange;
+    const { token = '' } = client.connection;
     const secret = status >= 400 || token.length >= LEAST_DISTINCT_TOKEN ? token : undefined;
     const passed = headersForCaller(headers, secret);
     if (passed.location !== undefined) {
-      const location = locationForCaller(String(passed.location), line.pool, target, prefix);
+      const location = locationForCaller(String(passed.location), client.pool, target, prefix);
       if (location) passed.location = location;
       else delete passed.location;
     }
@@ -135,20 +135,20 @@ class Relay implements Dispatcher.DispatchHandler {
   }
 
   onResponseError(_: Dispatcher.DispatchController, error: Error): void {
-    const { line, response } = this.#exchange;
-    const { reason } = failureOfError(error, line.connection);
+    const { client, response } = this.#exchange;
+    const { reason } = failureOfError(error, client.connection);
     if (reason !== 'ConnectionReset' || response.headersSent) return this.#fail(error);
-    line.pool.onReset(this.#dispatcher);
+    client.pool.onReset(this.#dispatcher);
     if (!this.#mayRepeat || response.destroyed) return this.#fail(error);
     this.#mayRepeat = false;
     this.#held = undefined;
-    this.#dispatcher = line.pool.kept;
+    this.#dispatcher = client.pool.kept;
     this.send();
   }
 
   #fail(error: unknown): void {
-    const { line, response } = this.#exchange;
-    const { reason, message } = failureOfError(error, line.connection);
+    const { client, response } = this.#exchange;
+    const { reason, message } = failureOfError(error, client.connection);
     sendStatus(response, 502, `The cluster cannot be reached (${reason}): ${message}`);
   }
 
@@ -158,10 +158,10 @@ class Relay implements Dispatcher.DispatchHandler {
     headers: IncomingHttpHeaders,
     cluster: Duplex,
   ): void {
-    const { line, request, response } = this.#exchange;
+    const { client, request, response } = this.#exchange;
     const { socket: caller } = response;
     if (!caller || caller.destroyed) return void cluster.destroy();
-    const { location, ...passed } = headersForCaller(headers, line.connection.token);
+    const { location, ...passed } = headersForCaller(headers, client.connection.token);
     response
       .writeHead(101, { ...passed, connection: 'Upgrade', upgrade: request.headers.upgrade })
       .flushHeaders();
@@ -176,16 +176,16 @@ class Relay implements Dispatcher.DispatchHandler {
 
 /** Sends a request on under the cluster's credential. A safe one is tried again after a reset. */
 export function relay(exchange: Exchange): void {
-  const { line, target, request, upgrade, safeBody, edit } = exchange;
+  const { client, target, request, upgrade, safeBody, edit } = exchange;
   const { method = 'GET', headers } = request;
   const hasBody =
     !upgrade && Boolean(headers['transfer-encoding'] ?? Number(headers['content-length']));
-  const sent = Object.assign(headersForCluster(headers), line.headers);
+  const sent = Object.assign(headersForCluster(headers), client.headers);
   if (!hasBody) delete sent['content-length'];
   if (edit) sent.accept = 'application/json';
   new Relay(exchange, {
     method,
-    path: line.pool.basePath + target,
+    path: client.pool.basePath + target,
     headers: sent,
     // Wrapped, so that a failed dial does not destroy the socket that its error is to go out on.
     body:

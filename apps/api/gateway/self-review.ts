@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { type LoggedCluster, type Reach, RollcallError } from '#contract';
 import type { GatewayRequest } from '#registry/connect';
-import { type Asker, discover, narrowReview } from '#registry/gateway';
+import { type ReviewContext, discover, narrowReview } from '#registry/gateway';
 import { lifetime } from '../stream.ts';
 import { type Exchange, relay } from './relay.ts';
 
@@ -27,13 +27,18 @@ export async function relaySelfReview(
   { reach, cluster }: { reach: Reach; cluster: LoggedCluster },
   stopping: AbortSignal,
 ): Promise<void> {
-  const { line, request, response } = exchange;
+  const { client, request, response } = exchange;
   const safeBody = await readReview(request);
   if (asked.resource === 'selfsubjectreviews') return relay({ ...exchange, safeBody });
-  const asker: Asker = {
+  const context: ReviewContext = {
     reach,
     cluster,
-    discover: (group) => discover(line, lifetime(response, stopping, DISCOVERY_TIMEOUT_MS), group),
+    discover: (group) =>
+      discover(client, lifetime(response, stopping, DISCOVERY_TIMEOUT_MS), group),
   };
-  relay({ ...exchange, safeBody, edit: (answer) => narrowReview(asker, asked, safeBody, answer) });
+  relay({
+    ...exchange,
+    safeBody,
+    edit: (answer) => narrowReview(context, asked, safeBody, answer),
+  });
 }

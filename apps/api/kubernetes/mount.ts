@@ -10,7 +10,7 @@ import {
   requireCluster,
   unknownCluster,
 } from '#registry/clusters';
-import type { Door } from '../context.ts';
+import type { ApiContext } from '../context.ts';
 import { refuseNarrowing } from '../gateway/headers.ts';
 import type { Replies } from '../replies.ts';
 import { discovery } from './discovery.ts';
@@ -29,7 +29,7 @@ const readOnly = (method: string): string =>
   `Rollcall's Kubernetes API is read-only. Use ${restRoutes[method] ?? 'PATCH /v1/clusters/{name}'}, or "rollcall cluster".`;
 
 async function list(
-  { registry }: Door,
+  { registry }: ApiContext,
   { principal, kind, query, matches, view }: Asked,
 ): Promise<object> {
   const { resourceVersion = 0, resourceVersionMatch, limit } = query;
@@ -48,7 +48,7 @@ async function list(
 }
 
 async function get(
-  { registry }: Door,
+  { registry }: ApiContext,
   { principal, view }: Asked,
   { namespace, name = '' }: RequestPath,
 ): Promise<object> {
@@ -58,7 +58,7 @@ async function get(
 }
 
 async function serve(
-  door: Door,
+  context: ApiContext,
   replies: Replies,
   principal: Principal,
   request: Request,
@@ -95,28 +95,28 @@ async function serve(
   }
 
   const query = parseInput(querySchema, request.query, 'query');
-  const objects = objectView(kind, door.publicEndpoint(org));
+  const objects = objectView(kind, context.publicEndpoint(org));
   const form = request.headers.accept?.includes('as=Table')
     ? tableView(kind, objects, query.includeObject)
     : objects;
-  const view = mappedView(form, (cluster) => door.registry.unrecorded.apply(cluster));
+  const view = mappedView(form, (cluster) => context.registry.unrecorded.apply(cluster));
   const asked = { principal, kind, query, view, matches: matcherOf(kind, query, path) };
   if (query.watch || path.path.includes(`/${VERSION}/watch/`))
-    return serveWatch(door, asked, request, response, replies.open(org, response));
-  return path.name === undefined ? list(door, asked) : get(door, asked, path);
+    return serveWatch(context, asked, request, response, replies.open(org, response));
+  return path.name === undefined ? list(context, asked) : get(context, asked, path);
 }
 
 /** Serves the registry as a read-only Kubernetes API, in which the org is the namespace. */
-export function mountKubernetesApi(app: Express, door: Door, replies: Replies): void {
+export function mountKubernetesApi(app: Express, context: ApiContext, replies: Replies): void {
   app.all(/^\/(version|apis?)(\/|$)/, async (request, response) => {
     try {
-      const principal = await door.admit(request);
+      const principal = await context.admit(request);
       // The reply is not kept in a variable, so only its bytes are held for a slow reader.
-      await serve(door, replies, principal, request, response).then(
+      await serve(context, replies, principal, request, response).then(
         (reply) => reply && replies.send(principal.org, response, JSON.stringify(reply)),
       );
     } catch (error) {
-      answerWithStatus(response, error, door.registry.log);
+      answerWithStatus(response, error, context.registry.log);
     }
   });
 }

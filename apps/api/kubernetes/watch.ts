@@ -9,7 +9,7 @@ import {
   type StateChange,
   streamStates,
 } from '#registry/clusters';
-import type { Door } from '../context.ts';
+import type { ApiContext } from '../context.ts';
 import type { Stream } from '../replies.ts';
 import { lifetime } from '../stream.ts';
 import { type Kind, typeOf } from './kinds.ts';
@@ -42,7 +42,7 @@ function lineOf({ position, before, after }: StateChange, { matches, view }: Ask
 }
 
 export async function serveWatch(
-  { registry, recheck, stopping }: Door,
+  { registry, recheck, stopping }: ApiContext,
   asked: Asked,
   request: Request,
   response: Response,

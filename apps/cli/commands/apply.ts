@@ -22,7 +22,7 @@ interface ApplyFlags extends Output {
 
 type Outcome = Change & { error?: string; note?: string };
 
-const looks: Record<Change['action'], { sign: string; done: string; colour?: Colour }> = {
+const outcomeStyles: Record<Change['action'], { sign: string; done: string; colour?: Colour }> = {
   create: { sign: '+', done: 'created', colour: 'green' },
   update: { sign: '~', done: 'updated', colour: 'yellow' },
   remove: { sign: '-', done: 'removed', colour: 'red' },
@@ -54,7 +54,7 @@ async function commitAll(changes: Change[], progress: (text: string) => void): P
 
 function printOutcomes(outcomes: Outcome[], dryRun: boolean): void {
   for (const { kind, name, action, differences, error, note } of outcomes) {
-    const { sign, done, colour } = looks[action];
+    const { sign, done, colour } = outcomeStyles[action];
     if (error) {
       printRows([[{ text: `! ${kind} ${name} was not ${done}: ${error}`, colour: 'red' }]]);
     } else if (colour) {
@@ -66,7 +66,7 @@ function printOutcomes(outcomes: Outcome[], dryRun: boolean): void {
       if (note) print(`    ${note}`);
     }
   }
-  const totals = Object.entries(looks).map(
+  const totals = Object.entries(outcomeStyles).map(
     ([action, { done }]) =>
       `${outcomes.filter((outcome) => outcome.action === action && !outcome.error).length} ${done}`,
   );

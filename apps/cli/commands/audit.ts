@@ -7,7 +7,7 @@ import { RollcallError, signedHeadSchema, type SignedHead } from '#contract';
 import {
   counted,
   exitWhenOutputCloses,
-  inertLines,
+  escapeControlsInLines,
   type Output,
   print,
   printJson,
@@ -64,7 +64,8 @@ async function saveWhole(file: string, bytes: AsyncIterable<Uint8Array>): Promis
 
 async function* forTerminal(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
   const decoder = new TextDecoder();
-  for await (const bytes of chunks) yield inertLines(decoder.decode(bytes, { stream: true }));
+  for await (const bytes of chunks)
+    yield escapeControlsInLines(decoder.decode(bytes, { stream: true }));
 }
 
 async function exportLog({ file }: { file?: string }): Promise<void> {

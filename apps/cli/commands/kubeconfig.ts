@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { RollcallClient } from '#client';
 import { gatewayUrl } from '#contract';
-import { inertLines, printNote } from '#terminal';
+import { escapeControlsInLines, printNote } from '#terminal';
 import { connect } from '../connect.ts';
 import { examples } from './options.ts';
 
@@ -37,7 +37,7 @@ async function printKubeconfig(flags: { selector?: string; output: string }): Pr
     flags.output === 'argocd'
       ? await argoSecrets(client, [caller.selector, selector].filter(Boolean).join())
       : await client.kubeconfig({ selector });
-  process.stdout.write(inertLines(text));
+  process.stdout.write(escapeControlsInLines(text));
   if (caller.gateway === 'none') {
     printNote('This token may not use the gateway. Ask an admin for one with --gateway.');
   } else if (caller.actor === 'root') {

@@ -86,7 +86,7 @@ const withFields = (command: Command): Command =>
     .option('-l, --selector <selector>', 'only clusters with these labels')
     .option('--condition <types>', 'in place of Ready and CredentialFresh', commaSeparated)
     .option('--type <types>', 'webhook: these events, in place of alerts', commaSeparated)
-    .option('--for <duration>', 'how long a trouble lasts before it is sent')
+    .option('--for <duration>', 'how long a condition must fail before an alert is sent')
     .option(
       '--keep-firing-for <duration>',
       'how long a cluster is well before its resolve is sent, or auto (default: auto; 0s for webhooks)',

@@ -3,7 +3,7 @@ import { useState, type ReactNode } from 'react';
 import { Empty, Loaded, Page, Section } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Age, ClusterLink, count, Status } from '../parts/values.tsx';
-import { useMay, useSession } from '../session.ts';
+import { useHasRole, useSession } from '../session.ts';
 import { SilenceDialog, Silences } from './silences.tsx';
 import { Subscriptions } from './subscriptions.tsx';
 
@@ -11,7 +11,7 @@ const AT_A_TIME = 100;
 
 function Firing(): ReactNode {
   const { client } = useSession();
-  const mayEdit = useMay('editor');
+  const mayEdit = useHasRole('editor');
   const [shown, setShown] = useState(AT_A_TIME);
   // A silence starts and ends with no event.
   const query = useQuery({

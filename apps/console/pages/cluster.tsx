@@ -5,9 +5,9 @@ import { Dialog } from '../parts/dialog.tsx';
 import { Events } from '../parts/events.tsx';
 import { Page, Section } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Age, count, LabelList, Ready, Status, tones } from '../parts/values.tsx';
+import { Age, count, LabelList, Ready, Status, stateColours } from '../parts/values.tsx';
 import { href } from '../route.ts';
-import { useMay, useSession } from '../session.ts';
+import { useHasRole, useSession } from '../session.ts';
 import { LabelsDialog } from './labels-dialog.tsx';
 import { Latency } from './latency.tsx';
 import { RegisterDialog } from './register-dialog.tsx';
@@ -58,7 +58,7 @@ function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
           keyOf={({ type }) => type}
           columns={{
             Condition: ({ type }) => <strong>{type}</strong>,
-            Status: ({ status }) => <Status tone={tones[status]}>{status}</Status>,
+            Status: ({ status }) => <Status tone={stateColours[status]}>{status}</Status>,
             Reason: ({ reason }) => reason,
             Since: ({ lastTransitionTime }) => <Age time={lastTransitionTime} />,
             Message: ({ message }) => message,
@@ -109,7 +109,7 @@ function Controls({ cluster }: { cluster: LoggedCluster }): ReactNode {
 export function ClusterPage({ name }: { name: string }): ReactNode {
   const { clusters } = use(FleetContext);
   const cluster = clusters?.find((one) => one.name === name);
-  const mayEdit = useMay('editor');
+  const mayEdit = useHasRole('editor');
   return (
     <Page
       title={name}

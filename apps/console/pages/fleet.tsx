@@ -15,7 +15,7 @@ import { Field } from '../parts/fields.tsx';
 import { Empty, Loaded, Page, Problem } from '../parts/page.tsx';
 import { count, fullTime, Ready } from '../parts/values.tsx';
 import { href, useParam } from '../route.ts';
-import { useMay, useSession } from '../session.ts';
+import { useHasRole, useSession } from '../session.ts';
 import { FleetTable } from './fleet-table.tsx';
 import { RegisterDialog } from './register-dialog.tsx';
 
@@ -121,7 +121,7 @@ function Overview({ clusters }: { clusters: LoggedCluster[] }): ReactNode {
 export function FleetPage(): ReactNode {
   const { client } = useSession();
   const { clusters } = use(FleetContext);
-  const mayEdit = useMay('editor');
+  const mayEdit = useHasRole('editor');
   const [asOf] = useParam('asOf');
   const past = useQuery({
     queryKey: ['past', asOf],

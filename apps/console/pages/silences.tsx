@@ -6,7 +6,7 @@ import { Choice, Field, type Fields } from '../parts/fields.tsx';
 import { Empty, Loaded, Section } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Age } from '../parts/values.tsx';
-import { useMay, useSession } from '../session.ts';
+import { useHasRole, useSession } from '../session.ts';
 
 export function SilenceDialog({ cluster }: { cluster?: string }): ReactNode {
   const { client } = useSession();
@@ -41,7 +41,7 @@ const scopeOf = ({ cluster, selector }: Silence): string =>
 
 export function Silences(): ReactNode {
   const { client } = useSession();
-  const mayEdit = useMay('editor');
+  const mayEdit = useHasRole('editor');
   const query = useQuery({
     queryKey: ['silences'],
     queryFn: () => client.call('listSilences', {}),

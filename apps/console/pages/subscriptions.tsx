@@ -6,12 +6,12 @@ import { Choice, Field, type Fields } from '../parts/fields.tsx';
 import { Empty, Loaded, Section } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Age, count, Status } from '../parts/values.tsx';
-import { useMay, useSession } from '../session.ts';
+import { useHasRole, useSession } from '../session.ts';
 
 /** Deliveries are not in the log, so the watch says nothing of them. */
 const REFETCH_MS = 5000;
 const KINDS: SubscriptionKind[] = ['webhook', 'alertmanager', 'slack', 'pagerduty'];
-const tones = {
+const stateColours = {
   ok: 'good',
   delivered: 'good',
   pending: 'unsure',
@@ -39,7 +39,7 @@ function Deliveries({ name }: { name: string }): ReactNode {
             Kind: ({ kind }) => kind,
             Cluster: ({ cluster }) => cluster,
             About: ({ about }) => about,
-            Status: ({ status }) => <Status tone={tones[status]}>{status}</Status>,
+            Status: ({ status }) => <Status tone={stateColours[status]}>{status}</Status>,
             Attempts: ({ attempts }) => attempts,
             To: ({ replica, formerReceiver }) =>
               formerReceiver ? 'Former receiver' : replica && `URL ${replica}`,
@@ -53,7 +53,7 @@ function Deliveries({ name }: { name: string }): ReactNode {
 
 function Controls({ name }: { name: string }): ReactNode {
   const { client } = useSession();
-  const isAdmin = useMay('admin');
+  const isAdmin = useHasRole('admin');
   const test = useMutation({ mutationFn: () => client.call('testSubscription', { name }) });
   const failure = test.error?.message ?? test.data?.lastError;
   return (
@@ -145,12 +145,12 @@ function SubscribeDialog(): ReactNode {
   );
 }
 
-const hears = ({ types, conditions, selector }: Subscription): string =>
+const describeScope = ({ types, conditions, selector }: Subscription): string =>
   (types.length > 0 ? types : conditions).join(', ') + (selector && ` of ${selector}`);
 
 export function Subscriptions(): ReactNode {
   const { client } = useSession();
-  const isAdmin = useMay('admin');
+  const isAdmin = useHasRole('admin');
   const query = useQuery({
     queryKey: ['subscriptions'],
     queryFn: () => client.call('listSubscriptions', {}),
@@ -171,8 +171,8 @@ export function Subscriptions(): ReactNode {
             columns={{
               Name: ({ name }) => <strong>{name}</strong>,
               Kind: ({ kind }) => kind,
-              State: ({ status: { state } }) => <Status tone={tones[state]}>{state}</Status>,
-              Hears: hears,
+              State: ({ status: { state } }) => <Status tone={stateColours[state]}>{state}</Status>,
+              Hears: describeScope,
               'Keeps firing': ({ types, keepFiringFor }) => types.length === 0 && keepFiringFor,
               Pending: ({ status }) => count(status.pending),
               Error: ({ status }) => status.lastError,

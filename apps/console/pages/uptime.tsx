@@ -7,7 +7,7 @@ import {
   type LoggedCluster,
 } from 'rollcall/client';
 import { Loaded, Section } from '../parts/page.tsx';
-import { fullTime, readiness, Status, tones, useNow } from '../parts/values.tsx';
+import { fullTime, readiness, Status, stateColours, useNow } from '../parts/values.tsx';
 import { useSession } from '../session.ts';
 
 const PERIODS = ['1h', '24h', '7d', '30d'];
@@ -50,7 +50,7 @@ function Strip({
         return (
           <rect
             key={index}
-            className={turn && tones[turn.status]}
+            className={turn && stateColours[turn.status]}
             rx={2}
             x={`${(100 * index) / BARS}%`}
             width={`${75 / BARS}%`}

@@ -5,14 +5,14 @@ import { href } from '../route.ts';
 import { useSession } from '../session.ts';
 import { Empty, Loaded } from './page.tsx';
 import { Table } from './table.tsx';
-import { ClusterLink, fullTime, Status, tones } from './values.tsx';
+import { ClusterLink, fullTime, Status, stateColours } from './values.tsx';
 
 const PAGE_SIZE = 50;
 
 function changeOf(event: RollcallEvent): ReactNode {
   const text = describeEvent(event);
   return event.type === 'ClusterConditionChanged' ? (
-    <Status tone={tones[event.data.status]}>{text}</Status>
+    <Status tone={stateColours[event.data.status]}>{text}</Status>
   ) : (
     text
   );

@@ -4,7 +4,7 @@ import { href } from '../route.ts';
 
 export type Tone = 'good' | 'bad' | 'unsure';
 
-export const tones: Record<ConditionStatus, Tone> = {
+export const stateColours: Record<ConditionStatus, Tone> = {
   True: 'good',
   False: 'bad',
   Unknown: 'unsure',
@@ -32,7 +32,7 @@ export const Status = ({ tone, children }: { tone: Tone; children: ReactNode }):
 );
 
 export const Ready = ({ status = 'Unknown' }: { status?: ConditionStatus }): ReactNode => (
-  <Status tone={tones[status]}>{readiness[status]}</Status>
+  <Status tone={stateColours[status]}>{readiness[status]}</Status>
 );
 
 const tickers = new Set<() => void>();

@@ -2,7 +2,7 @@ import { timingSafeEqual } from 'node:crypto';
 import { sql } from 'kysely';
 import { RollcallError } from '#contract';
 import { batched } from '../store/batched.ts';
-import { remembered } from '../store/cache-by-log-position.ts';
+import { cacheByLogPosition } from '../store/cache-by-log-position.ts';
 import type { Store, WithLogging, WithSettings } from '../store/parts.ts';
 import type { Tables } from '../store/tables.ts';
 import { oidcSignIn } from './oidc.ts';
@@ -33,13 +33,13 @@ const readToken = batched(async (db, hashes: readonly string[]) => {
   return hashes.map((hash) => found.get(hash));
 });
 
-const findToken = remembered(readToken);
+const findToken = cacheByLogPosition(readToken);
 
 async function apiTokenHolder(
-  registry: Pick<Store, 'db' | 'clock'>,
+  parts: Pick<Store, 'db' | 'clock'>,
   hash: string,
 ): Promise<Principal> {
-  const found = await findToken(registry.db, hash);
+  const found = await findToken(parts.db, hash);
   if (!found) {
     throw new RollcallError(
       'unauthenticated',
@@ -47,7 +47,7 @@ async function apiTokenHolder(
     );
   }
   const { org, name, role, gateway, selector, expires } = found;
-  if (expires && expires.getTime() <= registry.clock.now()) {
+  if (expires && expires.getTime() <= parts.clock.now()) {
     throw new RollcallError(
       'unauthenticated',
       `The token expired at ${expires.toISOString()}. Ask an admin for a new one.`,
@@ -67,21 +67,21 @@ async function apiTokenHolder(
 
 /** Each call asks the database, so a revocation holds on every replica from the next request on. */
 export function createAuthenticator(
-  registry: Pick<Store, 'db' | 'clock'> & WithPolicy & WithSettings & WithLogging,
+  parts: Pick<Store, 'db' | 'clock'> & WithPolicy & WithSettings & WithLogging,
 ): Authenticate {
-  const { rootToken } = registry.settings;
+  const { rootToken } = parts.settings;
   if (!rootToken) {
     throw new Error(
       'ROLLCALL_ROOT_TOKEN is required with DATABASE_URL. Make one with `openssl rand -hex 32`.',
     );
   }
   const rootHash = Buffer.from(hashToken(rootToken));
-  const signIn = oidcSignIn(registry);
+  const signIn = oidcSignIn(parts);
   return async (token) => {
     const hash = hashToken(token);
     if (timingSafeEqual(Buffer.from(hash), rootHash)) return ROOT;
-    const expires = linkExpiry(registry, token);
-    if (expires && expires.getTime() > registry.clock.now()) return { ...ROOT, expires };
+    const expires = linkExpiry(parts, token);
+    if (expires && expires.getTime() > parts.clock.now()) return { ...ROOT, expires };
     if (expires) {
       throw new RollcallError(
         'unauthenticated',
@@ -89,6 +89,6 @@ export function createAuthenticator(
       );
     }
     // An API token has no dot, and a JWT has two.
-    return signIn && token.includes('.') ? signIn(token) : apiTokenHolder(registry, hash);
+    return signIn && token.includes('.') ? signIn(token) : apiTokenHolder(parts, hash);
   };
 }

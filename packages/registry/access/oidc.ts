@@ -36,9 +36,9 @@ const hasVerifiedEmail = ({ email_verified: verified = true }: JWTPayload): bool
 
 /** Checks OIDC tokens against the operator's issuer. Undefined when there is none. */
 export function oidcSignIn(
-  registry: Pick<Store, 'db' | 'clock'> & WithPolicy & WithSettings & WithLogging,
+  parts: Pick<Store, 'db' | 'clock'> & WithPolicy & WithSettings & WithLogging,
 ): ((token: string) => Promise<Principal>) | undefined {
-  const { oidcIssuer, oidcAudience: audience, oidcClaim, oidcMapping } = registry.settings;
+  const { oidcIssuer, oidcAudience: audience, oidcClaim, oidcMapping } = parts.settings;
   if (!oidcIssuer) return undefined;
   const issuer = oidcIssuer;
   let discovered: Promise<JWTVerifyGetKey> | undefined;
@@ -52,7 +52,7 @@ export function oidcSignIn(
   };
 
   async function verify(token: string): Promise<JWTPayload> {
-    const currentDate = new Date(registry.clock.now());
+    const currentDate = new Date(parts.clock.now());
     try {
       const options = {
         issuer,
@@ -69,7 +69,7 @@ export function oidcSignIn(
           `The OIDC token is not valid: ${err.message}. Sign in again.`,
         );
       }
-      registry.log.warn({ err }, 'the OIDC issuer did not answer');
+      parts.log.warn({ err }, 'the OIDC issuer did not answer');
       throw new RollcallError(
         'unavailable',
         'The OIDC issuer did not give its keys. Try again, or use an API token.',
@@ -91,7 +91,7 @@ export function oidcSignIn(
     }
     const values = [claims[oidcClaim]].flat();
     const grant = oidcMapping?.find(({ value }) => values.includes(value));
-    if (!grant || !(await orgExists(registry, grant.org))) {
+    if (!grant || !(await orgExists(parts, grant.org))) {
       throw new RollcallError(
         'forbidden',
         `The token's ${oidcClaim} claim maps to no org. Ask the operator to check ROLLCALL_OIDC_MAPPING.`,

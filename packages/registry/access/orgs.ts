@@ -13,7 +13,7 @@ export const DEFAULT_ORG = 'default';
 
 const FIRST_TOKEN = { name: 'admin', role: 'admin', gateway: 'write' } as const;
 
-async function readOrgs(registry: WithPolicy, db: Db, name?: string): Promise<Org[]> {
+async function readOrgs(parts: WithPolicy, db: Db, name?: string): Promise<Org[]> {
   const rows = await db
     .selectFrom('log_heads')
     .leftJoin('org_ranges', 'org_ranges.org', 'log_heads.org')
@@ -24,20 +24,20 @@ async function readOrgs(registry: WithPolicy, db: Db, name?: string): Promise<Or
   return rows.map(({ org, created, cidrs }) => ({
     name: org,
     created: created.toISOString(),
-    allowedCidrs: org === DEFAULT_ORG ? [...registry.policy.allowedCidrs] : (cidrs ?? []),
+    allowedCidrs: org === DEFAULT_ORG ? [...parts.policy.allowedCidrs] : (cidrs ?? []),
   }));
 }
 
-export const listOrgs = (registry: Pick<Store, 'db'> & WithPolicy): Promise<Org[]> =>
-  readOrgs(registry, registry.db);
+export const listOrgs = (parts: Pick<Store, 'db'> & WithPolicy): Promise<Org[]> =>
+  readOrgs(parts, parts.db);
 
 export const orgExists = async (
-  registry: Pick<Store, 'db'> & WithPolicy,
+  parts: Pick<Store, 'db'> & WithPolicy,
   name: string,
-): Promise<boolean> => (await readOrgs(registry, registry.db, name)).length > 0;
+): Promise<boolean> => (await readOrgs(parts, parts.db, name)).length > 0;
 
-async function getOrg(registry: WithPolicy, db: Db, name: string): Promise<Org> {
-  const [org] = await readOrgs(registry, db, name);
+async function getOrg(parts: WithPolicy, db: Db, name: string): Promise<Org> {
+  const [org] = await readOrgs(parts, db, name);
   if (!org)
     throw new RollcallError('not_found', `No org is named ${name}. List orgs to see the names.`);
   return org;
@@ -45,22 +45,22 @@ async function getOrg(registry: WithPolicy, db: Db, name: string): Promise<Org> 
 
 /** What an org may dial: its grants, cut down to what the operator allows today. */
 export async function policyFor(
-  registry: Pick<Store, 'db'> & WithPolicy,
+  parts: Pick<Store, 'db'> & WithPolicy,
   org: string,
 ): Promise<AddressPolicy> {
-  if (org === DEFAULT_ORG) return registry.policy;
-  return policyWith(registry, org, (await getOrg(registry, registry.db, org)).allowedCidrs);
+  if (org === DEFAULT_ORG) return parts.policy;
+  return policyWith(parts, org, (await getOrg(parts, parts.db, org)).allowedCidrs);
 }
 
 /** The same, for a caller that has read the org's grants. */
-export function policyWith(registry: WithPolicy, org: string, granted: string[]): AddressPolicy {
-  if (org === DEFAULT_ORG) return registry.policy;
-  const allowedCidrs = registry.policy.allowedCidrs.flatMap((allowed) =>
+export function policyWith(parts: WithPolicy, org: string, granted: string[]): AddressPolicy {
+  if (org === DEFAULT_ORG) return parts.policy;
+  const allowedCidrs = parts.policy.allowedCidrs.flatMap((allowed) =>
     granted.some((grant) => cidrContains(grant, allowed))
       ? [allowed]
       : granted.filter((grant) => cidrContains(allowed, grant)),
   );
-  return { ...registry.policy, allowedCidrs };
+  return { ...parts.policy, allowedCidrs };
 }
 
 function checkGrants({ policy }: WithPolicy, cidrs: string[]): void {
@@ -75,30 +75,30 @@ function checkGrants({ policy }: WithPolicy, cidrs: string[]): void {
 }
 
 export async function createOrg(
-  registry: Store & WithPolicy,
+  parts: Store & WithPolicy,
   { actor }: Principal,
   { name, allowedCidrs }: OrgRequest,
 ): Promise<Org & { token: string }> {
-  checkGrants(registry, allowedCidrs);
-  return registry.db.transaction().execute(async (tx) => {
+  checkGrants(parts, allowedCidrs);
+  return parts.db.transaction().execute(async (tx) => {
     if (!(await createLog(tx, name))) {
       throw new RollcallError('conflict', `An org named ${name} exists. Pick another name.`);
     }
-    const writer = await lockLog(registry, tx, { org: name, actor });
+    const writer = await lockLog(parts, tx, { org: name, actor });
     await writer.append([{ type: 'OrgCreated', data: { allowedCidrs } }]);
     const { token } = await issueToken(writer, FIRST_TOKEN);
-    return { ...(await getOrg(registry, tx, name)), token };
+    return { ...(await getOrg(parts, tx, name)), token };
   });
 }
 
-/** Undefined leaves the ranges as they are. */
+/** Sets the address ranges that an org may dial. With undefined, it only returns the org. */
 export async function grantRanges(
-  registry: Store & WithPolicy,
+  parts: Store & WithPolicy,
   { actor }: Principal,
   name: string,
   allowedCidrs: string[] | undefined,
 ): Promise<Org> {
-  const org = await getOrg(registry, registry.db, name);
+  const org = await getOrg(parts, parts.db, name);
   if (allowedCidrs === undefined) return org;
   if (name === DEFAULT_ORG) {
     throw new RollcallError(
@@ -106,9 +106,9 @@ export async function grantRanges(
       'Org default has every range in ROLLCALL_ALLOWED_CIDRS. Change that setting instead.',
     );
   }
-  checkGrants(registry, allowedCidrs);
-  return write(registry, { org: name, actor }, async (writer) => {
-    const previous = { allowedCidrs: (await getOrg(registry, writer.tx, name)).allowedCidrs };
+  checkGrants(parts, allowedCidrs);
+  return write(parts, { org: name, actor }, async (writer) => {
+    const previous = { allowedCidrs: (await getOrg(parts, writer.tx, name)).allowedCidrs };
     if (!isDeepStrictEqual(allowedCidrs, previous.allowedCidrs)) {
       await writer.append([{ type: 'OrgUpdated', data: { allowedCidrs, previous } }]);
     }
@@ -117,12 +117,12 @@ export async function grantRanges(
 }
 
 export async function replaceFirstToken(
-  registry: Store & WithPolicy,
+  parts: Store & WithPolicy,
   { actor }: Principal,
   org: string,
 ): Promise<NewToken> {
-  await getOrg(registry, registry.db, org);
-  return write(registry, { org, actor }, async (writer) => {
+  await getOrg(parts, parts.db, org);
+  return write(parts, { org, actor }, async (writer) => {
     await withdrawToken(writer, FIRST_TOKEN.name);
     return issueToken(writer, FIRST_TOKEN);
   });

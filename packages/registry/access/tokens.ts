@@ -78,13 +78,13 @@ function selectorWithin(
  * later. The expiry of a sign-in ends a session, not its holder's rights, so it sets no limit.
  */
 export async function createToken(
-  registry: Store,
+  parts: Store,
   principal: Principal,
   request: TokenRequest,
 ): Promise<NewToken> {
   const limit = principal.token ? principal.expires?.toISOString() : undefined;
   const { expires = limit } = request;
-  if (expires && Date.parse(expires) <= registry.clock.now()) {
+  if (expires && Date.parse(expires) <= parts.clock.now()) {
     throw new RollcallError('invalid_request', 'expires lies in the past. Give a later time.');
   }
   if (expires && limit && expires > limit) {
@@ -94,16 +94,11 @@ export async function createToken(
     );
   }
   const selector = selectorWithin(principal, request);
-  return write(registry, principal, (writer) =>
-    issueToken(writer, { ...request, selector, expires }),
-  );
+  return write(parts, principal, (writer) => issueToken(writer, { ...request, selector, expires }));
 }
 
-export const revokeToken = (
-  registry: Store,
-  principal: Principal,
-  name: string,
-): Promise<boolean> => write(registry, principal, (writer) => withdrawToken(writer, name));
+export const revokeToken = (parts: Store, principal: Principal, name: string): Promise<boolean> =>
+  write(parts, principal, (writer) => withdrawToken(writer, name));
 
 export async function listTokens({ db }: Pick<Store, 'db'>, org: string): Promise<Token[]> {
   const rows = await selectTokens(db, org).orderBy('name').execute();

@@ -1,20 +1,20 @@
 import { sql } from 'kysely';
 import type { Alert } from '#contract';
-import { blindMessage, troublesAt } from '../clusters/active-alerts.ts';
+import { blindMessage, activeAlertsAt } from '../clusters/active-alerts.ts';
 import type { WithUnrecorded } from '../clusters/unrecorded.ts';
 import type { Store } from '../store/parts.ts';
-import { hushOf } from './routing/silence-matcher.ts';
+import { createSilenceMatcher } from './routing/silence-matcher.ts';
 import { listSilences } from './silences.ts';
 
 /** What fires now. It comes from the read models, so it is true even while no notifier runs. */
 export async function listAlerts(
-  registry: Pick<Store, 'db' | 'clock'> & WithUnrecorded,
+  parts: Pick<Store, 'db' | 'clock'> & WithUnrecorded,
   org: string,
 ): Promise<Alert[]> {
-  const hush = hushOf(await listSilences(registry, org));
-  const now = registry.clock.now();
-  const { unrecorded } = registry;
-  const rows = await registry.db
+  const silencedUntil = createSilenceMatcher(await listSilences(parts, org));
+  const now = parts.clock.now();
+  const { unrecorded } = parts;
+  const rows = await parts.db
     .selectFrom('clusters')
     .select('state')
     .where('org', '=', org)
@@ -25,9 +25,9 @@ export async function listAlerts(
 
   const alerts = clusters.flatMap((cluster) =>
     cluster.conditions.flatMap(({ type: condition }): Alert[] => {
-      const trouble = troublesAt(cluster.troubles, now)[condition];
-      if (!trouble || cluster.ephemeral) return [];
-      const { reason, message, since } = trouble;
+      const active = activeAlertsAt(cluster.troubles, now)[condition];
+      if (!active || cluster.ephemeral) return [];
+      const { reason, message, since } = active;
       return [
         {
           cluster: cluster.name,
@@ -35,7 +35,7 @@ export async function listAlerts(
           reason,
           message,
           since,
-          silenced: hush(cluster, now) !== undefined,
+          silenced: silencedUntil(cluster, now) !== undefined,
         },
       ];
     }),
@@ -52,6 +52,6 @@ export async function listAlerts(
   const logged = rows.some(({ state }) => state.conditions.includes(latest));
   const message = logged ? blindMessage(latest) : latest.message;
   const [reason, since] = [latest.reason, first.lastTransitionTime];
-  const silenced = hush({ name: null, labels: {} }, now) !== undefined;
+  const silenced = silencedUntil({ name: null, labels: {} }, now) !== undefined;
   return [{ cluster: null, condition: 'Probing', reason, message, since, silenced }, ...alerts];
 }

@@ -31,8 +31,8 @@ async function save(tx: Tx, org: string, { state, changed }: Router): Promise<vo
     .onConflict((conflict) => conflict.column('org').doUpdateSet(row))
     .execute();
 
-  const kept = [...changed.values()].filter((watched) => watched !== undefined);
-  const gone = [...changed].flatMap(([uid, watched]) => (watched ? [] : uid));
+  const kept = [...changed.values()].filter((cluster) => cluster !== undefined);
+  const gone = [...changed].flatMap(([uid, cluster]) => (cluster ? [] : uid));
   await sql`
     with gone as (delete from notifier_clusters where org = ${org} and uid = any(${gone}::text[]))
     insert into notifier_clusters (org, uid, open, due, state)
@@ -40,7 +40,7 @@ async function save(tx: Tx, org: string, { state, changed }: Router): Promise<vo
       ${kept.map(({ uid }) => uid)}::text[],
       ${kept.map(({ alerts }) => alerts.length > 0)}::boolean[],
       ${kept.map(({ due }) => due)}::bigint[],
-      ${kept.map((watched) => JSON.stringify(watched))}::text[]
+      ${kept.map((cluster) => JSON.stringify(cluster))}::text[]
     ) as given (uid, open, due, state)
     on conflict (org, uid) do update
       set open = excluded.open, due = excluded.due, state = excluded.state`.execute(tx);
@@ -50,9 +50,9 @@ async function save(tx: Tx, org: string, { state, changed }: Router): Promise<vo
  * Turns the next page of an org's log into deliveries. They, the alerts' state and the checkpoint
  * commit together, so a crash neither loses nor repeats one.
  */
-export function followLog(registry: Pick<Store, 'db' | 'clock'>, org: string): Promise<void> {
-  return registry.db.transaction().execute(async (tx) => {
-    const now = registry.clock.now();
+export function followLog(parts: Pick<Store, 'db' | 'clock'>, org: string): Promise<void> {
+  return parts.db.transaction().execute(async (tx) => {
+    const now = parts.clock.now();
     const { entries, more } = await takeUnseen(tx, FOLLOWER, org);
     const events = entries.map(parseEntry);
     // Time may not run ahead of the log, or an outage would page although its end is recorded.

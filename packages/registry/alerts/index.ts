@@ -1,6 +1,6 @@
 export { sendTest, startDeliveries } from './delivery/deliver.ts';
 export { enqueueRefreshes } from './delivery/enqueue.ts';
-export { Poster } from './delivery/http-sender.ts';
+export { HttpSender } from './delivery/http-sender.ts';
 export { dueRecipients, nextDue, orgsToSendFor, pruneDeliveries } from './delivery/outbox.ts';
 export { pruneFormerReceivers } from './delivery/receiver-change.ts';
 export { listAlerts } from './firing.ts';

@@ -2,14 +2,14 @@ import type { Labels } from '#contract';
 import type { AlertCondition } from '../clusters/active-alerts.ts';
 
 /** An event of the log, or one shaped like it. */
-export interface Cause {
+export interface AlertEvent {
   type: string;
   time: string;
   data: object;
 }
 
 /** What one subscription was told of one alert. Its resolve repeats this, whatever changed since. */
-export interface Told {
+export interface SentAlert {
   /** Null for Probing, which belongs to no cluster. */
   cluster: string | null;
   condition: AlertCondition;
@@ -24,17 +24,17 @@ export interface Told {
   flapping?: boolean;
 }
 
-export interface AlertNotice extends Told {
+export interface AlertNotice extends SentAlert {
   kind: 'trigger' | 'resolve';
   reason: string;
   message: string;
-  event: Cause;
+  event: AlertEvent;
 }
 
-/** The content of one delivery, before a channel gives it form. */
+/** The content of one delivery, before it is rendered for a kind of receiver. */
 export type Notice =
   | AlertNotice
-  | { kind: 'event'; cluster: string | null; event: Cause }
+  | { kind: 'event'; cluster: string | null; event: AlertEvent }
   | { kind: 'test' }
   /** Says again what still fires, and carries the watchdog. */
   | { kind: 'refresh' };
@@ -45,8 +45,8 @@ export const severityOf = (condition: AlertCondition): string =>
 /** One line for a person. */
 export function summaryOf({ kind, cluster, condition, reason, flapping }: AlertNotice): string {
   if (kind === 'trigger') {
-    const trouble = cluster === null ? 'Rollcall is blind' : `${cluster} is not ${condition}`;
-    return `${trouble} (${reason})${flapping ? ' and is flapping' : ''}`;
+    const problem = cluster === null ? 'Rollcall is blind' : `${cluster} is not ${condition}`;
+    return `${problem} (${reason})${flapping ? ' and is flapping' : ''}`;
   }
   if (cluster === null) return 'Rollcall sees its clusters again';
   return reason === 'Removed' ? `${cluster} was removed` : `${cluster} is ${condition} again`;

@@ -9,7 +9,7 @@ const MAX_SILENCES = 1000;
 const selectSilences = (db: Db, org: string) =>
   db.selectFrom('silences').select('state').where('org', '=', org);
 
-async function unended(db: Db, org: string, now: Date): Promise<Silence[]> {
+async function currentSilences(db: Db, org: string, now: Date): Promise<Silence[]> {
   const rows = await selectSilences(db, org)
     .where('until', '>', now)
     .orderBy('until')
@@ -21,7 +21,7 @@ async function unended(db: Db, org: string, now: Date): Promise<Silence[]> {
 export const listSilences = (
   { db, clock }: Pick<Store, 'db' | 'clock'>,
   org: string,
-): Promise<Silence[]> => unended(db, org, new Date(clock.now()));
+): Promise<Silence[]> => currentSilences(db, org, new Date(clock.now()));
 
 export async function getSilence(
   { db }: Pick<Store, 'db'>,
@@ -38,17 +38,17 @@ export async function getSilence(
 }
 
 export function createSilence(
-  registry: Store,
+  parts: Store,
   author: Author,
   request: SilenceRequest,
 ): Promise<Silence> {
-  return write(registry, author, async (writer) => {
+  return write(parts, author, async (writer) => {
     const created = writer.time.toISOString();
     const { selector = '', cluster = null, from = created, until, comment } = request;
     if (until <= from || until <= created) {
       throw new RollcallError('invalid_request', 'until must lie in the future, and after from.');
     }
-    if ((await unended(writer.tx, writer.org, writer.time)).length >= MAX_SILENCES) {
+    if ((await currentSilences(writer.tx, writer.org, writer.time)).length >= MAX_SILENCES) {
       throw new RollcallError(
         'conflict',
         `An org may have ${MAX_SILENCES} silences. Use one with a selector in place of many.`,
@@ -60,8 +60,8 @@ export function createSilence(
   });
 }
 
-export function removeSilence(registry: Store, author: Author, id: string): Promise<boolean> {
-  return write(registry, author, async (writer) => {
+export function removeSilence(parts: Store, author: Author, id: string): Promise<boolean> {
+  return write(parts, author, async (writer) => {
     const found = await selectSilences(writer.tx, writer.org)
       .where('id', '=', id)
       .executeTakeFirst();

@@ -2,7 +2,7 @@ import type { Generated } from 'kysely';
 import type { Delivery, Silence, SubscriptionState } from '#contract';
 import type { Json } from '../store/tables.ts';
 import type { Notice } from './notice.ts';
-import type { RoutingState, Watched } from './routing/state.ts';
+import type { RoutingState, ClusterAlerts } from './routing/state.ts';
 
 declare module '../store/tables.ts' {
   interface ReadModels {
@@ -17,14 +17,14 @@ declare module '../store/tables.ts' {
   }
 
   interface StateTables {
-    /** These two are the notifier's view of each org, as of its checkpoint. */
+    /** These two are the notifier's view of each org, as of its checkpoint. `desk` holds its rules. */
     notifier_orgs: { org: string; desk: Json<RoutingState> };
     notifier_clusters: {
       org: string;
       uid: string;
       open: boolean;
       due: Date | null;
-      state: Json<Watched>;
+      state: Json<ClusterAlerts>;
     };
     /** One row for each URL of a subscription. */
     subscription_health: {

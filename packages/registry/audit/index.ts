@@ -1,7 +1,7 @@
 export { copyDatabase } from './copy-database.ts';
 export { exportLog, listEvents } from './history.ts';
 export { rebuildReadModels } from './rebuild.ts';
-export { recordRestore, type Revived } from './restored.ts';
+export { recordRestore, type RestoredOrg } from './restored.ts';
 export { ensureSigningKey, signedHead } from './signing.ts';
 export { type LogVerdict, verifyOrgLog } from './verify-log.ts';
 export { openWatch, type Watch } from './watch.ts';

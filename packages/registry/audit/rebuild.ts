@@ -17,7 +17,7 @@ async function replay(tx: Tx, org: string, projection: Projection): Promise<void
  * clusters, which is the long one, runs before the lock, so writers wait only for the last events and the swap.
  */
 export async function rebuildReadModels(
-  registry: Store,
+  parts: Store,
   org: string,
   progress: (position: number) => void,
 ): Promise<{ events: number; clusters: number }> {
@@ -32,10 +32,10 @@ export async function rebuildReadModels(
     }
   }
 
-  await fold(registry.db);
-  return write(registry, system(org, 'admin'), async ({ tx }) => {
+  await fold(parts.db);
+  return write(parts, system(org, 'admin'), async ({ tx }) => {
     await fold(tx);
-    for (const projection of registry.projections) {
+    for (const projection of parts.projections) {
       for (const table of projection.tables)
         await tx.deleteFrom(table).where('org', '=', org).execute();
       if (projection === clustersProjection) await saveClusters(tx, org, [...fleet.values()]);

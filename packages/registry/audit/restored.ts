@@ -10,7 +10,7 @@ interface Cutoff {
 }
 
 /** What a restored backup holds. Any of it may have been revoked or removed after `lastTime`. */
-export interface Revived extends Cutoff {
+export interface RestoredOrg extends Cutoff {
   org: string;
   /** The other cutoffs that the log records, newest first. */
   earlier: Cutoff[];
@@ -35,8 +35,8 @@ async function findCutoff({ tx, org }: Writer): Promise<Cutoff & { earlier: Cuto
 }
 
 /** Marks in an org's log that whatever followed the backup is lost. */
-export function recordRestore(registry: Store, org: string): Promise<Revived> {
-  return write(registry, system(org, 'admin'), async (writer) => {
+export function recordRestore(parts: Store, org: string): Promise<RestoredOrg> {
+  return write(parts, system(org, 'admin'), async (writer) => {
     const { earlier, ...data } = await findCutoff(writer);
     await writer.append([{ type: 'BackupRestored', data }]);
     const names = async (table: 'tokens' | 'clusters' | 'subscriptions'): Promise<string[]> => {

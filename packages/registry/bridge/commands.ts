@@ -49,46 +49,49 @@ async function checkNew(
 }
 
 export async function createSource(
-  registry: Store & Pick<Connector, 'signer'>,
+  parts: Store & Pick<Connector, 'credentialResolver'>,
   author: Principal,
   request: SourceRequest,
 ): Promise<Source> {
   checkSourceControl(author);
   const needsProvider = request.kind === 'ClusterProfile' && request.consumer === undefined;
-  if (needsProvider && !registry.signer.providers.some(({ orgs }) => orgs.includes(author.org))) {
+  if (
+    needsProvider &&
+    !parts.credentialResolver.providers.some(({ orgs }) => orgs.includes(author.org))
+  ) {
     throw new RollcallError(
       'invalid_request',
       'This org has no credential provider. Give a consumer to use Secrets, or ask the operator to list one in ROLLCALL_PROVIDER_FILE.',
     );
   }
-  await write(registry, author, async (writer) => {
+  await write(parts, author, async (writer) => {
     await checkNew(writer, 'source', request.name, request);
     await writer.append([{ type: 'SourceCreated', data: { ...request, uid: randomUUID() } }]);
   });
-  return getSource(registry, author.org, request.name);
+  return getSource(parts, author.org, request.name);
 }
 
 export async function createSync(
-  registry: Store,
+  parts: Store,
   author: Principal,
   request: SyncRequest,
 ): Promise<Sync> {
-  await write(registry, author, async (writer) => {
+  await write(parts, author, async (writer) => {
     const origin = await checkNew(writer, 'sync', request.name, request.source);
     checkSyncControl(author, request, origin);
     await writer.append([{ type: 'SyncCreated', data: { ...request, uid: randomUUID() } }]);
   });
-  return getSync(registry, author.org, request.name);
+  return getSync(parts, author.org, request.name);
 }
 
 /** With `prune`, a bridge removes it once the copies are gone. `uid` guards against a namesake. */
 export function removeSync(
-  registry: Store,
+  parts: Store,
   author: Author | Principal,
   name: string,
   { prune = false, uid }: { prune?: boolean; uid?: string },
 ): Promise<boolean> {
-  return write(registry, author, async (writer) => {
+  return write(parts, author, async (writer) => {
     const [sync] = await readBridges(writer.tx, { org: writer.org, kind: 'sync', name });
     if (!sync || sync.state.uid !== (uid ?? sync.state.uid)) return false;
     if (prune && 'selector' in author) checkTargets(author, sync.state);

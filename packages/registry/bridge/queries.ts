@@ -102,13 +102,13 @@ function only<Found>([found]: Found[], kind: string, name: string): Found {
 }
 
 export const getSource = async (
-  registry: Pick<Store, 'db' | 'clock'>,
+  parts: Pick<Store, 'db' | 'clock'>,
   org: string,
   name: string,
-): Promise<Source> => only(await listSources(registry, org, name), 'source', name);
+): Promise<Source> => only(await listSources(parts, org, name), 'source', name);
 
 export const getSync = async (
-  registry: Pick<Store, 'db' | 'clock'>,
+  parts: Pick<Store, 'db' | 'clock'>,
   org: string,
   name: string,
-): Promise<Sync> => only(await listSyncs(registry, org, name), 'sync', name);
+): Promise<Sync> => only(await listSyncs(parts, org, name), 'sync', name);

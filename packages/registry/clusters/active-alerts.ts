@@ -1,7 +1,7 @@
 import type { Alert, ConditionState, ConditionType } from '#contract';
 
 /** An alert, before any subscription's rules or any silence. */
-export interface Trouble {
+export interface ActiveAlert {
   since: string;
   /** Since when it has been seen without a break. Null while an Unknown hides it. */
   seenSince: string | null;
@@ -9,8 +9,8 @@ export interface Trouble {
   message: string;
 }
 
-/** A cluster's troubles. `throttled` becomes the trouble of Ready once it has lasted. */
-export type Troubles = Partial<Record<ConditionType | 'throttled', Trouble>>;
+/** A cluster's alerts, by condition. `throttled` becomes the alert of Ready after 5 minutes. */
+export type ActiveAlerts = Partial<Record<ConditionType | 'throttled', ActiveAlert>>;
 export type AlertCondition = Alert['condition'];
 export type Observation = Omit<ConditionState, 'type'>;
 
@@ -18,58 +18,69 @@ const ALARMING_UNKNOWNS = ['HeartbeatStale', 'CredentialUnavailable'];
 const THROTTLED_FOR_MS = 5 * 60_000;
 
 /**
- * True ends a trouble, and Unknown does not. ExpiryUnknown is the exception: it follows only when
+ * True ends an alert, and Unknown does not. ExpiryUnknown is the exception: it follows only when
  * the credential that was expiring is gone.
  */
-export const endsTrouble = ({ status, reason }: Observation): boolean =>
+export const endsAlert = ({ status, reason }: Observation): boolean =>
   status === 'True' || reason === 'ExpiryUnknown';
 
-/** The trouble that a condition shows at once, if any. */
-export function troubleIn(observation: Observation): Trouble | undefined {
+/** The alert that a condition raises at once, if any. */
+export function alertIn(observation: Observation): ActiveAlert | undefined {
   const { status, reason, message, blind, lastTransitionTime: since } = observation;
   const alarming = status === 'False' || (!blind && ALARMING_UNKNOWNS.includes(reason));
   return alarming ? { since, seenSince: since, reason, message } : undefined;
 }
 
 /**
- * The trouble that a throttled cluster will be in if it stays so. It is dated by the event's time,
+ * The alert that a cluster will have if it stays throttled. It is dated by the event's time,
  * because lastTransitionTime does not move between two Unknown reasons.
  */
 export const throttlingIn = (
   { reason, message }: Observation,
   time: string,
-): Trouble | undefined =>
+): ActiveAlert | undefined =>
   reason === 'Throttled' ? { since: time, seenSince: time, reason, message } : undefined;
 
 /** When throttling has lasted long enough to alert. */
-export const throttlingDue = ({ since }: Trouble): number => Date.parse(since) + THROTTLED_FOR_MS;
+export const throttlingDue = ({ since }: ActiveAlert): number =>
+  Date.parse(since) + THROTTLED_FOR_MS;
 
-/** A trouble that follows another with no recovery between them keeps the earlier start. */
-export const continueTrouble = (current: Trouble | undefined, next: Trouble): Trouble => ({
+/** An alert that follows another with no recovery between them keeps the earlier start. */
+export const continueAlert = (
+  current: ActiveAlert | undefined,
+  next: ActiveAlert,
+): ActiveAlert => ({
   since: current?.since ?? next.since,
   seenSince: current?.seenSince ?? next.seenSince,
   reason: next.reason,
   message: next.message,
 });
 
-/** The troubles that alert at a time. */
-export function troublesAt(troubles: Troubles, time: number): Troubles {
-  const { throttled, ...others } = troubles;
+/** The alerts that fire at a time. Throttling counts once it has lasted. */
+export function activeAlertsAt(alerts: ActiveAlerts, time: number): ActiveAlerts {
+  const { throttled, ...others } = alerts;
   if (!throttled || time < throttlingDue(throttled)) return others;
-  return { ...others, Ready: continueTrouble(others.Ready, throttled) };
+  return { ...others, Ready: continueAlert(others.Ready, throttled) };
 }
 
-function nextTrouble(current: Trouble | undefined, observation: Observation): Trouble | undefined {
-  if (endsTrouble(observation)) return undefined;
-  const seen = troubleIn(observation);
-  return seen ? continueTrouble(current, seen) : current && { ...current, seenSince: null };
+function nextAlert(
+  current: ActiveAlert | undefined,
+  observation: Observation,
+): ActiveAlert | undefined {
+  if (endsAlert(observation)) return undefined;
+  const seen = alertIn(observation);
+  return seen ? continueAlert(current, seen) : current && { ...current, seenSince: null };
 }
 
-/** A cluster's troubles after a change of a condition, which was recorded at `time`. */
-export function withTrouble(troubles: Troubles, condition: ConditionState, time: string): Troubles {
-  const before = condition.type === 'Ready' ? troublesAt(troubles, Date.parse(time)) : troubles;
+/** A cluster's alerts after a change of a condition, which was recorded at `time`. */
+export function alertsAfter(
+  alerts: ActiveAlerts,
+  condition: ConditionState,
+  time: string,
+): ActiveAlerts {
+  const before = condition.type === 'Ready' ? activeAlertsAt(alerts, Date.parse(time)) : alerts;
   const { [condition.type]: current, ...others } = before;
-  const next = nextTrouble(current, condition);
+  const next = nextAlert(current, condition);
   const throttled = throttlingIn(condition, time);
   return { ...others, ...(next && { [condition.type]: next }), ...(throttled && { throttled }) };
 }

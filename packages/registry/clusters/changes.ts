@@ -47,7 +47,7 @@ async function statesAt(db: Db, org: string, position: number, subjects: string[
 }
 
 async function replay(
-  registry: Pick<Store, 'db' | 'limiters'>,
+  parts: Pick<Store, 'db' | 'limiters'>,
   org: string,
   page: Entry[],
 ): Promise<StateChange[]> {
@@ -55,9 +55,9 @@ async function replay(
   const [first] = events;
   if (!first) return [];
   const lastHashes = new Map(events.map(({ cluster, hash }) => [cluster, hash]));
-  const fleet = await registry.limiters.watches.run(
+  const fleet = await parts.limiters.watches.run(
     org,
-    () => statesAt(registry.db, org, first.position - 1, [...lastHashes.keys()]),
+    () => statesAt(parts.db, org, first.position - 1, [...lastHashes.keys()]),
     REPLAY_PRIORITY,
   );
   const changes = events.map((event) => {
@@ -65,7 +65,7 @@ async function replay(
     applyEvents(fleet, [event]);
     return { position: event.position, before, after: fleet.get(event.cluster) };
   });
-  for (const [name, hash] of lastHashes) snapshotsOf(registry.db).set(hash, fleet.get(name));
+  for (const [name, hash] of lastHashes) snapshotsOf(parts.db).set(hash, fleet.get(name));
   return changes;
 }
 
@@ -74,12 +74,12 @@ const replayed = new WeakMap<Entry, Promise<StateChange[]>>();
 
 /** What an unfiltered page of a watch does to clusters. */
 export function changesIn(
-  registry: Pick<Store, 'db' | 'limiters'>,
+  parts: Pick<Store, 'db' | 'limiters'>,
   org: string,
   page: Entry[],
 ): Promise<StateChange[]> {
   const last = page.at(-1);
-  const changes = (last && replayed.get(last)) ?? replay(registry, org, page);
+  const changes = (last && replayed.get(last)) ?? replay(parts, org, page);
   if (last) replayed.set(last, changes);
   return changes;
 }

@@ -5,10 +5,11 @@ import {
   type RollcallEvent,
 } from '#contract';
 import { isEventOf } from '../store/projection.ts';
-import { type Troubles, withTrouble } from './active-alerts.ts';
+import { type ActiveAlerts, alertsAfter } from './active-alerts.ts';
 
 export type ClusterState = LoggedCluster & {
-  troubles: Troubles;
+  /** Its active alerts, under the name by which they are stored. */
+  troubles: ActiveAlerts;
   /** The position of the last event that changed anything, health included. */
   position: number;
 };
@@ -16,7 +17,7 @@ export type ClusterState = LoggedCluster & {
 /** The clusters of one org, by name. */
 export type Fleet = Map<string, ClusterState>;
 
-/** Undefined is a name that is not registered. */
+/** A cluster after an event. Undefined, before or after, means that its name is not registered. */
 export function evolve(
   state: ClusterState | undefined,
   event: ClusterEvent,
@@ -29,7 +30,7 @@ export function evolve(
       ...next,
       troubles:
         event.type === 'ClusterConditionChanged'
-          ? withTrouble(troubles, event.data, event.time)
+          ? alertsAfter(troubles, event.data, event.time)
           : troubles,
       position: Math.max(position, event.position),
     }

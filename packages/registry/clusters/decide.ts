@@ -46,11 +46,11 @@ export function checkRevision(cluster: ClusterState, ifMatch: number[] | undefin
   );
 }
 
-/** `twins` are the org's other clusters that have the identity that was just found. */
+/** `sameIdentity` are the org's other clusters that have the identity that was just found. */
 export function checkIdentity(
   current: ClusterState | undefined,
   found: { identity: string | null; namespaces: string[] },
-  twins: ClusterState[],
+  sameIdentity: ClusterState[],
 ): void {
   if (found.identity === null || found.identity === current?.identity) return;
   if (current?.identity) {
@@ -60,11 +60,11 @@ export function checkIdentity(
         'Check the context. If the cluster was rebuilt, use force.',
     );
   }
-  const twin = twins.find(({ namespaces }) => overlap(namespaces, found.namespaces));
-  if (!twin) return;
+  const duplicate = sameIdentity.find(({ namespaces }) => overlap(namespaces, found.namespaces));
+  if (!duplicate) return;
   throw new RollcallError(
     'duplicate_cluster',
-    `This cluster is already registered as ${twin.name}. Use that name, or bound the two to ` +
+    `This cluster is already registered as ${duplicate.name}. Use that name, or bound the two to ` +
       'different namespaces. If it is a clone, use force.',
   );
 }

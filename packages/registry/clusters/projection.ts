@@ -3,7 +3,7 @@ import { defineProjection } from '../store/projection.ts';
 import type { Db, Tx } from '../store/tables.ts';
 import { applyEvents, clusterChanges, type ClusterState, type Fleet } from './cluster-state.ts';
 
-const isTroubled = ({ troubles, conditions }: ClusterState): boolean =>
+const hasAlertOrIsBlind = ({ troubles, conditions }: ClusterState): boolean =>
   Object.keys(troubles).length > 0 || conditions.some((condition) => condition.blind);
 
 export async function loadClusters(db: Db, org: string, names: string[]): Promise<Fleet> {
@@ -33,7 +33,7 @@ export async function saveClusters(tx: Tx, org: string, clusters: ClusterState[]
       ${clusters.map((cluster) => cluster.uid)}::uuid[],
       ${clusters.map((cluster) => cluster.identity)}::text[],
       ${clusters.map((cluster) => cluster.default)}::boolean[],
-      ${clusters.map(isTroubled)}::boolean[],
+      ${clusters.map(hasAlertOrIsBlind)}::boolean[],
       ${clusters.map((cluster) => cluster.deregisterAt)}::text[]::timestamptz[],
       ${clusters.map(({ caData, ...state }) => JSON.stringify(state))}::text[],
       ${clusters.map((cluster) => cluster.caData ?? null)}::text[]

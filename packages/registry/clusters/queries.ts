@@ -11,7 +11,7 @@ import {
 } from '#contract';
 import { batched } from '../store/batched.ts';
 import type { Store } from '../store/parts.ts';
-import { inSnapshot } from '../store/snapshot.ts';
+import { readInSnapshot } from '../store/snapshot.ts';
 import type { Db } from '../store/tables.ts';
 import { fleetAt, resolveAsOf } from './as-of.ts';
 import { byName, type ClusterState } from './cluster-state.ts';
@@ -77,14 +77,14 @@ const findCluster = batched(async (db, wanted: readonly { org: string; name: str
 });
 
 export async function getCluster(
-  registry: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
+  parts: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
   org: string,
   name: string,
   asOf?: AsOf,
 ): Promise<Cluster> {
-  const { db, unrecorded, limiters } = registry;
+  const { db, unrecorded, limiters } = parts;
   if (asOf === undefined) {
-    const row = await findCluster(registry.db, { org, name });
+    const row = await findCluster(parts.db, { org, name });
     return withCa(name, row && { ...row, state: unrecorded.apply(row.state) });
   }
   const position = await resolveAsOf(db, org, asOf);
@@ -133,18 +133,18 @@ async function listPast(
 }
 
 export function listClusters(
-  registry: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
+  parts: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
   org: string,
   query: ClusterListQuery,
 ): Promise<ClusterList> {
-  const { db, unrecorded, limiters } = registry;
+  const { db, unrecorded, limiters } = parts;
   const { asOf, cursor, limit } = query;
   if (asOf !== undefined) return limiters.reads.run(org, () => listPast(db, org, query, asOf));
   const matches = filterOf(query);
   const count = unrecorded.count(org);
   const shown = (row: Row): Row =>
     count === 0 ? row : { ...row, state: unrecorded.apply(row.state) };
-  return inSnapshot(registry, org, async (tx, position) => {
+  return readInSnapshot(parts, org, async (tx, position) => {
     const scan = { cursor, limit, bytes: listBytes(limit) };
     const { rows, more } = await scanClusters(tx, org, scan, (row) => matches(shown(row)));
     if (more && limit === undefined) throw listTooLarge();

@@ -2,7 +2,7 @@ import { RollcallError } from '#contract';
 import { readSubjects } from '#events';
 import { parseEntry } from '../store/events.ts';
 import type { Store } from '../store/parts.ts';
-import { inSnapshot } from '../store/snapshot.ts';
+import { readInSnapshot } from '../store/snapshot.ts';
 import { beyondHead, fleetAt } from './as-of.ts';
 import {
   applyEvents,
@@ -31,12 +31,12 @@ export interface StateQuery extends ScanQuery {
 
 /** Clusters as the log has them at a recent position, by name. Only what changed since is replayed. */
 export function listStates(
-  registry: Pick<Store, 'db' | 'limiters'>,
+  parts: Pick<Store, 'db' | 'limiters'>,
   org: string,
   { position: wanted, matches = () => true, ...query }: StateQuery,
 ): Promise<{ states: ClusterState[]; position: number; more: boolean }> {
   const { cursor = '', limit = Infinity } = query;
-  return inSnapshot(registry, org, async (tx, head) => {
+  return readInSnapshot(parts, org, async (tx, head) => {
     const position = wanted ?? head;
     checkRecent(position, head);
     const touched = new Set(position < head ? await readSubjects(tx, org, position) : []);
@@ -59,12 +59,12 @@ export function listStates(
 
 /** The same list in small pages, each read only when the one before has been taken. */
 export async function* streamStates(
-  registry: Pick<Store, 'db' | 'limiters'>,
+  parts: Pick<Store, 'db' | 'limiters'>,
   org: string,
   query: StateQuery & { position: number },
 ): AsyncGenerator<ClusterState[]> {
   for (let cursor: string | undefined = ''; cursor !== undefined;) {
-    const { states, more } = await listStates(registry, org, {
+    const { states, more } = await listStates(parts, org, {
       ...query,
       ...STREAMED_PAGE,
       cursor,
@@ -76,14 +76,14 @@ export async function* streamStates(
 
 /** The fleet and the names that changed in it: all at first, then after each page of the log. */
 export async function* followClusters(
-  registry: Store,
+  parts: Store,
   org: string,
   signal: AbortSignal,
 ): AsyncGenerator<{ fleet: Fleet; names: string[] }> {
-  const { states, position } = await listStates(registry, org, {});
+  const { states, position } = await listStates(parts, org, {});
   const fleet: Fleet = new Map(states.map((state) => [state.name, state]));
   yield { fleet, names: [...fleet.keys()] };
-  for await (const page of registry.tail.watch(org, position, signal)) {
+  for await (const page of parts.tail.watch(org, position, signal)) {
     const events = page.map(parseEntry).filter(changesCluster);
     applyEvents(fleet, events);
     yield { fleet, names: events.map(({ cluster }) => cluster) };

@@ -1,9 +1,9 @@
-import type { ClusterPools, Signer } from '#kube';
+import type { ClusterPools, CredentialResolver } from '#kube';
 import type { WithPolicy } from '../access/operator-policy.ts';
 import type { Vault } from '../secrets/vault.ts';
 
 /** What it takes to reach a cluster. */
 export interface Connector extends Vault, WithPolicy {
-  readonly signer: Signer;
+  readonly credentialResolver: CredentialResolver;
   readonly pools: ClusterPools;
 }

@@ -24,12 +24,12 @@ export interface ClusterRef {
 
 /** A cluster's current credential and the address ranges granted to its org, or why it does not open. */
 export async function openCredential(
-  registry: Vault,
+  parts: Vault,
   { org, name, uid }: ClusterRef,
 ): Promise<{ value: Credential; generation: number; cidrs: string[] } | { problem: string }> {
-  const found = await findSealedCluster(registry.db, org, name);
+  const found = await findSealedCluster(parts.db, org, name);
   const sealed = found?.state.uid === uid ? found : undefined;
-  const opened = unseal<Credential>(registry, { org, uid }, sealed);
+  const opened = unseal<Credential>(parts, { org, uid }, sealed);
   if ('problem' in opened) return { problem: `The credential does not open: ${opened.problem}.` };
   return { ...opened, cidrs: sealed?.cidrs ?? [] };
 }

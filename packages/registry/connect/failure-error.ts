@@ -16,7 +16,7 @@ const refusals: Partial<Record<Failure['reason'], [ErrorCode, string]>> = {
   LocalFault: ['unavailable', 'The fault is on the side of the registry. Try again.'],
 };
 
-export function refusal({ reason, message }: Failure): RollcallError {
+export function failureToError({ reason, message }: Failure): RollcallError {
   const [code, remedy] = refusals[reason] ?? [
     'cluster_unreachable',
     'Check that the API server is up and can be reached from the registry.',

@@ -8,7 +8,7 @@ import type { Credential } from './credential.ts';
 import type { SealedCluster } from './sealed-cluster.ts';
 
 /** All that one request to a cluster needs. Keep it no longer than that request. */
-export interface Line {
+export interface PooledClient {
   pool: ClusterPool;
   headers: { authorization?: string };
   connection: Connection;
@@ -16,35 +16,38 @@ export interface Line {
   refused(): void;
 }
 
-export async function openLine(registry: Connector, destination: SealedCluster): Promise<Line> {
-  const { org, uid, name } = destination.state;
+export async function pooledClientFor(
+  parts: Connector,
+  sealed: SealedCluster,
+): Promise<PooledClient> {
+  const { org, uid, name } = sealed.state;
   const unavailable = (cause: string) =>
     new RollcallError('unavailable', `The credential of ${name} is not available: ${cause}`);
-  const opened = unseal<Credential>(registry, { org, uid }, destination);
+  const opened = unseal<Credential>(parts, { org, uid }, sealed);
   if ('problem' in opened) throw unavailable(`${opened.problem}.`);
   const stored = opened.value.connection;
-  const signed = await registry.signer.sign(stored);
-  if (signed.reason !== 'Healthy') throw unavailable(signed.message);
+  const resolved = await parts.credentialResolver.resolve(stored);
+  if (resolved.reason !== 'Healthy') throw unavailable(resolved.message);
 
-  const { connection } = signed;
-  const policy = policyWith(registry, org, destination.cidrs ?? []);
+  const { connection } = resolved;
+  const policy = policyWith(parts, org, sealed.cidrs ?? []);
   return {
-    pool: registry.pools.get(`${uid} ${opened.generation}`, connection, policy),
+    pool: parts.pools.get(`${uid} ${opened.generation}`, connection, policy),
     headers: connection.token ? { authorization: `Bearer ${connection.token}` } : {},
     connection,
-    refused: () => registry.signer.forget(stored),
+    refused: () => parts.credentialResolver.forget(stored),
   };
 }
 
 /** Throws `address_not_allowed` if the org has lost the range in which an open line was dialled. */
 export function checkRanges(
-  registry: WithPolicy,
-  { pool }: Line,
+  parts: WithPolicy,
+  { pool }: PooledClient,
   opened: SealedCluster,
   { org, cidrs }: SealedCluster,
 ): void {
   if (cidrs?.join() === opened.cidrs?.join()) return;
-  if (pool.isAllowedBy(policyWith(registry, org, cidrs ?? []))) return;
+  if (pool.isAllowedBy(policyWith(parts, org, cidrs ?? []))) return;
   throw new RollcallError(
     'address_not_allowed',
     `${opened.state.name} lies in no range allowed to this org. Ask the operator to grant it.`,

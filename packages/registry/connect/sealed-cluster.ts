@@ -1,7 +1,7 @@
 import { type Selectable, sql } from 'kysely';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { batched } from '../store/batched.ts';
-import { remembered } from '../store/cache-by-log-position.ts';
+import { cacheByLogPosition } from '../store/cache-by-log-position.ts';
 import type { Db, Tables } from '../store/tables.ts';
 
 /** A cluster, its credential still sealed, and its org's ranges, all from one moment. */
@@ -25,7 +25,7 @@ const read = batched(async (db, keys: readonly string[]) => {
   return keys.map((key) => found.get(key));
 });
 
-const find = remembered(read);
+const find = cacheByLogPosition(read);
 
 /** The one lookup that every request to a registered cluster starts from. It is never stale. */
 export const findSealedCluster = (

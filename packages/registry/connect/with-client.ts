@@ -1,28 +1,28 @@
-import { ClusterLink, type Connection, type LinkOptions, type Outcome } from '#kube';
+import { ClusterClient, type Connection, type ClientOptions, type Outcome } from '#kube';
 import type { AddressPolicy } from '#outbound';
 import { policyFor, policyWith } from '../access/orgs.ts';
 import type { Store } from '../store/parts.ts';
 import type { Connector } from './connector.ts';
 import { type ClusterRef, openCredential } from './credential.ts';
 
-type DialOptions = Omit<LinkOptions, 'signer'>;
+type DialOptions = Omit<ClientOptions, 'credentialResolver'>;
 
 /** A client with a connection of its own, which it keeps until it is closed. */
 export const createClient = (
-  { signer }: Pick<Connector, 'signer'>,
+  { credentialResolver }: Pick<Connector, 'credentialResolver'>,
   connection: Connection,
   policy: AddressPolicy,
   options: DialOptions = {},
-): ClusterLink => new ClusterLink(connection, policy, { ...options, signer });
+): ClusterClient => new ClusterClient(connection, policy, { ...options, credentialResolver });
 
 async function runAndClose<T>(
-  link: ClusterLink,
-  work: (link: ClusterLink) => Promise<T>,
+  client: ClusterClient,
+  work: (client: ClusterClient) => Promise<T>,
 ): Promise<T> {
   try {
-    return await work(link);
+    return await work(client);
   } finally {
-    link.close();
+    client.close();
   }
 }
 
@@ -31,23 +31,23 @@ async function runAndClose<T>(
  * A credential that does not open gives the outcome CredentialUnavailable.
  */
 export async function withClient<Result extends object>(
-  registry: Connector,
+  parts: Connector,
   cluster: ClusterRef,
-  work: (link: ClusterLink) => Promise<Outcome<Result>>,
+  work: (client: ClusterClient) => Promise<Outcome<Result>>,
   options?: DialOptions,
 ): Promise<Outcome<Result>> {
-  const opened = await openCredential(registry, cluster);
+  const opened = await openCredential(parts, cluster);
   if ('problem' in opened) return { reason: 'CredentialUnavailable', message: opened.problem };
-  const policy = policyWith(registry, cluster.org, opened.cidrs);
-  return runAndClose(createClient(registry, opened.value.connection, policy, options), work);
+  const policy = policyWith(parts, cluster.org, opened.cidrs);
+  return runAndClose(createClient(parts, opened.value.connection, policy, options), work);
 }
 
 /** The same for a connection that the caller holds, such as one that is not stored yet. */
 export async function withClientFor<T>(
-  registry: Pick<Store, 'db'> & Pick<Connector, 'signer' | 'policy'>,
+  parts: Pick<Store, 'db'> & Pick<Connector, 'credentialResolver' | 'policy'>,
   org: string,
   connection: Connection,
-  work: (link: ClusterLink) => Promise<T>,
+  work: (client: ClusterClient) => Promise<T>,
 ): Promise<T> {
-  return runAndClose(createClient(registry, connection, await policyFor(registry, org)), work);
+  return runAndClose(createClient(parts, connection, await policyFor(parts, org)), work);
 }

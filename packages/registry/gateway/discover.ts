@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import { parseJson } from '#kube';
-import type { Line } from '../connect/pooled-client.ts';
+import type { PooledClient } from '../connect/pooled-client.ts';
 
 const REQUESTS_AT_ONCE = 8;
 const MAX_GROUP_VERSIONS = 1000;
@@ -43,7 +43,7 @@ const resourcesSchema = z.object({
 
 /** Asks the cluster in the way that every version of Kubernetes answers: one group at a time. */
 export async function discover(
-  { pool, headers }: Line,
+  { pool, headers }: PooledClient,
   signal: AbortSignal,
   only?: string,
 ): Promise<Discovery> {

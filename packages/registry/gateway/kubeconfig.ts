@@ -10,12 +10,12 @@ const HUB = 'rollcall:hub';
 
 /** The clusters that match both a selector and the token's own. */
 export async function listWithinReach(
-  registry: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
+  parts: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
   principal: Principal,
   selector = '',
 ): Promise<Cluster[]> {
   const both = [principal.selector, selector.trim()].filter(Boolean).join();
-  return (await listClusters(registry, principal.org, { selector: both })).clusters;
+  return (await listClusters(parts, principal.org, { selector: both })).clusters;
 }
 
 /** Without a default cluster the current context is the hub, where no command can do harm. */

@@ -34,14 +34,14 @@ function namesToAsk(
 }
 
 async function namespacesOf(
-  registry: Connector & WithSettings,
+  parts: Connector & WithSettings,
   cluster: Cluster,
   wanted?: string,
 ): Promise<ClusterNamespaces> {
   const { name, probe } = cluster;
-  const { timeoutMs } = probeTiming(registry.settings, probe);
-  const outcome = await withClient(registry, cluster, (link) =>
-    listNamespaces(link, timeoutMs, namesToAsk(cluster, wanted)),
+  const { timeoutMs } = probeTiming(parts.settings, probe);
+  const outcome = await withClient(parts, cluster, (client) =>
+    listNamespaces(client, timeoutMs, namesToAsk(cluster, wanted)),
   );
   return outcome.reason === 'Healthy'
     ? { name, namespaces: outcome.namespaces }
@@ -55,17 +55,17 @@ function readOf(name: string | undefined): GatewayRequest {
 
 /** Asks clusters for their namespaces, within bounds that hold however many callers there are. */
 export class NamespaceLister {
-  readonly #registry: Pick<Store, 'limiters'> & Connector & WithSettings & WithUnrecorded;
+  readonly #parts: Pick<Store, 'limiters'> & Connector & WithSettings & WithUnrecorded;
   readonly #recorder: AccessRecorder;
   readonly #orgs = new Map<string, { calls: number; dials: Semaphore }>();
   /** The calls in this minute of each token that cannot dial through the gateway anyway. */
   readonly #counts = new LRUCache<string, number>({ max: 100_000, ttl: 60_000, noUpdateTTL: true });
 
   constructor(
-    registry: Pick<Store, 'limiters'> & Connector & WithSettings & WithUnrecorded,
+    parts: Pick<Store, 'limiters'> & Connector & WithSettings & WithUnrecorded,
     recorder: AccessRecorder,
   ) {
-    this.#registry = registry;
+    this.#parts = parts;
     this.#recorder = recorder;
   }
 
@@ -78,7 +78,7 @@ export class NamespaceLister {
     { selector, name }: NamespaceQuery,
     signal: AbortSignal,
   ): Promise<ClusterNamespaces[]> {
-    const registry = this.#registry;
+    const parts = this.#parts;
     const org = this.#orgs.get(principal.org) ?? {
       calls: 0,
       dials: new Semaphore(CLUSTERS_AT_ONCE),
@@ -93,14 +93,14 @@ export class NamespaceLister {
     this.#orgs.set(principal.org, org);
     org.calls += 1;
     try {
-      const clusters = await listWithinReach(registry, principal, selector);
+      const clusters = await listWithinReach(parts, principal, selector);
       await Promise.all(
         clusters.map((cluster) => this.#recorder.record(principal, cluster, readOf(name))),
       );
       const ask = (cluster: Cluster) =>
         org.dials.runExclusive(() => {
           signal.throwIfAborted();
-          return namespacesOf(registry, cluster, name);
+          return namespacesOf(parts, cluster, name);
         });
       return await pMap(clusters, ask, { concurrency: CLUSTERS_AT_ONCE, signal });
     } finally {

@@ -66,14 +66,14 @@ async function appendNew(
 }
 
 /** One transaction, whatever the number of actors. */
-function appendBatch(registry: Store, author: Author, batch: Pending[]): Promise<void> {
-  return write(registry, author, async (first) => {
+function appendBatch(parts: Store, author: Author, batch: Pending[]): Promise<void> {
+  return write(parts, author, async (first) => {
     const { tx, org, time } = first;
     const hourStart = batch.some(({ access }) => access === 'read')
       ? await positionAt(tx, org, new Date(Math.floor(+time / HOUR_MS) * HOUR_MS - 1))
       : 0;
     for (const [actor, accesses] of groupBy(batch, (pending) => pending.actor)) {
-      const writer = actor === author.actor ? first : await lockLog(registry, tx, { org, actor });
+      const writer = actor === author.actor ? first : await lockLog(parts, tx, { org, actor });
       await appendNew(writer, actor, accesses, hourStart);
     }
   });
@@ -85,13 +85,13 @@ function appendBatch(registry: Store, author: Author, batch: Pending[]): Promise
  * makes few transactions, and an org whose log is locked holds one connection and delays no other.
  */
 export class AccessRecorder {
-  readonly #registry: Store;
+  readonly #parts: Store;
   readonly #queues = new Map<string, Pending[]>();
   /** By hour, cluster and actor. */
   readonly #reads = new LRUCache<string, Promise<void>>({ max: 100_000 });
 
-  constructor(registry: Store) {
-    this.#registry = registry;
+  constructor(parts: Store) {
+    this.#parts = parts;
   }
 
   /**
@@ -100,7 +100,7 @@ export class AccessRecorder {
    */
   record(author: Author, cluster: ClusterId, request: GatewayRequest): Promise<void> {
     if (!onlyReads(request)) return this.#enqueue(author, cluster, 'write', request);
-    const key = `${Math.floor(this.#registry.clock.now() / HOUR_MS)} ${cluster.uid} ${author.actor}`;
+    const key = `${Math.floor(this.#parts.clock.now() / HOUR_MS)} ${cluster.uid} ${author.actor}`;
     let recorded = this.#reads.get(key);
     if (!recorded) {
       recorded = this.#enqueue(author, cluster, 'read', request);
@@ -130,7 +130,7 @@ export class AccessRecorder {
     while (queue[0]) {
       const { actor } = queue[0];
       const batch = queue.splice(0, MAX_BATCH);
-      await appendBatch(this.#registry, { org, actor }, batch).then(
+      await appendBatch(this.#parts, { org, actor }, batch).then(
         () => batch.forEach(({ resolve }) => resolve()),
         (error: unknown) => batch.forEach(({ reject }) => reject(error)),
       );

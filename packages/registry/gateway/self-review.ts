@@ -9,7 +9,7 @@ import { reviewedNamespace } from './reviewed-namespace.ts';
 import { NO_IMPERSONATION, refusalOf } from './rules.ts';
 
 /** Who asks, and of which cluster. */
-export interface Asker {
+export interface ReviewContext {
   reach: Reach;
   cluster: LoggedCluster;
   discover: Discover;
@@ -68,14 +68,18 @@ const rulesReviewSchema = z.object({
   }),
 });
 
-const isUnrestricted = ({ reach, cluster }: Asker): boolean =>
+const isUnrestricted = ({ reach, cluster }: ReviewContext): boolean =>
   reach.gateway === 'write' && cluster.namespaces.length === 0;
 
 const isImpersonation = (verb: string): boolean => verb.startsWith('impersonate');
 
 const methodOf = (verb: string): string => (READING_VERBS.includes(verb) ? 'GET' : 'POST');
 
-function refusalOfUrl({ reach, cluster }: Asker, verb: string, url: string): string | undefined {
+function refusalOfUrl(
+  { reach, cluster }: ReviewContext,
+  verb: string,
+  url: string,
+): string | undefined {
   const path = (url.startsWith('/') ? parseRequestPath(url) : undefined) ?? { path: '*' };
   return refusalOf(reach, cluster, { ...path, method: methodOf(verb), upgrade: false });
 }
@@ -96,8 +100,11 @@ function requestFor(asked: Attributes, namespaced: boolean): GatewayRequest {
   };
 }
 
-async function refusalOfResource(asker: Asker, asked: Attributes): Promise<string | undefined> {
-  const { reach, cluster, discover } = asker;
+async function refusalOfResource(
+  context: ReviewContext,
+  asked: Attributes,
+): Promise<string | undefined> {
+  const { reach, cluster, discover } = context;
   if (isImpersonation(asked.verb)) return NO_IMPERSONATION;
   const refusal = (namespaced: boolean) => refusalOf(reach, cluster, requestFor(asked, namespaced));
   const [ifNamespaced, otherwise] = [refusal(true), refusal(false)];
@@ -109,13 +116,13 @@ async function refusalOfResource(asker: Asker, asked: Attributes): Promise<strin
 }
 
 /** The status that a SelfSubjectAccessReview must have instead, if it says yes in vain. */
-async function accessStatus(asker: Asker, review: unknown): Promise<object | undefined> {
+async function accessStatus(context: ReviewContext, review: unknown): Promise<object | undefined> {
   const { spec, status } = accessReviewSchema.parse(review);
   if (!status.allowed) return undefined;
   const { resourceAttributes, nonResourceAttributes: url } = spec;
   const reason = resourceAttributes
-    ? await refusalOfResource(asker, resourceAttributes)
-    : refusalOfUrl(asker, url.verb, url.path);
+    ? await refusalOfResource(context, resourceAttributes)
+    : refusalOfUrl(context, url.verb, url.path);
   return reason ? { allowed: false, denied: true, reason } : undefined;
 }
 
@@ -126,7 +133,7 @@ function matcher(listed: string[]): (word: string) => boolean {
 }
 
 /** A rule cannot say "all but Secrets", so each is spelled out, one served resource at a time. */
-function* spellOut(rules: ResourceRule[], served: ServedResource[]): Generator<ResourceRule> {
+function* expandRules(rules: ResourceRule[], served: ServedResource[]): Generator<ResourceRule> {
   for (const { verbs, apiGroups, resources, resourceNames } of rules) {
     const [hasVerb, hasGroup, hasResource] = [
       matcher(verbs),
@@ -144,7 +151,7 @@ function* spellOut(rules: ResourceRule[], served: ServedResource[]): Generator<R
 }
 
 async function openResourceRules(
-  { reach, cluster, discover }: Asker,
+  { reach, cluster, discover }: ReviewContext,
   namespace: string,
   rules: ResourceRule[],
 ): Promise<{ resourceRules: ResourceRule[]; complete: boolean }> {
@@ -158,7 +165,7 @@ async function openResourceRules(
   const compared = rules.slice(0, MAX_COMPARISONS / served.length);
   const resourceRules: ResourceRule[] = [];
   let room = MAX_LIST_BYTES;
-  for (const rule of spellOut(compared, served)) {
+  for (const rule of expandRules(compared, served)) {
     if ((room -= JSON.stringify(rule).length) < 0) break;
     resourceRules.push(rule);
   }
@@ -166,9 +173,13 @@ async function openResourceRules(
 }
 
 /** The status of a SelfSubjectRulesReview, with only what passes the gateway. */
-async function rulesStatus(asker: Asker, namespace: string, review: unknown): Promise<object> {
+async function rulesStatus(
+  context: ReviewContext,
+  namespace: string,
+  review: unknown,
+): Promise<object> {
   const { status } = rulesReviewSchema.parse(review);
-  if (isUnrestricted(asker)) {
+  if (isUnrestricted(context)) {
     const resourceRules = status.resourceRules
       .map((rule) => ({ ...rule, verbs: rule.verbs.filter((verb) => !isImpersonation(verb)) }))
       .filter(({ verbs }) => verbs.length > 0);
@@ -179,11 +190,11 @@ async function rulesStatus(asker: Asker, namespace: string, review: unknown): Pr
     .flatMap(({ nonResourceURLs }) => nonResourceURLs);
   const nonResourceURLs = READABLE_URLS.filter(
     (url) =>
-      !refusalOfUrl(asker, 'get', url) &&
+      !refusalOfUrl(context, 'get', url) &&
       granted.some((one) => (one.endsWith('*') ? url.startsWith(one.slice(0, -1)) : one === url)),
   );
   const { resourceRules, complete } = await openResourceRules(
-    asker,
+    context,
     namespace,
     status.resourceRules,
   );
@@ -203,14 +214,14 @@ async function rulesStatus(asker: Asker, namespace: string, review: unknown): Pr
  * @throws if the answer is not the review that was asked for
  */
 export async function narrowReview(
-  asker: Asker,
+  context: ReviewContext,
   { resource }: GatewayRequest,
   question: Buffer,
   answer: string,
 ): Promise<string> {
   const review = z.looseObject({}).parse(JSON.parse(answer));
   const status = await (resource === 'selfsubjectaccessreviews'
-    ? accessStatus(asker, review)
-    : rulesStatus(asker, reviewedNamespace(question), review));
+    ? accessStatus(context, review)
+    : rulesStatus(context, reviewedNamespace(question), review));
   return status ? JSON.stringify({ ...review, status }) : answer;
 }

@@ -22,10 +22,10 @@ function certificatesIn(setting: string, pem: string): X509Certificate[] {
   return blocks.map((block) => new X509Certificate(block));
 }
 
-async function issued(registry: Vault & WithSettings): Promise<KeyPair & { ca?: string }> {
-  const { host, publicUrl } = registry.settings;
-  await ensureOwnSecret(registry, AUTHORITY, await createAuthority());
-  const authority = await openOwnSecret<KeyPair>(registry, AUTHORITY);
+async function issued(parts: Vault & WithSettings): Promise<KeyPair & { ca?: string }> {
+  const { host, publicUrl } = parts.settings;
+  await ensureOwnSecret(parts, AUTHORITY, await createAuthority());
+  const authority = await openOwnSecret<KeyPair>(parts, AUTHORITY);
   const publicHost = publicUrl ? new URL(publicUrl).hostname.replace(/^\[|\]$/g, '') : host;
   const hosts = new Set(['localhost', '127.0.0.1', '::1', host, publicHost]);
   return { ...(await issueServerCertificate(authority, [...hosts])), ca: authority.cert };
@@ -51,11 +51,9 @@ function given(tlsCert: string, tlsKey: string): KeyPair & { ca?: string } {
 }
 
 /** The operator's certificate as it is now, or a new one from Rollcall's own CA. */
-export async function servingCertificate(
-  registry: Vault & WithSettings,
-): Promise<ServingCertificate> {
-  const { tlsCert, tlsKey, tlsCa } = registry.settings;
-  const { ca: own, ...pair } = tlsCert && tlsKey ? given(tlsCert, tlsKey) : await issued(registry);
+export async function servingCertificate(parts: Vault & WithSettings): Promise<ServingCertificate> {
+  const { tlsCert, tlsKey, tlsCa } = parts.settings;
+  const { ca: own, ...pair } = tlsCert && tlsKey ? given(tlsCert, tlsKey) : await issued(parts);
   if (tlsCa === 'system') return pair;
   const ca = tlsCa
     ? certificatesIn('ROLLCALL_TLS_CA', pemOf('ROLLCALL_TLS_CA', tlsCa)).join('')

@@ -37,7 +37,7 @@ const timingColumns = ({ interval, timeout }: Probe, now: Date) => ({
   probe_since: now,
 });
 
-/** What upkeep must know of a credential without opening it. */
+/** What the credential task must know of a credential without opening it. */
 function credentialColumns({ neverExpires, renewAt }: CredentialDates) {
   return {
     never_expires: neverExpires,
@@ -85,7 +85,7 @@ export async function startHealth(
 }
 
 /** From here on, results of the old credential are ignored, and its streak is forgotten. */
-export async function followCredential(
+export async function resetForNewCredential(
   { tx }: Writer,
   uid: string,
   generation: number,

@@ -7,7 +7,7 @@ import type { Store, WithSettings } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { type RoundReason, roundReasons } from './readiness.ts';
 
-export interface Beat {
+export interface RoundTiming {
   target: { id: number; shard: number };
   started: number;
   ended: number;
@@ -16,18 +16,18 @@ export interface Beat {
 
 const ROWS_PER_INSERT = 1000;
 
-/** Each wave has one beat per cluster at most. */
-export async function storeHeartbeats(db: Db, waves: Beat[][]): Promise<void> {
-  const shards = waves.flatMap((beats) => [...groupBy(beats, (beat) => beat.target.shard)]);
+/** Each wave has one round per cluster at most. */
+export async function storeHeartbeats(db: Db, waves: RoundTiming[][]): Promise<void> {
+  const shards = waves.flatMap((rounds) => [...groupBy(rounds, (round) => round.target.shard)]);
   const rows = shards.map(([shard, inShard]) => {
-    const time = Math.max(...inShard.map((beat) => beat.ended));
+    const time = Math.max(...inShard.map((round) => round.ended));
     return {
       shard,
       time: new Date(time),
-      ids: inShard.map((beat) => beat.target.id),
-      ages: inShard.map((beat) => time - beat.ended),
-      latencies: inShard.map((beat) => beat.ended - beat.started),
-      reasons: inShard.map((beat) => roundReasons.indexOf(beat.reason)),
+      ids: inShard.map((round) => round.target.id),
+      ages: inShard.map((round) => time - round.ended),
+      latencies: inShard.map((round) => round.ended - round.started),
+      reasons: inShard.map((round) => roundReasons.indexOf(round.reason)),
     };
   });
   for (const batch of chunks(rows, ROWS_PER_INSERT))

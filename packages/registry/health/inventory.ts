@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { ClusterLink, LinkOptions } from '#kube';
+import type { ClientOptions, ClusterClient } from '#kube';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideInventory } from '../clusters/decide.ts';
 import { requireCluster } from '../clusters/queries.ts';
@@ -11,18 +11,18 @@ import type { Store, WithSettings } from '../store/parts.ts';
 import type { Writer } from '../store/write.ts';
 import { checks } from './checks/list.ts';
 import { decideCondition } from './conditions.ts';
+import { inspectCluster, type InventoryResult } from './inspect-cluster.ts';
 import { probeTiming } from './probe-timing.ts';
 import { reviewFreshness } from './review-freshness.ts';
-import { type Survey, survey } from './survey.ts';
-import { type Chore, writeIfUnchanged } from './tasks.ts';
+import { type Task, writeIfUnchanged } from './tasks.ts';
 
 const SMALL_CLUSTER_NODES = 100;
-const KEPT_LINK_TIMEOUT_MS = 1000;
+const KEPT_CLIENT_TIMEOUT_MS = 1000;
 
 /** A known identity outlives a credential that may not read it. */
-function decideSurvey(
+function decideInventoryResult(
   cluster: ClusterState,
-  found: Survey,
+  found: InventoryResult,
   time: Date,
   known = cluster.identity,
 ): Draft[] {
@@ -41,16 +41,18 @@ function decideSurvey(
 const nextInventory = ({ settings }: WithSettings, now: Date): Date =>
   new Date(+now + settings.inventoryInterval * (0.8 + 0.4 * Math.random()));
 
-export async function recordSurvey(
-  registry: WithSettings,
+export async function recordInventory(
+  parts: WithSettings,
   writer: Writer,
   name: string,
-  found: Survey,
+  found: InventoryResult,
   { forgetIdentity = false } = {},
 ): Promise<void> {
   const { tx, org, time } = writer;
   const cluster = await requireCluster(tx, org, name);
-  await writer.append(decideSurvey(cluster, found, time, forgetIdentity ? null : cluster.identity));
+  await writer.append(
+    decideInventoryResult(cluster, found, time, forgetIdentity ? null : cluster.identity),
+  );
   await tx
     .updateTable('cluster_health')
     .set({ inventory_at: time, inventory_stale: false })
@@ -59,7 +61,7 @@ export async function recordSurvey(
   await tx
     .updateTable('cluster_upkeep')
     .set({
-      inventory_due: nextInventory(registry, time),
+      inventory_due: nextInventory(parts, time),
       server_expires: found.certificate?.expires ?? null,
       expiring_certificate: found.certificate
         ? JSON.stringify(pick(found.certificate, ['owner', 'kind', 'subject']))
@@ -69,15 +71,15 @@ export async function recordSurvey(
     .execute();
 }
 
-/** True if the survey found no news, which nearly all do. That is recorded without the log's lock. */
+/** True if the inventory found no news, which nearly all do. That is recorded without the log's lock. */
 async function recordUnchanged(
-  registry: Pick<Store, 'db' | 'clock'> & WithSettings,
-  chore: Chore,
-  found: Survey,
+  parts: Pick<Store, 'db' | 'clock'> & WithSettings,
+  task: Task,
+  found: InventoryResult,
 ): Promise<boolean> {
-  const { cluster, serverExpires } = chore;
-  const now = new Date(registry.clock.now());
-  if (decideSurvey(cluster, found, now).length > 0) return false;
+  const { cluster, serverExpires } = task;
+  const now = new Date(parts.clock.now());
+  if (decideInventoryResult(cluster, found, now).length > 0) return false;
   if (found.certificate?.expires.getTime() !== serverExpires?.getTime()) return false;
   const { rows } = await sql`
     with counted as (
@@ -85,41 +87,43 @@ async function recordUnchanged(
       where uid = ${cluster.uid} and generation = ${cluster.credential.generation} and not inventory_stale
       returning uid
     )
-    update cluster_upkeep set inventory_due = ${nextInventory(registry, now)}
-    where uid = (select uid from counted) returning uid`.execute(registry.db);
+    update cluster_upkeep set inventory_due = ${nextInventory(parts, now)}
+    where uid = (select uid from counted) returning uid`.execute(parts.db);
   return rows.length > 0;
 }
 
-async function surveyApart(
-  registry: Connector & WithSettings,
+async function inspectOnOwnConnection(
+  parts: Connector & WithSettings,
   cluster: ClusterState,
-  admitDial: LinkOptions['admitDial'],
-): Promise<Survey | undefined> {
-  const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
-  const found = await withClient(registry, cluster, (link) => survey(link, timeoutMs), {
+  admitDial: ClientOptions['admitDial'],
+): Promise<InventoryResult | undefined> {
+  const { timeoutMs } = probeTiming(parts.settings, cluster.probe);
+  const found = await withClient(parts, cluster, (client) => inspectCluster(client, timeoutMs), {
     admitDial,
   });
   return found.reason === 'Healthy' ? found : undefined;
 }
 
 /**
- * A small cluster is asked over the prober's `kept` link, which saves a handshake, and briefly,
- * since its rounds wait meanwhile. A failure records nothing: the chore comes due again.
+ * A small cluster is asked over the prober's `kept` client, which saves a handshake, and briefly,
+ * since its rounds wait meanwhile. A failure records nothing: the task comes due again.
  */
 export async function refreshInventory(
-  registry: Store & Connector & WithSettings,
-  chore: Chore,
-  { kept, admitDial }: { kept?: ClusterLink } & Pick<LinkOptions, 'admitDial'>,
+  parts: Store & Connector & WithSettings,
+  task: Task,
+  { kept, admitDial }: { kept?: ClusterClient } & Pick<ClientOptions, 'admitDial'>,
 ): Promise<void> {
-  const { cluster } = chore;
+  const { cluster } = task;
   const small = (cluster.nodes ?? 0) <= SMALL_CLUSTER_NODES;
   const quick =
-    small && kept ? await survey(kept, KEPT_LINK_TIMEOUT_MS, KEPT_LINK_TIMEOUT_MS) : undefined;
+    small && kept
+      ? await inspectCluster(kept, KEPT_CLIENT_TIMEOUT_MS, KEPT_CLIENT_TIMEOUT_MS)
+      : undefined;
   const found =
-    quick?.reason === 'Healthy' ? quick : await surveyApart(registry, cluster, admitDial);
-  if (!found || (await recordUnchanged(registry, chore, found))) return;
-  await writeIfUnchanged(registry, cluster, async (writer) => {
-    await recordSurvey(registry, writer, cluster.name, found);
+    quick?.reason === 'Healthy' ? quick : await inspectOnOwnConnection(parts, cluster, admitDial);
+  if (!found || (await recordUnchanged(parts, task, found))) return;
+  await writeIfUnchanged(parts, cluster, async (writer) => {
+    await recordInventory(parts, writer, cluster.name, found);
     await reviewFreshness(writer, cluster.name);
   });
 }

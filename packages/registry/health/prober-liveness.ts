@@ -2,14 +2,14 @@ import { sql } from 'kysely';
 import type { Store, WithSettings } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 
-const VOUCHER_MS = 20_000;
+const DEFERRAL_MS = 20_000;
 
 /** Holds the sweep off clusters whose results a live prober knows to be delayed. Repeat it every few seconds. */
-export async function vouchFor(
+export async function deferStaleness(
   { db, clock, settings }: Pick<Store, 'db' | 'clock'> & WithSettings,
   ids: number[],
 ): Promise<void> {
-  const until = new Date(clock.now() + Math.min(VOUCHER_MS, settings.staleAfter));
+  const until = new Date(clock.now() + Math.min(DEFERRAL_MS, settings.staleAfter));
   await sql`
     update cluster_health set vouched_until = ${until}
     where id in (
@@ -18,7 +18,7 @@ export async function vouchFor(
 }
 
 /** Records that a prober takes these shards' jobs. A pause of over `breakMs` starts a new run. */
-export async function recordPulse(
+export async function recordShardActivity(
   { db, clock }: Pick<Store, 'db' | 'clock'>,
   shards: number[],
   breakMs: number,

@@ -6,12 +6,12 @@ import type { Store, WithLogging } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { system, write, type Writer } from '../store/write.ts';
 import { decideCondition } from './conditions.ts';
-import { type Beat, storeHeartbeats } from './heartbeats.ts';
+import { type RoundTiming, storeHeartbeats } from './heartbeats.ts';
 import { countRound, type Evidence, type Readiness, readyVerdict } from './readiness.ts';
 import type { Target } from './targets.ts';
 
 /** The result of one probe round. Times are in milliseconds, on the database's clock. */
-export interface Round extends Beat, Evidence {
+export interface Round extends RoundTiming, Evidence {
   target: Target;
   message: string;
 }
@@ -145,18 +145,18 @@ interface Backlog {
  * Results update rows and never insert them, so a late one cannot revive a removed cluster.
  */
 export class RoundRecorder {
-  readonly #registry: Store;
+  readonly #parts: Store;
   readonly #backlogs = new Map<string, Backlog>();
   readonly #worker: OrgWorker;
 
-  constructor(registry: Store & WithLogging) {
-    this.#registry = registry;
-    this.#worker = new OrgWorker(registry, 'record rounds', (org) => this.#recordBacklog(org));
+  constructor(parts: Store & WithLogging) {
+    this.#parts = parts;
+    this.#worker = new OrgWorker(parts, 'record rounds', (org) => this.#recordBacklog(org));
   }
 
   /** Resolves once the steady rounds are recorded. Make one call at a time. */
   async record(rounds: Round[]): Promise<void> {
-    const { db } = this.#registry;
+    const { db } = this.#parts;
     if (rounds.length === 0) return;
     await storeHeartbeats(db, wavesOf(rounds));
     const inTurn = this.#backlogs.size === 0 ? rounds : this.#deferOvertaking(rounds);
@@ -194,9 +194,7 @@ export class RoundRecorder {
       const byCluster = [...groupBy(rounds.splice(0), (round) => round.target.id).values()];
       for (const clusters of chunks(byCluster, BATCH)) {
         const batch = clusters.flat();
-        await write(this.#registry, system(org, 'prober'), (writer) =>
-          recordUnsettled(writer, batch),
-        );
+        await write(this.#parts, system(org, 'prober'), (writer) => recordUnsettled(writer, batch));
         for (const { target } of batch) {
           const left = (counts.get(target.id) ?? 0) - 1;
           if (left > 0) counts.set(target.id, left);
@@ -213,7 +211,7 @@ export class RoundRecorder {
 }
 
 /** Records one set of rounds to its end. */
-export async function recordRounds(registry: Store & WithLogging, rounds: Round[]): Promise<void> {
-  const recorder = new RoundRecorder(registry);
+export async function recordRounds(parts: Store & WithLogging, rounds: Round[]): Promise<void> {
+  const recorder = new RoundRecorder(parts);
   await recorder.record(rounds).finally(() => recorder.stop());
 }

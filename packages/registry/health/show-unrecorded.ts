@@ -32,25 +32,25 @@ async function findConditions(
 
 /** The conditions of these clusters that no prober has reported on, and that the log still lacks. */
 async function findStillStale(
-  registry: Pick<Store, 'db' | 'clock'> & WithSettings,
+  parts: Pick<Store, 'db' | 'clock'> & WithSettings,
   uids: string[],
 ): Promise<StaleCondition[]> {
   if (uids.length === 0) return [];
-  const found = stalenesses(registry, new Date(0)).map((kind) => {
+  const found = stalenesses(parts, new Date(0)).map((kind) => {
     // A cluster that died meanwhile must not read True again while its failure is being confirmed.
     const unconfirmed = kind.since === 'last_heartbeat' ? sql`streak > 0` : sql`false`;
     const where = sql<boolean>`uid = any(${uids}::uuid[]) and ((${kind.applies}) or ${unconfirmed})`;
-    return findConditions(registry.db, kind, where);
+    return findConditions(parts.db, kind, where);
   });
   return (await Promise.all(found)).flat();
 }
 
 async function findStale(
-  registry: Pick<Store, 'db' | 'clock'> & WithSettings,
+  parts: Pick<Store, 'db' | 'clock'> & WithSettings,
   watchingSince: Date,
 ): Promise<StaleCondition[]> {
-  const found = stalenesses(registry, watchingSince).map((kind) =>
-    findConditions(registry.db, kind, kind.applies),
+  const found = stalenesses(parts, watchingSince).map((kind) =>
+    findConditions(parts.db, kind, kind.applies),
   );
   return (await Promise.all(found)).flat();
 }
@@ -60,15 +60,15 @@ async function findStale(
  * prober reports or the log has it. With `add`, newly stale ones join them: of some orgs, or of all.
  */
 export async function showUnrecorded(
-  registry: Pick<Store, 'db' | 'clock'> & WithSettings & WithUnrecorded,
+  parts: Pick<Store, 'db' | 'clock'> & WithSettings & WithUnrecorded,
   add?: { watchingSince: Date; orgs?: string[] },
 ): Promise<void> {
-  const { uids } = registry.unrecorded;
-  const kept = await findStillStale(registry, uids);
+  const { uids } = parts.unrecorded;
+  const kept = await findStillStale(parts, uids);
   const known = new Set(uids);
-  const stale = add ? await findStale(registry, add.watchingSince) : [];
+  const stale = add ? await findStale(parts, add.watchingSince) : [];
   const added = stale.filter(
     ({ org, uid }) => !known.has(uid) && (add?.orgs?.includes(org) ?? true),
   );
-  registry.unrecorded.set([...kept, ...added]);
+  parts.unrecorded.set([...kept, ...added]);
 }

@@ -45,11 +45,11 @@ async function markStale(
 }
 
 async function orgsWithStale(
-  registry: Pick<Store, 'db' | 'clock'> & WithSettings,
+  parts: Pick<Store, 'db' | 'clock'> & WithSettings,
   watchingSince: Date,
 ): Promise<string[]> {
-  const kinds = stalenesses(registry, watchingSince);
-  const rows = await registry.db
+  const kinds = stalenesses(parts, watchingSince);
+  const rows = await parts.db
     .selectFrom('cluster_health')
     .select('org')
     .distinct()
@@ -60,14 +60,14 @@ async function orgsWithStale(
 
 /** Appends the changes of an org's conditions that have gone stale. */
 async function recordStale(
-  registry: Store & WithSettings,
+  parts: Store & WithSettings,
   org: string,
   watchingSince: Date,
 ): Promise<void> {
-  for (const kind of stalenesses(registry, watchingSince)) {
+  for (const kind of stalenesses(parts, watchingSince)) {
     let marked: number;
     do {
-      marked = await write(registry, system(org, 'sweep'), (writer) => markStale(writer, kind));
+      marked = await write(parts, system(org, 'sweep'), (writer) => markStale(writer, kind));
     } while (marked === BATCH);
   }
 }
@@ -76,13 +76,13 @@ async function recordStale(
 const breakMs = ({ settings }: WithSettings): number => Math.max(settings.staleAfter / 3, 5000);
 
 /** A run of successes, which starts again after a pause. */
-function unbrokenRun(registry: Pick<Store, 'clock'> & WithSettings) {
-  const { clock } = registry;
+function unbrokenRun(parts: Pick<Store, 'clock'> & WithSettings) {
+  const { clock } = parts;
   let start = clock.now();
   let last = start;
   return {
     since(): Date {
-      if (clock.now() - last > breakMs(registry)) start = clock.now();
+      if (clock.now() - last > breakMs(parts)) start = clock.now();
       return new Date(start);
     },
     extend(): void {
@@ -102,30 +102,31 @@ export interface Sweep {
  * writes of the database or of one org, it gives probers time to report before it appends anything.
  * While only reads work, it tells this process's readers what is stale instead.
  */
-export function createSweep(registry: Store & WithSettings & WithLogging & WithUnrecorded): Sweep {
-  const reads = unbrokenRun(registry);
-  const writes = unbrokenRun(registry);
+export function createSweep(parts: Store & WithSettings & WithLogging & WithUnrecorded): Sweep {
+  const reads = unbrokenRun(parts);
+  const writes = unbrokenRun(parts);
   /** From when to when each org's log refused the sweep, while the org still has something stale. */
   const refusals = new Map<string, { from: number; to: number }>();
-  const worker = new OrgWorker(registry, 'sweep', async (org) => {
-    const from = refusals.get(org)?.from ?? registry.clock.now();
+  const worker = new OrgWorker(parts, 'sweep', async (org) => {
+    const from = refusals.get(org)?.from ?? parts.clock.now();
     try {
-      await recordStale(registry, org, writableSince(org));
+      await recordStale(parts, org, writableSince(org));
     } catch (error) {
-      refusals.set(org, { from, to: registry.clock.now() });
+      refusals.set(org, { from, to: parts.clock.now() });
       throw error;
     }
   });
 
   /** Since when both the database and the org's log have taken writes without a long break. */
   function writableSince(org: string): Date {
-    const refusal = refusals.get(org);
-    const wasLong = refusal !== undefined && refusal.to - refusal.from > breakMs(registry);
-    return new Date(Math.max(writes.since().getTime(), wasLong ? refusal.to : 0));
+    const failureToError = refusals.get(org);
+    const wasLong =
+      failureToError !== undefined && failureToError.to - failureToError.from > breakMs(parts);
+    return new Date(Math.max(writes.since().getTime(), wasLong ? failureToError.to : 0));
   }
 
   async function readableSince(): Promise<Date> {
-    await sql`select 1`.execute(registry.db);
+    await sql`select 1`.execute(parts.db);
     const since = reads.since();
     reads.extend();
     return since;
@@ -135,18 +136,18 @@ export function createSweep(registry: Store & WithSettings & WithLogging & WithU
     const readable = await readableSince();
     let orgs: string[];
     try {
-      await checkWritable(registry.db);
-      orgs = await orgsWithStale(registry, writes.since());
+      await checkWritable(parts.db);
+      orgs = await orgsWithStale(parts, writes.since());
       writes.extend();
     } catch (error) {
-      await showUnrecorded(registry, { watchingSince: await readableSince() });
+      await showUnrecorded(parts, { watchingSince: await readableSince() });
       throw error;
     }
     for (const org of orgs) worker.wake(org);
     for (const org of refusals.keys()) if (!orgs.includes(org)) refusals.delete(org);
     const refused = [...refusals.keys()];
     const add = refused.length > 0 ? { watchingSince: readable, orgs: refused } : undefined;
-    await showUnrecorded(registry, add);
+    await showUnrecorded(parts, add);
   }
 
   return { pass, stop: () => worker.stop() };

@@ -22,10 +22,12 @@ declare module '../store/tables.ts' {
       streak_key: Generated<string>;
       streak: Generated<number>;
       unknown_streak: Generated<number>;
+      /** Until when a prober has said that this cluster's results are delayed, not lost. */
       vouched_until: Date | null;
       inventory_at: Date;
       inventory_stale: Generated<boolean>;
     };
+    /** When each cluster's inventory and credential tasks are due, and how the last ones went. */
     cluster_upkeep: {
       uid: string;
       inventory_due: Date;

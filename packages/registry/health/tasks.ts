@@ -4,28 +4,28 @@ import { loadCluster } from '../clusters/projection.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
 import { system, write, type Writer } from '../store/write.ts';
 
-/** A claimed chore comes due again after this long, unless its end sets another time. */
+/** A claimed task comes due again after this long, unless its end sets another time. */
 const CLAIM_MS = 60_000;
 
-export type ChoreKind = 'inventory' | 'credential';
+export type TaskKind = 'inventory' | 'credential';
 
 /** Slow work on one cluster that has come due. */
-export interface Chore {
+export interface Task {
   cluster: ClusterState;
   renewAt: Date | null;
   serverExpires: Date | null;
 }
 
 /**
- * Takes the chores that are longest overdue. No two probers take the same one. Those of an org whose
+ * Takes the tasks that are longest overdue. No two probers take the same one. Those of an org whose
  * log is held are left, since they would fill every place while they wait.
  */
-export async function claimChores(
+export async function claimTasks(
   { db, clock, settings, limiters }: Store & WithSettings,
-  kind: ChoreKind,
+  kind: TaskKind,
   shards: number[],
   limit: number,
-): Promise<Chore[]> {
+): Promise<Task[]> {
   const due = sql.ref(`${kind}_due`);
   const now = clock.now();
   const claimMs = kind === 'inventory' ? Math.min(CLAIM_MS, settings.inventoryInterval) : CLAIM_MS;
@@ -35,7 +35,7 @@ export async function claimChores(
     kind === 'inventory'
       ? sql`(${due} <= ${new Date(now)} or ${due} > ${overplanned}) and reason = 'Healthy'`
       : sql`${due} <= ${new Date(now)}`;
-  const { rows } = await sql<Chore>`
+  const { rows } = await sql<Task>`
     update cluster_upkeep as upkeep set ${due} = ${new Date(now + claimMs)}
     from clusters
     where clusters.uid = upkeep.uid and upkeep.uid = any(array(
@@ -50,7 +50,7 @@ export async function claimChores(
   return rows;
 }
 
-export async function hastenInventory(
+export async function scheduleInventoryNow(
   { db, clock }: Pick<Store, 'db' | 'clock'>,
   uid: string,
 ): Promise<void> {
@@ -62,13 +62,13 @@ export async function hastenInventory(
     .execute();
 }
 
-/** Records the end of a chore, unless the cluster was removed or rotated while it ran. */
+/** Records the end of a task, unless the cluster was removed or rotated while it ran. */
 export function writeIfUnchanged(
-  registry: Store,
+  parts: Store,
   seen: ClusterState,
   work: (writer: Writer, current: ClusterState) => Promise<void>,
 ): Promise<void> {
-  return write(registry, system(seen.org, 'prober'), async (writer) => {
+  return write(parts, system(seen.org, 'prober'), async (writer) => {
     const current = await loadCluster(writer.tx, seen.org, seen.name);
     if (current?.uid !== seen.uid) return;
     if (current.credential.generation === seen.credential.generation) await work(writer, current);

@@ -4,7 +4,7 @@ import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideUpdate } from '../clusters/decide.ts';
 import { setProbeTiming } from '../health/health-rows.ts';
 import type { Writer } from '../store/write.ts';
-import { checkEnlisting, checkReimport } from './bridge-escalation.ts';
+import { checkJoiningBridges, checkReimport } from './bridge-escalation.ts';
 import { checkBound } from './escalation.ts';
 
 /** Takes the default from whichever cluster has it. */
@@ -28,7 +28,7 @@ export async function applySettings(
 ): Promise<void> {
   await checkBound(writer.tx, principal, cluster, wanted);
   const changed = { ...cluster, ...wanted };
-  await checkEnlisting(writer, principal, changed, cluster);
+  await checkJoiningBridges(writer, principal, changed, cluster);
   if (wanted.ttl !== null && wanted.ttl !== cluster.ttl) {
     await checkReimport(writer, principal, changed);
   }

@@ -21,7 +21,7 @@ type Bounded = Labelled & { namespaces: string[] };
  * receives what may be Secrets, and as the origin it decides what others get. Lifting a bound
  * that kept it out brings it in too. `before` is absent for a new cluster.
  */
-export async function checkEnlisting(
+export async function checkJoiningBridges(
   { tx, org }: Writer,
   principal: Principal,
   cluster: Bounded,

@@ -10,7 +10,7 @@ import { deregister } from './remove-cluster.ts';
 
 /** Registers or updates a cluster for a source, with every check that an admin's request meets. */
 export async function importCluster(
-  registry: Store & Connector & WithSettings,
+  parts: Store & Connector & WithSettings,
   { org, state }: BridgeOf<'source'>,
   body: Registration,
 ): Promise<void> {
@@ -21,16 +21,16 @@ export async function importCluster(
     operator: false,
     expires: null,
   } as const;
-  await registerCluster(registry, { ...system(org, 'bridge'), ...rights }, body, { source: state });
+  await registerCluster(parts, { ...system(org, 'bridge'), ...rights }, body, { source: state });
 }
 
 /** Deregisters a cluster, if this source registered it. */
 export function dropImported(
-  registry: Store,
+  parts: Store,
   { org, state }: BridgeOf<'source'>,
   name: string,
 ): Promise<void> {
-  return write(registry, system(org, 'bridge'), async (writer) => {
+  return write(parts, system(org, 'bridge'), async (writer) => {
     const cluster = await loadCluster(writer.tx, org, name);
     if (cluster?.source === state.name) await deregister(writer, [cluster]);
   });
@@ -38,12 +38,12 @@ export function dropImported(
 
 /** Without `prune` its clusters stay, and a later source of the same name takes them over. */
 export function removeSource(
-  registry: Store,
+  parts: Store,
   author: Author,
   name: string,
   prune: boolean,
 ): Promise<boolean> {
-  return write(registry, author, async (writer) => {
+  return write(parts, author, async (writer) => {
     const { tx, org } = writer;
     const [source] = await readBridges(tx, { org, kind: 'source', name });
     if (!source) return false;

@@ -1,5 +1,5 @@
 export { dropImported, importCluster, removeSource } from './import-cluster.ts';
 export { registerCluster } from './register-cluster.ts';
 export { removeCluster } from './remove-cluster.ts';
-export { tendCredential } from './renew-credential.ts';
+export { maintainCredential } from './renew-credential.ts';
 export { updateCluster } from './update-cluster.ts';

@@ -35,7 +35,11 @@ export interface Plan {
 }
 
 export async function readConnection(
-  { settings, clock, signer }: Pick<Store, 'clock'> & Pick<Connector, 'signer'> & WithSettings,
+  {
+    settings,
+    clock,
+    credentialResolver,
+  }: Pick<Store, 'clock'> & Pick<Connector, 'credentialResolver'> & WithSettings,
   principal: Principal,
   body: Registration,
 ): Promise<Connection> {
@@ -48,7 +52,7 @@ export async function readConnection(
       return await connectionInCluster(settings.serviceAccountDir);
     }
     if (body.credentialProvider) {
-      return connectionFromProvider(signer.providers, {
+      return connectionFromProvider(credentialResolver.providers, {
         ...body.credentialProvider,
         org: principal.org,
       });
@@ -82,14 +86,14 @@ const route = (connection: Partial<Connection>): string =>
   JSON.stringify([connection.server, connection.proxyUrl, connection.tlsServerName]);
 
 export async function planRegistration(
-  registry: Vault,
+  parts: Vault,
   principal: Principal,
   body: Registration,
   connection: Connection,
 ): Promise<Plan> {
   const { org } = principal;
-  const seen = await loadCluster(registry.db, org, body.name);
-  const opened = seen && (await openCredential(registry, seen));
+  const seen = await loadCluster(parts.db, org, body.name);
+  const opened = seen && (await openCredential(parts, seen));
   const stored = opened && 'value' in opened ? opened.value : undefined;
   const credential: Credential = { connection, origin: fingerprint(connection) };
   const binding = {
@@ -108,13 +112,13 @@ export async function planRegistration(
       : {
           seen,
           connection,
-          secret: sealSecret(registry, binding, credential),
+          secret: sealSecret(parts, binding, credential),
           redirects: moves || borrows,
         };
 
   const wanted = wantedSettings(seen, body, plan);
-  if (seen) await checkBound(registry.db, principal, seen, wanted);
+  if (seen) await checkBound(parts.db, principal, seen, wanted);
   if (seen && moves) authorize(principal, 'admin', "Changing a cluster's server");
-  if (borrows) await checkProviderUse(registry.db, principal, wanted);
+  if (borrows) await checkProviderUse(parts.db, principal, wanted);
   return plan;
 }

@@ -10,14 +10,14 @@ import { type CredentialDates, credentialDates } from '../connect/credential-dat
 import { publicFacts } from '../connect/credential.ts';
 import { withClientFor } from '../connect/with-client.ts';
 import { startHealth } from '../health/health-rows.ts';
-import { recordSurvey } from '../health/inventory.ts';
+import { recordInventory } from '../health/inventory.ts';
 import { probeTiming } from '../health/probe-timing.ts';
 import { reviewFreshness } from '../health/review-freshness.ts';
 import { type SealedSecret, storeSecret } from '../secrets/vault.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
-import { rehearse, write, type Writer } from '../store/write.ts';
+import { writeDryRun, write, type Writer } from '../store/write.ts';
 import { applySettings, clearDefault } from './apply-settings.ts';
-import { checkEnlisting } from './bridge-escalation.ts';
+import { checkJoiningBridges } from './bridge-escalation.ts';
 import {
   type Plan,
   planRegistration,
@@ -25,7 +25,7 @@ import {
   wantedSettings,
 } from './plan-registration.ts';
 import { rotateCredential } from './rotate-credential.ts';
-import { type Examination, examine } from './verify-cluster.ts';
+import { type Verification, verifyCluster } from './verify-cluster.ts';
 
 /** A request, and what its slow work found. */
 interface Attempt {
@@ -33,12 +33,15 @@ interface Attempt {
   body: Registration;
   plan: Plan;
   /** Undefined when the cluster is away and the request brings no new credential. */
-  found: Examination | undefined;
+  found: Verification | undefined;
   /** The import source that asks, if one does. */
   source: SourceState | undefined;
 }
 
-async function findTwins({ tx, org }: Writer, identity: string | null): Promise<ClusterState[]> {
+async function findSameIdentity(
+  { tx, org }: Writer,
+  identity: string | null,
+): Promise<ClusterState[]> {
   const rows = await tx
     .selectFrom('clusters')
     .select('state')
@@ -48,23 +51,23 @@ async function findTwins({ tx, org }: Writer, identity: string | null): Promise<
   return rows.map((row) => row.state);
 }
 
-function datesOf({ time }: Writer, { connection }: Plan, found?: Examination): CredentialDates {
+function datesOf({ time }: Writer, { connection }: Plan, found?: Verification): CredentialDates {
   const clock = found?.clock;
   const clusterNow = clock ? clock.time + performance.now() - clock.readAt : +time;
   return credentialDates(connection, +time, clusterNow);
 }
 
-async function enrol(
+async function registerNew(
   writer: Writer,
   { principal, body, plan, source }: Attempt,
   secret: SealedSecret,
-  found: Examination,
+  found: Verification,
 ): Promise<void> {
   const settings = wantedSettings(undefined, body, plan);
   const cluster = { name: body.name, uid: secret.uid, probe: settings.probe };
   const dates = datesOf(writer, plan, found);
   const facts = publicFacts(plan.connection, dates, secret.generation, writer.time);
-  await checkEnlisting(writer, principal, { name: body.name, ...settings });
+  await checkJoiningBridges(writer, principal, { name: body.name, ...settings });
   if (settings.default) await clearDefault(writer);
   await writer.append([
     {
@@ -93,9 +96,9 @@ async function checkSource(
   );
 }
 
-/** Undefined if the name's credential changed since the plan was made. */
+/** Stores a registration under the lock. Returns undefined if the credential changed since the plan. */
 async function commit(
-  registry: WithSettings,
+  parts: WithSettings,
   writer: Writer,
   attempt: Attempt,
 ): Promise<Cluster | undefined> {
@@ -113,12 +116,12 @@ async function commit(
   const settings = wantedSettings(current, body, plan);
   if (found && !body.force) {
     const { identity } = found.inventory;
-    checkIdentity(current, { identity, ...settings }, await findTwins(writer, identity));
+    checkIdentity(current, { identity, ...settings }, await findSameIdentity(writer, identity));
   }
   if (current) {
     // To a selector, the name now stands for another cluster, which joins its syncs anew.
     if (plan.redirects && principal.selector) {
-      await checkEnlisting(writer, principal, { name: body.name, ...settings });
+      await checkJoiningBridges(writer, principal, { name: body.name, ...settings });
     }
     if (secret) {
       await rotateCredential(
@@ -131,22 +134,24 @@ async function commit(
     }
     await applySettings(writer, principal, current, settings);
   } else if (secret && found) {
-    await enrol(writer, attempt, secret, found);
+    await registerNew(writer, attempt, secret, found);
   }
-  if (found) await recordSurvey(registry, writer, body.name, found, { forgetIdentity: body.force });
+  if (found) await recordInventory(parts, writer, body.name, found, { forgetIdentity: body.force });
   await reviewFreshness(writer, body.name);
   return readCluster(writer.tx, writer.org, body.name);
 }
 
-async function examinePlan(
-  registry: Pick<Store, 'db'> & Pick<Connector, 'signer' | 'policy'> & WithSettings,
+async function verifyPlan(
+  parts: Pick<Store, 'db'> & Pick<Connector, 'credentialResolver' | 'policy'> & WithSettings,
   org: string,
   body: Registration,
   plan: Plan,
-): Promise<Examination | undefined> {
-  const { timeoutMs } = probeTiming(registry.settings, wantedSettings(plan.seen, body, plan).probe);
+): Promise<Verification | undefined> {
+  const { timeoutMs } = probeTiming(parts.settings, wantedSettings(plan.seen, body, plan).probe);
   try {
-    return await withClientFor(registry, org, plan.connection, (link) => examine(link, timeoutMs));
+    return await withClientFor(parts, org, plan.connection, (client) =>
+      verifyCluster(client, timeoutMs),
+    );
   } catch (error) {
     const away = error instanceof RollcallError && error.code === 'cluster_unreachable';
     if (away && !plan.secret) return undefined;
@@ -156,20 +161,20 @@ async function examinePlan(
 
 /** Registers a new name, or rotates and updates a known one. Nothing is stored unless all is. */
 export async function registerCluster(
-  registry: Store & Connector & WithSettings,
+  parts: Store & Connector & WithSettings,
   principal: Principal,
   body: Registration,
   { dryRun = false, source }: { dryRun?: boolean; source?: SourceState } = {},
 ): Promise<Cluster> {
-  const connection = await readConnection(registry, principal, body);
-  let found: Examination | undefined;
+  const connection = await readConnection(parts, principal, body);
+  let found: Verification | undefined;
   // Sealing needs the uid and generation before the lock, so a race is settled by planning again.
   for (;;) {
-    const plan = await planRegistration(registry, principal, body, connection);
-    found ??= await examinePlan(registry, principal.org, body, plan);
+    const plan = await planRegistration(parts, principal, body, connection);
+    found ??= await verifyPlan(parts, principal.org, body, plan);
     const attempt = { principal, body, plan, found, source };
-    const cluster = await (dryRun ? rehearse : write)(registry, principal, (writer) =>
-      commit(registry, writer, attempt),
+    const cluster = await (dryRun ? writeDryRun : write)(parts, principal, (writer) =>
+      commit(parts, writer, attempt),
     );
     if (cluster) return cluster;
   }

@@ -20,14 +20,14 @@ export async function deregister(
   await writer.tx.deleteFrom('cluster_health').where('uid', 'in', uids).execute();
 }
 
-/** False for an unknown name. It never contacts the cluster, so a dead one can be removed. */
+/** Removes a cluster, or returns false for an unknown name. It never contacts the cluster. */
 export function removeCluster(
-  registry: Store,
+  parts: Store,
   principal: Principal,
   name: string,
   ifMatch?: number[],
 ): Promise<boolean> {
-  return write(registry, principal, async (writer) => {
+  return write(parts, principal, async (writer) => {
     const cluster = await loadCluster(writer.tx, writer.org, name);
     if (!cluster) return false;
     checkRevision(cluster, ifMatch);
@@ -41,16 +41,16 @@ const selectExpired = ({ db, clock }: Pick<Store, 'db' | 'clock'>) =>
   db.selectFrom('clusters').where('deregister_at', '<=', new Date(clock.now()));
 
 /** The orgs with a cluster whose ttl has passed. */
-export async function orgsWithExpired(registry: Pick<Store, 'db' | 'clock'>): Promise<string[]> {
-  const rows = await selectExpired(registry).select('org').distinct().execute();
+export async function orgsWithExpired(parts: Pick<Store, 'db' | 'clock'>): Promise<string[]> {
+  const rows = await selectExpired(parts).select('org').distinct().execute();
   return rows.map(({ org }) => org);
 }
 
 /** Deregisters an org's clusters whose ttl has passed. */
-export async function removeExpired(registry: Store, org: string): Promise<void> {
-  const due = await selectExpired(registry).select('name').where('org', '=', org).execute();
+export async function removeExpired(parts: Store, org: string): Promise<void> {
+  const due = await selectExpired(parts).select('name').where('org', '=', org).execute();
   for (const { name } of due) {
-    await write(registry, system(org, 'ttl'), async (writer) => {
+    await write(parts, system(org, 'ttl'), async (writer) => {
       const cluster = await loadCluster(writer.tx, org, name);
       if (cluster?.deregisterAt && cluster.deregisterAt <= writer.time.toISOString())
         await deregister(writer, [cluster]);

@@ -7,7 +7,7 @@ import { type Credential, openCredential } from '../connect/credential.ts';
 import { withClientFor } from '../connect/with-client.ts';
 import { probeTiming } from '../health/probe-timing.ts';
 import { reviewFreshness } from '../health/review-freshness.ts';
-import { type Chore, writeIfUnchanged } from '../health/tasks.ts';
+import { type Task, writeIfUnchanged } from '../health/tasks.ts';
 import { type SealedSecret, sealSecret } from '../secrets/vault.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
 import { rotateCredential } from './rotate-credential.ts';
@@ -32,42 +32,42 @@ function failed(
 
 /** Gets a new token with the old one, and proves it before it is trusted. */
 async function renew(
-  registry: Pick<Store, 'clock'> & Connector & WithSettings,
+  parts: Pick<Store, 'clock'> & Connector & WithSettings,
   cluster: ClusterState,
 ): Promise<Renewal> {
-  const opened = await openCredential(registry, cluster);
+  const opened = await openCredential(parts, cluster);
   if ('problem' in opened) return opened;
-  const { timeoutMs } = probeTiming(registry.settings, cluster.probe);
+  const { timeoutMs } = probeTiming(parts.settings, cluster.probe);
   const old = opened.value;
 
-  const issued = await withClientFor(registry, cluster.org, old.connection, (link) =>
-    requestToken(link, {}, timeoutMs),
+  const issued = await withClientFor(parts, cluster.org, old.connection, (client) =>
+    requestToken(client, {}, timeoutMs),
   );
   if (issued.reason !== 'Healthy') return failed('TokenRequest', issued);
   const connection = { ...old.connection, token: issued.token };
-  const now = registry.clock.now();
+  const now = parts.clock.now();
   // The token was issued a moment ago, so its own date shows the cluster's clock.
   const dates = credentialDates(connection, now, +(credentialValidity(connection).issued ?? now));
   if (!dates.renewAt)
     return { problem: 'The new token cannot be renewed in its turn.', refused: true };
-  const proof = await withClientFor(registry, cluster.org, connection, (link) =>
-    link.authenticate(timeoutMs),
+  const proof = await withClientFor(parts, cluster.org, connection, (client) =>
+    client.authenticate(timeoutMs),
   );
   if (proof.reason !== 'Healthy') return failed('The new token', proof);
 
   const binding = { ...cluster, generation: cluster.credential.generation + 1 };
   const credential: Credential = { ...old, connection };
-  return { connection, dates, secret: sealSecret(registry, binding, credential) };
+  return { connection, dates, secret: sealSecret(parts, binding, credential) };
 }
 
 /** Renews the token if that is due, then reviews CredentialFresh. A newer rotation always wins. */
-export async function tendCredential(
-  registry: Store & Connector & WithSettings,
-  { cluster, renewAt }: Chore,
+export async function maintainCredential(
+  parts: Store & Connector & WithSettings,
+  { cluster, renewAt }: Task,
 ): Promise<void> {
-  const due = cluster.renew && renewAt !== null && renewAt.getTime() <= registry.clock.now();
-  const renewal = due ? await renew(registry, cluster) : undefined;
-  await writeIfUnchanged(registry, cluster, async (writer, current) => {
+  const due = cluster.renew && renewAt !== null && renewAt.getTime() <= parts.clock.now();
+  const renewal = due ? await renew(parts, cluster) : undefined;
+  await writeIfUnchanged(parts, cluster, async (writer, current) => {
     if (renewal && 'secret' in renewal) {
       await rotateCredential(writer, current, renewal.connection, renewal.dates, renewal.secret);
       await writer.append(decideUpdate(current, { ...current, credentialExpires: null }));

@@ -3,7 +3,7 @@ import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideRotation } from '../clusters/decide.ts';
 import type { CredentialDates } from '../connect/credential-dates.ts';
 import { publicFacts } from '../connect/credential.ts';
-import { followCredential } from '../health/health-rows.ts';
+import { resetForNewCredential } from '../health/health-rows.ts';
 import { type SealedSecret, storeSecret } from '../secrets/vault.ts';
 import type { Writer } from '../store/write.ts';
 
@@ -17,5 +17,5 @@ export async function rotateCredential(
   const facts = publicFacts(connection, dates, secret.generation, writer.time);
   await writer.append(decideRotation(cluster, facts));
   await storeSecret(writer.tx, secret);
-  await followCredential(writer, cluster.uid, secret.generation, dates);
+  await resetForNewCredential(writer, cluster.uid, secret.generation, dates);
 }

@@ -15,13 +15,13 @@ import { applySettings } from './apply-settings.ts';
 import { mergePatch } from './merge-patch.ts';
 
 export function updateCluster(
-  registry: Store,
+  parts: Store,
   principal: Principal,
   name: string,
   patch: ClusterPatch,
   ifMatch?: number[],
 ): Promise<Cluster> {
-  return write(registry, principal, async (writer) => {
+  return write(parts, principal, async (writer) => {
     const cluster = await requireCluster(writer.tx, writer.org, name);
     checkRevision(cluster, ifMatch);
     const merged = Object.assign(

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { tally } from './compute-uptime.ts';
+import { computeUptime } from './compute-uptime.ts';
 
 const turns = (...list) =>
   list.map(([second, status, reason = '']) => ({ time: second * 1000, status, reason }));
@@ -14,7 +14,7 @@ test('uptime is time True over time True or False, within the period', () => {
     [70, 'True'],
     [500, 'False'],
   );
-  expect(tally('a', history, 10_000, 130_000)).toEqual({
+  expect(computeUptime('a', history, 10_000, 130_000)).toEqual({
     name: 'a',
     uptime: 0.9,
     unknownSeconds: 20,
@@ -24,13 +24,13 @@ test('uptime is time True over time True or False, within the period', () => {
 });
 
 test('an outage is cut to the period, and has no end while it lasts', () => {
-  expect(tally('a', turns([0, 'False', 'Timeout']), 10_000, 20_000).outages).toEqual([
+  expect(computeUptime('a', turns([0, 'False', 'Timeout']), 10_000, 20_000).outages).toEqual([
     { start: at(10), end: null, reason: 'Timeout' },
   ]);
 });
 
 test('time between two lives of a name does not count', () => {
   const history = turns([0, 'False'], [10, null], [90, 'True']);
-  expect(tally('a', history, 0, 100_000).uptime).toBe(0.5);
-  expect(tally('a', history, 20_000, 80_000).uptime).toBeNull();
+  expect(computeUptime('a', history, 0, 100_000).uptime).toBe(0.5);
+  expect(computeUptime('a', history, 20_000, 80_000).uptime).toBeNull();
 });

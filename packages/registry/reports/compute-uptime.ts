@@ -1,7 +1,7 @@
 import type { ConditionStatus, Uptime } from '#contract';
 
 /** Ready from a time on. Its status is null while the name is not registered. */
-export interface Turn {
+export interface StatusChange {
   time: number;
   status: ConditionStatus | null;
   reason: string;
@@ -10,8 +10,13 @@ export interface Turn {
 const iso = (time: number): string => new Date(time).toISOString();
 
 /** Sums up one name's turns, oldest first, within a period. An outage keeps its first reason. */
-export function tally(name: string, turns: Turn[], since: number, until: number): Uptime {
-  const changes = turns.filter((turn, index) => turn.status !== turns[index - 1]?.status);
+export function computeUptime(
+  name: string,
+  history: StatusChange[],
+  since: number,
+  until: number,
+): Uptime {
+  const changes = history.filter((change, index) => change.status !== history[index - 1]?.status);
   const spent = { True: 0, False: 0, Unknown: 0 };
   const outages: Uptime['outages'] = [];
   changes.forEach(({ time, status, reason }, index) => {

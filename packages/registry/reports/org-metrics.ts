@@ -12,7 +12,7 @@ const printable = (text: string): string =>
 
 /** An org's clusters and subscriptions in Prometheus' text format. A value that is not known is absent. */
 export async function orgMetrics(
-  registry: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
+  parts: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
   org: string,
 ): Promise<{ type: string; text: string }> {
   const metrics = new Metrics();
@@ -55,20 +55,20 @@ export async function orgMetrics(
   );
   const pending = gauge('subscription_pending_deliveries', 'Deliveries that wait.', 'subscription');
 
-  const query = registry.db
+  const query = parts.db
     .selectFrom('clusters')
     .innerJoin('cluster_health', 'cluster_health.uid', 'clusters.uid')
     .select(['state', 'last_heartbeat', 'round'])
     .where('clusters.org', '=', org)
     .orderBy('name');
-  const rows = await registry.limiters.reads.run(org, () => query.execute());
+  const rows = await parts.limiters.reads.run(org, () => query.execute());
   for (const { state, last_heartbeat, round } of rows) {
     const own = { org, cluster: state.name };
     info.set(
       { ...own, provider: printable(state.provider), version: printable(state.kubernetesVersion) },
       1,
     );
-    for (const { type, status: actual } of registry.unrecorded.apply(state).conditions) {
+    for (const { type, status: actual } of parts.unrecorded.apply(state).conditions) {
       for (const status of conditionStatusSchema.options) {
         condition.set({ ...own, condition: type, status }, Number(status === actual));
       }
@@ -81,7 +81,7 @@ export async function orgMetrics(
     if (state.nvidiaGpu !== null) gpus.set({ ...own, vendor: 'nvidia' }, state.nvidiaGpu);
     if (state.amdGpu !== null) gpus.set({ ...own, vendor: 'amd' }, state.amdGpu);
   }
-  for (const { name: subscription, status } of await listSubscriptions(registry, org)) {
+  for (const { name: subscription, status } of await listSubscriptions(parts, org)) {
     failing.set({ org, subscription }, Number(status.state !== 'ok'));
     pending.set({ org, subscription }, status.pending);
   }

@@ -4,11 +4,11 @@ import { type Entry, positionAt, readEntries, readLatest, scanEntries } from '#e
 import { unknownCluster } from '../clusters/queries.ts';
 import { parseEntry } from '../store/events.ts';
 import type { Store } from '../store/parts.ts';
-import { tally, type Turn } from './compute-uptime.ts';
+import { computeUptime, type StatusChange } from './compute-uptime.ts';
 
 const DEFAULT_PERIOD_MS = 30 * 24 * 3_600_000;
 
-function toTurn(entry: Entry): Turn {
+function toStatusChange(entry: Entry): StatusChange {
   const { type, time, data } = parseEntry(entry);
   if (type !== 'ClusterConditionChanged')
     return { time: Date.parse(time), status: null, reason: '' };
@@ -29,10 +29,14 @@ async function uptimeOf(
     throw new RollcallError('invalid_request', 'since must not lie after until.');
   }
 
-  const turns = new Map(names.map((name) => [name, [] as (Turn & { position: number })[]]));
+  const history = new Map(
+    names.map((name) => [name, [] as (StatusChange & { position: number })[]]),
+  );
   const collect = (entries: Entry[]): void => {
     for (const entry of entries)
-      turns.get(entry.subject ?? '')?.push({ ...toTurn(entry), position: entry.position });
+      history
+        .get(entry.subject ?? '')
+        ?.push({ ...toStatusChange(entry), position: entry.position });
   };
   const subject = names.length === 1 ? names[0] : undefined;
   const position = await positionAt(db, org, new Date(since));
@@ -46,8 +50,8 @@ async function uptimeOf(
   }))
     collect(page);
 
-  return [...turns].map(([name, found]) =>
-    tally(
+  return [...history].map(([name, found]) =>
+    computeUptime(
       name,
       found.sort((one, other) => one.position - other.position),
       since,
@@ -58,32 +62,32 @@ async function uptimeOf(
 
 /** A name that was removed still has its past. */
 export async function clusterUptime(
-  registry: Store,
+  parts: Store,
   org: string,
   name: string,
   period: Period,
 ): Promise<Uptime> {
-  const known = await readEntries(registry.db, org, { subject: name, limit: 1 });
-  const read = (): Promise<Uptime[]> => uptimeOf(registry, org, [name], period);
-  const [uptime] = known.length > 0 ? await registry.limiters.reads.run(org, read) : [];
+  const known = await readEntries(parts.db, org, { subject: name, limit: 1 });
+  const read = (): Promise<Uptime[]> => uptimeOf(parts, org, [name], period);
+  const [uptime] = known.length > 0 ? await parts.limiters.reads.run(org, read) : [];
   if (!uptime) throw unknownCluster(name);
   return uptime;
 }
 
 export function fleetUptime(
-  registry: Store,
+  parts: Store,
   org: string,
   { selector = '', ...period }: Period & { selector?: string },
 ): Promise<Uptime[]> {
-  return registry.limiters.reads.run(org, async () => {
+  return parts.limiters.reads.run(org, async () => {
     const selects = parseSelector(selector);
-    const rows = await registry.db
+    const rows = await parts.db
       .selectFrom('clusters')
       .select(['name', sql<Labels>`state -> 'labels'`.as('labels')])
       .where('org', '=', org)
       .orderBy('name')
       .execute();
     const names = rows.filter(({ labels }) => selects(labels)).map(({ name }) => name);
-    return uptimeOf(registry, org, names, period);
+    return uptimeOf(parts, org, names, period);
   });
 }

@@ -25,8 +25,8 @@ export async function listKeys({ db, keys }: Vault): Promise<KeyUse[]> {
 }
 
 /** Throws unless the ring has every key in use. A process without them would be blind. */
-export async function requireKeys(registry: Vault): Promise<void> {
-  const missing = (await listKeys(registry)).find((key) => key.state === 'missing');
+export async function requireKeys(parts: Vault): Promise<void> {
+  const missing = (await listKeys(parts)).find((key) => key.state === 'missing');
   if (!missing) return;
   throw new Error(
     `ROLLCALL_SEAL_KEYS lacks the key with id ${missing.id}, which seals ${missing.secrets} of ` +

@@ -72,23 +72,23 @@ const readSecret = batched(async (db, uids: readonly string[]) => {
 
 /** The current generation of a secret, or why it does not open. */
 export async function openSecret<T>(
-  registry: Vault,
+  parts: Vault,
   owner: Omit<Binding, 'generation'>,
 ): Promise<Opened<T>> {
-  return unseal(registry, owner, await readSecret(registry.db, owner.uid));
+  return unseal(parts, owner, await readSecret(parts.db, owner.uid));
 }
 
 /** Stores a secret that belongs to no org, unless another process has stored one first. */
-export async function ensureOwnSecret(registry: Vault, uid: string, value: unknown): Promise<void> {
-  await registry.db
+export async function ensureOwnSecret(parts: Vault, uid: string, value: unknown): Promise<void> {
+  await parts.db
     .insertInto('secrets')
-    .values(sealSecret(registry, { org: '', uid, generation: 1 }, value))
+    .values(sealSecret(parts, { org: '', uid, generation: 1 }, value))
     .onConflict((conflict) => conflict.doNothing())
     .execute();
 }
 
-export async function openOwnSecret<T>(registry: Vault, uid: string): Promise<T> {
-  const opened = await openSecret<T>(registry, { org: '', uid });
+export async function openOwnSecret<T>(parts: Vault, uid: string): Promise<T> {
+  const opened = await openSecret<T>(parts, { org: '', uid });
   if ('value' in opened) return opened.value;
   throw new RollcallError(
     'unavailable',

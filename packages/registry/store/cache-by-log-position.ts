@@ -15,7 +15,7 @@ const positionsNow = batched(async (db, calls: readonly string[]) => {
  * For a row that changes only with an event in its org's log. While that log's head stays where it
  * was, which is asked anew on each call, the row is not read again. So no answer is stale.
  */
-export function remembered<Row extends { org: string; position: number }>(
+export function cacheByLogPosition<Row extends { org: string; position: number }>(
   find: (db: Db, key: string) => Promise<Row | undefined>,
 ): typeof find {
   const caches = new WeakMap<Db, LRUCache<string, Row>>();

@@ -9,7 +9,7 @@ const ORGS_AT_ONCE = 4;
  * other. An org has one run at a time. A run that fails is logged, and not repeated until a wake.
  */
 export class OrgWorker {
-  readonly #registry: WithLogging;
+  readonly #parts: WithLogging;
   readonly #task: string;
   readonly #work: (org: string) => Promise<unknown>;
   readonly #slots = new Semaphore(ORGS_AT_ONCE);
@@ -18,8 +18,8 @@ export class OrgWorker {
   readonly #failing = new Set<string>();
   #stopped = false;
 
-  constructor(registry: WithLogging, task: string, work: (org: string) => Promise<unknown>) {
-    this.#registry = registry;
+  constructor(parts: WithLogging, task: string, work: (org: string) => Promise<unknown>) {
+    this.#parts = parts;
     this.#task = task;
     this.#work = work;
   }
@@ -43,7 +43,7 @@ export class OrgWorker {
   }
 
   async #run(org: string): Promise<void> {
-    const { log, reportError } = this.#registry;
+    const { log, reportError } = this.#parts;
     const task = this.#task;
     this.#wanted.delete(org);
     try {

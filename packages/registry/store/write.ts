@@ -47,28 +47,28 @@ async function queued<T>(
  * no network call and no sealing, and every query goes through `writer.tx`.
  */
 export async function write<T>(
-  registry: Store,
+  parts: Store,
   author: Author,
   work: (writer: Writer) => Promise<T>,
 ): Promise<T> {
-  const stopTimer = registry.writeSeconds.startTimer();
-  const result = await queued(registry, author, () =>
-    registry.db.transaction().execute(async (tx) => work(await lockLog(registry, tx, author))),
+  const stopTimer = parts.writeSeconds.startTimer();
+  const result = await queued(parts, author, () =>
+    parts.db.transaction().execute(async (tx) => work(await lockLog(parts, tx, author))),
   );
   stopTimer();
   return result;
 }
 
-/** Like `write`, but nothing is kept. */
-export function rehearse<T>(
-  registry: Store,
+/** Runs work as `write` does, and then rolls it back. */
+export function writeDryRun<T>(
+  parts: Store,
   author: Author,
   work: (writer: Writer) => Promise<T>,
 ): Promise<T> {
-  return queued(registry, author, async () => {
-    const tx = await registry.db.startTransaction().execute();
+  return queued(parts, author, async () => {
+    const tx = await parts.db.startTransaction().execute();
     try {
-      return await work(await lockLog(registry, tx, author));
+      return await work(await lockLog(parts, tx, author));
     } finally {
       await tx.rollback().execute();
     }

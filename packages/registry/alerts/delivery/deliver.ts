@@ -13,10 +13,10 @@ import { firingFor } from '../routing/state.ts';
 import { aboutReplica, type Destination, urlsOf } from '../subscriptions/destination.ts';
 import { findSubscription, requireSubscription, toDelivery } from '../subscriptions/queries.ts';
 import { decideSubscriptionUpdate } from '../subscriptions/rules.ts';
-import type { Posted, Poster } from './http-sender.ts';
-import { ATTEMPT_MS, claimParcels, type Parcel, type Recipient } from './outbox.ts';
+import type { SendResult, HttpSender } from './http-sender.ts';
+import { ATTEMPT_MS, claimBatches, type DeliveryBatch, type Recipient } from './outbox.ts';
 import { formerUid } from './receiver-change.ts';
-import { channels } from './receivers/index.ts';
+import { receivers } from './receivers/index.ts';
 import { recordAttempt } from './record-attempt.ts';
 
 export interface WithPublicUrl {
@@ -26,20 +26,20 @@ export interface WithPublicUrl {
 
 /** What the attempts for one subscription share. */
 interface Route {
-  poster: Poster;
+  httpSender: HttpSender;
   policy: AddressPolicy;
   destination: Opened<Destination>;
   signal: AbortSignal;
 }
 
 async function routeTo(
-  registry: Vault & WithPolicy,
-  poster: Poster,
+  parts: Vault & WithPolicy,
+  httpSender: HttpSender,
   { org, uid }: { org: string; uid: string },
   signal: AbortSignal,
 ): Promise<Route> {
-  const destination = await openSecret<Destination>(registry, { org, uid });
-  return { poster, destination, signal, policy: await policyFor(registry, org) };
+  const destination = await openSecret<Destination>(parts, { org, uid });
+  return { httpSender, destination, signal, policy: await policyFor(parts, org) };
 }
 
 /** The alerts that a subscription was told of and that have not resolved. */
@@ -65,9 +65,9 @@ async function stillFiring(
  */
 async function withoutOutdated(
   { db }: Pick<Store, 'db'>,
-  parcel: Parcel,
-): Promise<Parcel['items']> {
-  const { items, subscription } = parcel;
+  batch: DeliveryBatch,
+): Promise<DeliveryBatch['items']> {
+  const { items, subscription } = batch;
   const resolvedAt = new Map(
     items.flatMap(({ seq, notice }) => (notice.kind === 'resolve' ? [[notice.incident, seq]] : [])),
   );
@@ -82,42 +82,42 @@ async function withoutOutdated(
   return items.filter(({ id }) => !taken.has(id));
 }
 
-/** Sends a parcel to the one URL that its `replica` names. */
+/** Sends a batch to the one URL that its `replica` names. */
 async function send(
-  registry: Pick<Store, 'db' | 'clock'> & WithSettings & WithPublicUrl,
+  parts: Pick<Store, 'db' | 'clock'> & WithSettings & WithPublicUrl,
   route: Route,
-  parcel: Parcel,
-): Promise<Posted> {
+  batch: DeliveryBatch,
+): Promise<SendResult> {
   if ('problem' in route.destination)
     return { error: `The destination does not open: ${route.destination.problem}.` };
-  const url = urlsOf(route.destination.value)[parcel.replica];
+  const url = urlsOf(route.destination.value)[batch.replica];
   if (url === undefined) return { error: 'The URL was removed from the subscription.' };
   const destination = { ...route.destination.value, url };
-  const { org, subscription } = parcel;
+  const { org, subscription } = batch;
   // A lone URL may have inherited the queue of a replica that was removed.
   const items =
-    subscription.kind === 'alertmanager' ? await withoutOutdated(registry, parcel) : parcel.items;
-  const messages = await channels[subscription.kind].render(items, {
+    subscription.kind === 'alertmanager' ? await withoutOutdated(parts, batch) : batch.items;
+  const messages = await receivers[subscription.kind].render(items, {
     org,
     subscription,
     destination,
-    now: registry.clock.now(),
-    publicUrl: registry.publicUrl,
-    resendMs: registry.settings.alertResendInterval,
-    firing: () => stillFiring(registry, parcel),
+    now: parts.clock.now(),
+    publicUrl: parts.publicUrl,
+    resendMs: parts.settings.alertResendInterval,
+    firing: () => stillFiring(parts, batch),
   });
   const own = Object.entries(destination.headers).map(
     ([name, value]) => [name.toLowerCase(), value] as const,
   );
   for (const message of messages) {
     const headers = { ...Object.fromEntries(own), ...message.headers };
-    const posted = await route.poster.post(
+    const result = await route.httpSender.post(
       org,
       route.policy,
       { ...message, headers },
       route.signal,
     );
-    if (posted.error !== null) return posted;
+    if (result.error !== null) return result;
   }
   return { error: null };
 }
@@ -125,26 +125,26 @@ async function send(
 const replicasOf = ({ destination }: Route): number =>
   'value' in destination ? urlsOf(destination.value).length : 1;
 
-/** Sends a parcel to every URL at once, and reports the first that failed. */
+/** Sends a batch to every URL at once, and reports the first that failed. */
 async function sendToAll(
-  registry: Pick<Store, 'db' | 'clock'> & WithSettings & WithPublicUrl,
+  parts: Pick<Store, 'db' | 'clock'> & WithSettings & WithPublicUrl,
   route: Route,
-  parcel: Parcel,
-): Promise<Posted> {
+  batch: DeliveryBatch,
+): Promise<SendResult> {
   const count = replicasOf(route);
   const results = await Promise.all(
-    Array.from({ length: count }, async (_, replica): Promise<Posted> => {
-      const posted = await send(registry, route, { ...parcel, replica });
-      return posted.error === null
-        ? posted
-        : { ...posted, error: aboutReplica(posted.error, replica, count) };
+    Array.from({ length: count }, async (_, replica): Promise<SendResult> => {
+      const result = await send(parts, route, { ...batch, replica });
+      return result.error === null
+        ? result
+        : { ...result, error: aboutReplica(result.error, replica, count) };
     }),
   );
   return results.find(({ error }) => error !== null) ?? { error: null };
 }
 
-async function disable(registry: Store, { org, subscription }: Recipient): Promise<void> {
-  await write(registry, system(org, 'notifier'), async (writer) => {
+async function disable(parts: Store, { org, subscription }: Recipient): Promise<void> {
+  await write(parts, system(org, 'notifier'), async (writer) => {
     const current = await findSubscription(writer.tx, org, subscription.name);
     if (current?.uid !== subscription.uid || current.generation !== subscription.generation) return;
     await writer.append(decideSubscriptionUpdate(current, { ...current, disabled: true }));
@@ -153,50 +153,50 @@ async function disable(registry: Store, { org, subscription }: Recipient): Promi
 
 /** Starts an attempt on each of a subscription's lanes that is due. Each resolves to whether it delivered. */
 export async function startDeliveries(
-  registry: Store & Vault & WithPolicy & WithSettings & WithPublicUrl,
-  poster: Poster,
+  parts: Store & Vault & WithPolicy & WithSettings & WithPublicUrl,
+  httpSender: HttpSender,
   recipient: Recipient,
 ): Promise<Promise<boolean>[]> {
   // The deadline starts before the lease does, so it ends first.
   const signal = AbortSignal.timeout(ATTEMPT_MS);
   setMaxListeners(0, signal);
-  const parcels = await claimParcels(registry, recipient, new Date(registry.clock.now()));
-  if (parcels.length === 0) return [];
+  const batches = await claimBatches(parts, recipient, new Date(parts.clock.now()));
+  if (batches.length === 0) return [];
   const { org, subscription } = recipient;
-  const current = await routeTo(registry, poster, { org, uid: subscription.uid }, signal);
+  const current = await routeTo(parts, httpSender, { org, uid: subscription.uid }, signal);
 
-  async function attempt(parcel: Parcel): Promise<Posted> {
-    if (parcel.former !== null) {
-      const uid = formerUid(subscription.uid, parcel.former);
-      return sendToAll(registry, await routeTo(registry, poster, { org, uid }, signal), parcel);
+  async function attempt(batch: DeliveryBatch): Promise<SendResult> {
+    if (batch.former !== null) {
+      const uid = formerUid(subscription.uid, batch.former);
+      return sendToAll(parts, await routeTo(parts, httpSender, { org, uid }, signal), batch);
     }
-    const posted = await send(registry, current, parcel);
+    const result = await send(parts, current, batch);
     // One replica's answer must not stop the others.
-    if (posted.error !== null && posted.status === 410 && replicasOf(current) === 1)
-      await disable(registry, recipient);
-    return posted;
+    if (result.error !== null && result.status === 410 && replicasOf(current) === 1)
+      await disable(parts, recipient);
+    return result;
   }
 
-  return parcels.map(async (parcel) => {
-    const posted = await attempt(parcel);
-    await registry.limiters.deliveries.run(org, () => recordAttempt(registry, parcel, posted));
-    return posted.error === null;
+  return batches.map(async (batch) => {
+    const result = await attempt(batch);
+    await parts.limiters.deliveries.run(org, () => recordAttempt(parts, batch, result));
+    return result.error === null;
   });
 }
 
 /** Sends a test at once, past any queue, and enters it in the history. */
 export async function sendTest(
-  registry: Pick<Store, 'clock'> & Vault & WithPolicy & WithSettings & WithPublicUrl,
-  poster: Poster,
+  parts: Pick<Store, 'clock'> & Vault & WithPolicy & WithSettings & WithPublicUrl,
+  httpSender: HttpSender,
   org: string,
   name: string,
 ): Promise<Delivery | undefined> {
-  const { db, clock } = registry;
+  const { db, clock } = parts;
   const subscription = await requireSubscription(db, org, name);
   const { uid } = subscription;
-  const route = await routeTo(registry, poster, { org, uid }, AbortSignal.timeout(ATTEMPT_MS));
+  const route = await routeTo(parts, httpSender, { org, uid }, AbortSignal.timeout(ATTEMPT_MS));
   const [id, notice, created] = [randomUUID(), { kind: 'test' } as const, new Date(clock.now())];
-  const { error } = await sendToAll(registry, route, {
+  const { error } = await sendToAll(parts, route, {
     org,
     subscription,
     replica: 0,

@@ -5,7 +5,7 @@ import type { Store, WithSettings } from '../../store/parts.ts';
 import type { Db } from '../../store/tables.ts';
 import type { AlertNotice } from '../notice.ts';
 import type { Dispatch } from '../routing/dispatcher.ts';
-import { channels } from './receivers/index.ts';
+import { receivers } from './receivers/index.ts';
 
 /** Queues resolves for replaced receivers. Each has one lane, so it takes little from the new one. */
 export async function enqueueForFormer(
@@ -46,7 +46,7 @@ async function enqueueOwedResolves(tx: Db, dispatches: Dispatch[], now: number):
 export async function enqueue(tx: Db, dispatches: Dispatch[], now: number): Promise<void> {
   if (dispatches.length === 0) return;
   const laneOf = ({ subscription, lane }: Dispatch): string =>
-    channels[subscription.kind].batch ? '' : lane;
+    receivers[subscription.kind].batch ? '' : lane;
   // A large event that many subscriptions hear of goes to the database once.
   const texts = new Map<string, number>();
   const textNumbers = dispatches.map(({ notice }) => {
@@ -69,7 +69,7 @@ export async function enqueue(tx: Db, dispatches: Dispatch[], now: number): Prom
   await enqueueOwedResolves(tx, dispatches, now);
 
   for (const [{ uid, kind }] of groupBy(dispatches, (dispatch) => dispatch.subscription)) {
-    const { gather } = channels[kind];
+    const { gather } = receivers[kind];
     if (!gather) continue;
     await sql`
       update deliveries

@@ -3,25 +3,25 @@ import { createServer, type RequestListener, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { readSettings } from '#runtime';
-import { Poster } from './http-sender.ts';
+import { HttpSender } from './http-sender.ts';
 
 const settings = readSettings({}, {});
 const policy = { allowedCidrs: ['127.0.0.0/8'], ownServices: [] };
 
-async function receiver(poster: Poster, listener: RequestListener) {
+async function receiver(httpSender: HttpSender, listener: RequestListener) {
   const server = createServer(listener).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   const url = new URL(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
   return (org: string) =>
-    poster.post(org, policy, { url, headers: {}, body: '{}' }, new AbortController().signal);
+    httpSender.post(org, policy, { url, headers: {}, body: '{}' }, new AbortController().signal);
 }
 
 test('an org at its limit of sockets opens no more until one closes, and others still do', async () => {
-  const poster = new Poster(settings, 2);
+  const httpSender = new HttpSender(settings, 2);
   const held: ServerResponse[] = [];
-  const toHanging = await receiver(poster, (_, response) => held.push(response));
-  const toHealthy = await receiver(poster, (_, response) => response.end());
+  const toHanging = await receiver(httpSender, (_, response) => held.push(response));
+  const toHealthy = await receiver(httpSender, (_, response) => response.end());
   const hanging = Promise.all([toHanging('a'), toHanging('a')]);
   await expect.poll(() => held).toHaveLength(2);
 
@@ -34,7 +34,7 @@ test('an org at its limit of sockets opens no more until one closes, and others 
 
 test('a reply that never ends is a success, and its socket is closed', async () => {
   let closed = false;
-  const post = await receiver(new Poster(settings), (_, response) => {
+  const post = await receiver(new HttpSender(settings), (_, response) => {
     response.on('close', () => (closed = true)).write('and so on');
   });
   expect(await post('a')).toEqual({ error: null });

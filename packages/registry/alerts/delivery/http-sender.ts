@@ -23,7 +23,8 @@ const MAX_SOCKETS_PER_ORG = 1000;
 class TooManySockets extends Error {}
 
 /** `error` quotes neither the URL nor the reply, since either may hold the destination's secrets. */
-export type Posted = { error: null } | { error: string; status?: number; retryAfterMs?: number };
+export type SendResult =
+  { error: null } | { error: string; status?: number; retryAfterMs?: number };
 
 function pauseMs(header: unknown): number | undefined {
   const wait = retryAfterMs(header);
@@ -44,7 +45,7 @@ function describe(error: unknown, signal: AbortSignal): string {
 }
 
 /** Posts to tenants' receivers under the address policy, keeping connections for a burst. */
-export class Poster {
+export class HttpSender {
   readonly #agents = new Map<string, Agent>();
   /** By org: the sockets that are open or being dialled. */
   readonly #sockets = new Map<string, number>();
@@ -61,7 +62,7 @@ export class Poster {
     policy: AddressPolicy,
     { url, headers, body }: Message,
     signal: AbortSignal,
-  ): Promise<Posted> {
+  ): Promise<SendResult> {
     const { username, password } = url;
     const login = Buffer.from(unescape(`${username}:${password}`)).toString('base64');
     try {

@@ -3,7 +3,7 @@ import type { SubscriptionState } from '#contract';
 import type { Store, WithSettings } from '../../store/parts.ts';
 import type { Db } from '../../store/tables.ts';
 import type { Notice } from '../notice.ts';
-import { channels } from './receivers/index.ts';
+import { receivers } from './receivers/index.ts';
 
 const LANES_AT_ONCE = 32;
 /** An org's subscriptions get equal parts of this, so receivers that hang leave the others theirs. */
@@ -26,7 +26,7 @@ export interface Recipient {
 }
 
 /** Deliveries that go out in one attempt. The first holds the lease on their lane. */
-export interface Parcel extends Recipient {
+export interface DeliveryBatch extends Recipient {
   items: { seq: number; id: string; notice: Notice }[];
   attempt: number;
   /** The generation of the replaced receiver that these go to, if they do. */
@@ -83,17 +83,17 @@ export async function dueRecipients(
 }
 
 /** Leases the first delivery of each lane that is due, as far as the subscription has room. */
-export async function claimParcels(
+export async function claimBatches(
   { db }: Pick<Store, 'db'>,
   recipient: Recipient,
   now: Date,
-): Promise<Parcel[]> {
+): Promise<DeliveryBatch[]> {
   const { uid, kind, receiverGeneration = 1 } = recipient.subscription;
   const pending = sql`subscription = ${uid} and replica = ${recipient.replica} and status = 'pending'`;
   const lanes = sql`least(${LANES_AT_ONCE}::int, ${LANES_PER_ORG}::int / (
     select greatest(1, count(*)) from subscriptions where org = ${recipient.org}))`;
   const { rows } = await sql<
-    Parcel['items'][number] & { attempts: number; lane: string; former: number | null }
+    DeliveryBatch['items'][number] & { attempts: number; lane: string; former: number | null }
   >`
     with claimed as (
       select seq from deliveries as head
@@ -109,10 +109,10 @@ export async function claimParcels(
     from claimed where deliveries.seq = claimed.seq
     returning deliveries.seq, id, notice, attempts, lane, former`.execute(db);
 
-  const { batch } = channels[kind];
-  const parcels: Parcel[] = [];
+  const { batch } = receivers[kind];
+  const batches: DeliveryBatch[] = [];
   for (const { attempts, lane, former, ...head } of rows) {
-    const whole = sql<Parcel['items'][number]>`
+    const whole = sql<DeliveryBatch['items'][number]>`
       with waiting as (
         select seq, sum(octet_length(notice::text)) over (order by seq) as bytes
         from deliveries where ${pending} and lane = ${lane} order by seq limit ${batch}
@@ -122,9 +122,9 @@ export async function claimParcels(
         returning seq, id, notice
       ) select * from taken order by seq`;
     const items = batch ? (await whole.execute(db)).rows : [head];
-    parcels.push({ ...recipient, items, attempt: attempts, former });
+    batches.push({ ...recipient, items, attempt: attempts, former });
   }
-  return parcels;
+  return batches;
 }
 
 /** When the next retry, lease, pause, refresh or held trigger comes due. */

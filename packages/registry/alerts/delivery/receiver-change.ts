@@ -6,7 +6,7 @@ import type { Db } from '../../store/tables.ts';
 import type { AlertNotice } from '../notice.ts';
 import { laneOf } from '../routing/dispatcher.ts';
 import type { Router } from '../routing/router.ts';
-import { firingFor, type Watched } from '../routing/state.ts';
+import { firingFor, type ClusterAlerts } from '../routing/state.ts';
 import { enqueue, enqueueForFormer } from './enqueue.ts';
 
 /** The uid under which a subscription's former destination is sealed. */
@@ -35,11 +35,11 @@ async function changeReceiver(
   tx: Db,
   subscription: SubscriptionState,
   former: number,
-  watched: Watched[],
+  clusters: ClusterAlerts[],
   now: number,
 ): Promise<void> {
   const past = await pastDeliveries(tx, subscription.uid);
-  const firing = watched.flatMap((one) =>
+  const firing = clusters.flatMap((one) =>
     firingFor(subscription.uid, [one]).map((notice) => ({
       subscription,
       lane: laneOf(one, notice),
@@ -89,7 +89,7 @@ export async function followReceiverChanges(
     const former = data.previous.receiverGeneration;
     const subscription = router.state.subscriptions.find(({ uid }) => uid === data.uid);
     if (former !== undefined && subscription)
-      await changeReceiver(tx, subscription, former, router.watched, now);
+      await changeReceiver(tx, subscription, former, router.clusters, now);
   }
 }
 

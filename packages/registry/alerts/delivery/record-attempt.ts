@@ -1,31 +1,31 @@
 import { sql } from 'kysely';
 import type { Store } from '../../store/parts.ts';
-import type { Posted } from './http-sender.ts';
-import type { Parcel } from './outbox.ts';
-import { channels } from './receivers/index.ts';
+import type { SendResult } from './http-sender.ts';
+import type { DeliveryBatch } from './outbox.ts';
+import { receivers } from './receivers/index.ts';
 
 const LONGEST_BACK_OFF_MS = 60_000;
 
 /** Records an attempt. Two statements, so that none holds a delivery while it waits for the subscription. */
 export async function recordAttempt(
   { db, clock }: Pick<Store, 'db' | 'clock'>,
-  parcel: Parcel,
-  posted: Posted,
+  batch: DeliveryBatch,
+  result: SendResult,
 ): Promise<void> {
-  const { subscription, replica, items, attempt, former } = parcel;
-  const { refusal, restMs } = channels[subscription.kind];
+  const { subscription, replica, items, attempt, former } = batch;
+  const { refusal, restMs } = receivers[subscription.kind];
   const now = clock.now();
-  const delivered = posted.error === null;
-  const gone = !delivered && former !== null && posted.status === 410;
-  const final = delivered || gone || (refusal !== undefined && posted.status === refusal);
+  const delivered = result.error === null;
+  const gone = !delivered && former !== null && result.status === 410;
+  const final = delivered || gone || (refusal !== undefined && result.status === refusal);
   const backOff = Math.min(500 * 2 ** attempt, LONGEST_BACK_OFF_MS) * (0.75 + Math.random() / 2);
-  const pauseMs = delivered ? restMs : posted.retryAfterMs;
+  const pauseMs = delivered ? restMs : result.retryAfterMs;
 
   const health = db
     .updateTable('subscription_health')
     .set((eb) => ({
       failures: delivered ? 0 : eb('failures', '+', 1),
-      last_error: posted.error,
+      last_error: result.error,
       last_success: delivered ? new Date(now) : undefined,
       paused_until: pauseMs ? new Date(now + pauseMs) : undefined,
     }))
@@ -39,7 +39,7 @@ export async function recordAttempt(
     update deliveries set
       status = ${delivered ? 'delivered' : final ? 'failed' : 'pending'},
       finished = ${final ? new Date(now) : null},
-      last_error = coalesce(${posted.error}, last_error),
+      last_error = coalesce(${result.error}, last_error),
       attempts = case when seq = ${items[0]?.seq} then attempts else attempts + 1 end,
       receiver = case when ${final} then ${subscription.receiverGeneration ?? 1}::int end,
       next_attempt = ${new Date(now + backOff)}, leased = false

@@ -1,19 +1,19 @@
 import { blindMessage, type Observation } from '../../clusters/active-alerts.ts';
-import type { Cause } from '../notice.ts';
-import type { AlertState, Watched, Wave } from './state.ts';
-import { FLAPPING_WINDOW_MS, recordRecovery, recordTrouble } from './timing.ts';
+import type { AlertEvent } from '../notice.ts';
+import type { AlertState, ClusterAlerts, Wave } from './state.ts';
+import { FLAPPING_WINDOW_MS, recordRecovery, recordActive } from './timing.ts';
 
 /** A wave grows while clusters go blind at most this far apart, though not for ever. */
 const WAVE_GAP_MS = 60_000;
 const LONGEST_WAVE_MS = 5 * 60_000;
 
-/** When a change of sight was recorded, and in which org. */
+/** When a cluster became blind or was seen again, and in which org. */
 interface Moment {
   org: string;
   time: string;
 }
 
-const probingEvent = ({ org, time }: Moment, condition: Observation): Cause & Moment => ({
+const probingEvent = ({ org, time }: Moment, condition: Observation): AlertEvent & Moment => ({
   type: 'ProberConditionChanged',
   org,
   time,
@@ -21,7 +21,7 @@ const probingEvent = ({ org, time }: Moment, condition: Observation): Cause & Mo
 });
 
 /** Release 0.1.0 stored one Probing alert with no wave, and counted its clusters apart. */
-export function adoptReleasedAlert(self: Watched, clusters: number): void {
+export function adoptReleasedAlert(self: ClusterAlerts, clusters: number): void {
   for (const alert of self.alerts) {
     const began = Date.parse(alert.event.time);
     alert.wave ??= { number: 1, clusters, began, joinUntil: began + WAVE_GAP_MS, closed: false };
@@ -32,7 +32,11 @@ export function adoptReleasedAlert(self: Watched, clusters: number): void {
  * The alert that a cluster joins when it goes blind: a wave that still grows, or its own last one
  * if that returns. Never a wave that other clusters merely hold open, which would hide it.
  */
-function alertToJoin(self: Watched, { lastWave }: Watched, time: number): AlertState | undefined {
+function alertToJoin(
+  self: ClusterAlerts,
+  { lastWave }: ClusterAlerts,
+  time: number,
+): AlertState | undefined {
   const grows = (wave: Wave): boolean => time <= wave.joinUntil;
   const returns = (wave: Wave): boolean =>
     wave.number === lastWave?.number &&
@@ -44,7 +48,7 @@ function alertToJoin(self: Watched, { lastWave }: Watched, time: number): AlertS
   return self.alerts.find(({ wave }) => wave && grows(wave) && !wave.closed) ?? own;
 }
 
-function freeNumber({ alerts }: Watched): number {
+function freeNumber({ alerts }: ClusterAlerts): number {
   const taken = new Set(alerts.map(({ wave }) => wave?.number));
   let number = 1;
   while (taken.has(number)) number += 1;
@@ -53,7 +57,7 @@ function freeNumber({ alerts }: Watched): number {
 
 /** Begins a new alert, or brings back one that had ended. */
 function beginWave(
-  self: Watched,
+  self: ClusterAlerts,
   ended: AlertState | undefined,
   ready: Observation,
   moment: Moment,
@@ -62,11 +66,11 @@ function beginWave(
   const { reason, lastTransitionTime } = ready;
   const message = blindMessage(ready);
   const event = probingEvent(moment, { status: 'False', reason, message, lastTransitionTime });
-  const trouble = { since: lastTransitionTime, seenSince: lastTransitionTime, reason, message };
-  const alert: AlertState = ended ?? { ...trouble, condition: 'Probing', event, told: {} };
+  const active = { since: lastTransitionTime, seenSince: lastTransitionTime, reason, message };
+  const alert: AlertState = ended ?? { ...active, condition: 'Probing', event, told: {} };
   if (!ended) self.alerts.push(alert);
   const flapped = alert.flapping ?? false;
-  recordTrouble(alert, trouble, event, time);
+  recordActive(alert, active, event, time);
   alert.wave = {
     number: alert.wave?.number ?? freeNumber(self),
     clusters: 0,
@@ -77,10 +81,10 @@ function beginWave(
   return alert.wave;
 }
 
-/** Records that Rollcall has lost sight of a cluster. */
-export function loseSight(
-  self: Watched,
-  cluster: Watched,
+/** Records that Rollcall can no longer see a cluster. */
+export function recordBlindness(
+  self: ClusterAlerts,
+  cluster: ClusterAlerts,
   ready: Observation,
   moment: Moment,
 ): void {
@@ -95,7 +99,7 @@ export function loseSight(
 }
 
 /** Records that a blind cluster is seen again, or was removed. Its wave ends with the last one. */
-export function regainSight(self: Watched, cluster: Watched, moment: Moment): void {
+export function endBlindness(self: ClusterAlerts, cluster: ClusterAlerts, moment: Moment): void {
   const time = Date.parse(moment.time);
   const { number = 1, joined = 0 } = cluster.lastWave ?? {};
   cluster.blind = false;

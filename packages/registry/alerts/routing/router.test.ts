@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { defaultSubscriptionRules } from '#contract';
-import { troublesAt, withTrouble } from '../../clusters/active-alerts.ts';
+import { activeAlertsAt, alertsAfter } from '../../clusters/active-alerts.ts';
 import { Router } from './router.ts';
 import { emptyRoutingState } from './state.ts';
 
@@ -288,8 +288,8 @@ describe('Throttled', () => {
 
   test('is listed from the moment at which it is sent', () => {
     const listed = (events, second) =>
-      troublesAt(
-        events.reduce((troubles, { data, time }) => withTrouble(troubles, data, time), {}),
+      activeAlertsAt(
+        events.reduce((troubles, { data, time }) => alertsAfter(troubles, data, time), {}),
         second * 1000,
       ).Ready;
     expect(listed(afterBlindness, 699)).toBeUndefined();

@@ -8,12 +8,12 @@ import {
   type Selector,
   type SubscriptionState,
 } from '#contract';
-import { adoptReleasedAlert, loseSight, regainSight } from './blindness.ts';
+import { adoptReleasedAlert, recordBlindness, endBlindness } from './blindness.ts';
 import { applyCondition, reviewThrottling } from './conditions.ts';
 import { type Dispatch, Dispatcher } from './dispatcher.ts';
 import { applyRuleChange, isRuleChange } from './rule-changes.ts';
-import { type Hush, hushOf } from './silence-matcher.ts';
-import { type AlertState, type RoutingState, SELF, type Watched } from './state.ts';
+import { type SilenceMatcher, createSilenceMatcher } from './silence-matcher.ts';
+import { type AlertState, type RoutingState, SELF, type ClusterAlerts } from './state.ts';
 import { forgetTime, resolveTime, triggerTime } from './timing.ts';
 
 /**
@@ -23,23 +23,23 @@ import { forgetTime, resolveTime, triggerTime } from './timing.ts';
 export class Router {
   readonly state: RoutingState;
   /** By uid; undefined for a cluster that is gone. */
-  readonly changed = new Map<string, Watched | undefined>();
+  readonly changed = new Map<string, ClusterAlerts | undefined>();
   readonly #org: string;
-  readonly #watched: Map<string, Watched>;
+  readonly #clusters: Map<string, ClusterAlerts>;
   readonly #dispatcher: Dispatcher;
   #selectors = new Map<string, Selector>();
-  #hush: Hush;
+  #silenceMatcher: SilenceMatcher;
 
   /**
-   * `watched` has Rollcall itself and each cluster that the events name or that is due. If they
+   * `clusters` has Rollcall itself and each cluster that the events name or that is due. If they
    * change a subscription or a silence, it also has every cluster with an alert.
    */
-  constructor(org: string, state: RoutingState, watched: Watched[]) {
+  constructor(org: string, state: RoutingState, clusters: ClusterAlerts[]) {
     this.#org = org;
     this.state = state;
-    this.#watched = new Map(watched.map((one) => [one.uid, one]));
+    this.#clusters = new Map(clusters.map((one) => [one.uid, one]));
     this.#dispatcher = new Dispatcher(org, state);
-    this.#hush = hushOf(state.silences);
+    this.#silenceMatcher = createSilenceMatcher(state.silences);
     if (state.blind) adoptReleasedAlert(this.#find(SELF, null), state.blind);
   }
 
@@ -47,14 +47,14 @@ export class Router {
     return this.#dispatcher.dispatches;
   }
 
-  get watched(): Watched[] {
-    return [...this.#watched.values()];
+  get clusters(): ClusterAlerts[] {
+    return [...this.#clusters.values()];
   }
 
   /** Sends what comes due up to a time, the earliest first. */
   advance(time: number): void {
-    const dueOf = ({ due }: Watched): number => due ?? Infinity;
-    const queue = this.watched.filter((one) => dueOf(one) <= time);
+    const dueOf = ({ due }: ClusterAlerts): number => due ?? Infinity;
+    const queue = this.clusters.filter((one) => dueOf(one) <= time);
     queue.sort((one, other) => dueOf(one) - dueOf(other));
     for (let next = queue.shift(); next; next = queue.shift()) {
       this.#review(next, dueOf(next));
@@ -73,52 +73,52 @@ export class Router {
     this.#forward(event, undefined);
     if (!isRuleChange(event)) return;
     applyRuleChange(this.state, event);
-    this.#hush = hushOf(this.state.silences);
-    for (const watched of this.#watched.values()) {
-      if (watched.alerts.length > 0) this.#review(watched, time);
+    this.#silenceMatcher = createSilenceMatcher(this.state.silences);
+    for (const cluster of this.#clusters.values()) {
+      if (cluster.alerts.length > 0) this.#review(cluster, time);
     }
   }
 
   #applyToCluster(event: ClusterEvent, time: number): void {
-    const watched = this.#find(event.uid, event.cluster);
+    const cluster = this.#find(event.uid, event.cluster);
     if (event.type === 'ClusterRegistered' || event.type === 'ClusterUpdated') {
-      watched.labels = event.data.labels ?? watched.labels;
-      watched.ephemeral = event.data.ephemeral ?? watched.ephemeral;
+      cluster.labels = event.data.labels ?? cluster.labels;
+      cluster.ephemeral = event.data.ephemeral ?? cluster.ephemeral;
     }
-    this.#forward(event, watched);
-    if (event.type === 'ClusterDeregistered') return this.#remove(watched, event);
+    this.#forward(event, cluster);
+    if (event.type === 'ClusterDeregistered') return this.#remove(cluster, event);
     if (event.type === 'ClusterConditionChanged') {
-      applyCondition(watched, event.data, event);
-      if (event.data.type === 'Ready') this.#applySight(watched, event.data, event.time);
+      applyCondition(cluster, event.data, event);
+      if (event.data.type === 'Ready') this.#applyBlindness(cluster, event.data, event.time);
     }
-    this.#review(watched, time);
+    this.#review(cluster, time);
   }
 
   /** A removed cluster cannot flap, so its resolves wait for no keepFiringFor. */
-  #remove(watched: Watched, event: ClusterEvent): void {
-    for (const alert of watched.alerts) {
+  #remove(cluster: ClusterAlerts, event: ClusterEvent): void {
+    for (const alert of cluster.alerts) {
       for (const subscription of this.state.subscriptions)
-        this.#dispatcher.resolve(watched, alert, subscription, { reason: 'Removed', event });
+        this.#dispatcher.resolve(cluster, alert, subscription, { reason: 'Removed', event });
     }
-    this.#applySight(watched, undefined, event.time);
-    this.#watched.delete(watched.uid);
-    this.changed.set(watched.uid, undefined);
+    this.#applyBlindness(cluster, undefined, event.time);
+    this.#clusters.delete(cluster.uid);
+    this.changed.set(cluster.uid, undefined);
   }
 
-  #find(uid: string, name: string | null): Watched {
-    const known = this.#watched.get(uid);
-    const watched = known ?? { uid, name, labels: {}, blind: false, alerts: [], due: null };
-    this.#watched.set(uid, watched);
-    return watched;
+  #find(uid: string, name: string | null): ClusterAlerts {
+    const known = this.#clusters.get(uid);
+    const cluster = known ?? { uid, name, labels: {}, blind: false, alerts: [], due: null };
+    this.#clusters.set(uid, cluster);
+    return cluster;
   }
 
-  #applySight(watched: Watched, ready: ConditionState | undefined, time: string): void {
+  #applyBlindness(cluster: ClusterAlerts, ready: ConditionState | undefined, time: string): void {
     const blind = ready?.blind ?? false;
-    if (blind === watched.blind) return;
+    if (blind === cluster.blind) return;
     const self = this.#find(SELF, null);
     const moment = { org: this.#org, time };
-    if (ready?.blind) loseSight(self, watched, ready, moment);
-    else regainSight(self, watched, moment);
+    if (ready?.blind) recordBlindness(self, cluster, ready, moment);
+    else endBlindness(self, cluster, moment);
     this.#review(self, Date.parse(time));
   }
 
@@ -129,76 +129,80 @@ export class Router {
   }
 
   /** Passes an event to the subscriptions that take its type. A selector admits only clusters' events. */
-  #forward(event: RollcallEvent, watched: Watched | undefined): void {
+  #forward(event: RollcallEvent, cluster: ClusterAlerts | undefined): void {
     for (const subscription of this.state.subscriptions) {
       if (subscription.disabled || !subscription.types.includes(event.type)) continue;
-      const selected = watched
-        ? this.#selects(subscription, watched.labels)
+      const selected = cluster
+        ? this.#selects(subscription, cluster.labels)
         : subscription.selector === '';
       if (!selected) continue;
-      const notice = { kind: 'event', cluster: watched?.name ?? null, event } as const;
-      this.dispatches.push({ subscription, lane: watched?.uid ?? '', notice });
+      const notice = { kind: 'event', cluster: cluster?.name ?? null, event } as const;
+      this.dispatches.push({ subscription, lane: cluster?.uid ?? '', notice });
     }
   }
 
-  #wants(subscription: SubscriptionState, watched: Watched, { condition }: AlertState): boolean {
+  #wants(
+    subscription: SubscriptionState,
+    cluster: ClusterAlerts,
+    { condition }: AlertState,
+  ): boolean {
     if (subscription.disabled || subscription.types.length > 0) return false;
     if (condition === 'Probing') return true;
-    if (watched.ephemeral) return false;
+    if (cluster.ephemeral) return false;
     return (
       subscription.conditions.some((wanted) => wanted === condition) &&
-      this.#selects(subscription, watched.labels)
+      this.#selects(subscription, cluster.labels)
     );
   }
 
   /** Sends whatever is due for a cluster at a time, and notes when to look again. */
-  #review(watched: Watched, time: number): void {
+  #review(cluster: ClusterAlerts, time: number): void {
     const { subscriptions } = this.state;
-    let due = reviewThrottling(watched, time);
-    for (const alert of watched.alerts) {
+    let due = reviewThrottling(cluster, time);
+    for (const alert of cluster.alerts) {
       for (const uid of Object.keys(alert.told)) {
         if (!subscriptions.some((one) => one.uid === uid)) this.#dispatcher.forget(alert, uid);
       }
       for (const subscription of subscriptions) {
         const next =
           subscription.uid in alert.told
-            ? this.#resolveIfDue(watched, alert, subscription, time)
-            : this.#triggerIfDue(watched, alert, subscription, time);
+            ? this.#resolveIfDue(cluster, alert, subscription, time)
+            : this.#triggerIfDue(cluster, alert, subscription, time);
         due = Math.min(due, next);
       }
     }
-    watched.alerts = watched.alerts.filter((alert) => forgetTime(alert) > time);
-    due = Math.min(due, ...watched.alerts.map(forgetTime));
-    watched.due = due === Infinity ? null : due;
-    this.changed.set(watched.uid, watched);
+    cluster.alerts = cluster.alerts.filter((alert) => forgetTime(alert) > time);
+    due = Math.min(due, ...cluster.alerts.map(forgetTime));
+    cluster.due = due === Infinity ? null : due;
+    this.changed.set(cluster.uid, cluster);
   }
 
   /** Sends the trigger once the alert has lasted and no silence holds it. Returns when to look again. */
   #triggerIfDue(
-    watched: Watched,
+    cluster: ClusterAlerts,
     alert: AlertState,
     subscription: SubscriptionState,
     time: number,
   ): number {
-    if (!this.#wants(subscription, watched, alert)) return Infinity;
+    if (!this.#wants(subscription, cluster, alert)) return Infinity;
     const due = triggerTime(alert, subscription);
     if (due > time) return due;
-    const silencedUntil = this.#hush(watched, time);
+    const silencedUntil = this.#silenceMatcher(cluster, time);
     if (silencedUntil !== undefined) return silencedUntil;
-    this.#dispatcher.trigger(watched, alert, subscription);
+    this.#dispatcher.trigger(cluster, alert, subscription);
     return Infinity;
   }
 
   /** Sends the resolve once the cluster has been well for long enough. Returns when to look again. */
   #resolveIfDue(
-    watched: Watched,
+    cluster: ClusterAlerts,
     alert: AlertState,
     subscription: SubscriptionState,
     time: number,
   ): number {
     const due = resolveTime(alert, subscription);
     if (!alert.recovery || due > time) return due;
-    this.#dispatcher.resolve(watched, alert, subscription, alert.recovery);
+    this.#dispatcher.resolve(cluster, alert, subscription, alert.recovery);
     return Infinity;
   }
 }

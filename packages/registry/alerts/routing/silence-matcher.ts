@@ -1,13 +1,13 @@
 import { type Labels, parseSelector, type SilenceState } from '#contract';
 
 /** Until when a cluster's triggers are held back at a time; undefined if they are not. */
-export type Hush = (
+export type SilenceMatcher = (
   cluster: { name: string | null; labels: Labels },
   time: number,
 ) => number | undefined;
 
 /** Rollcall's own alert has no name, and only a silence of everything covers it. */
-export function hushOf(silences: SilenceState[]): Hush {
+export function createSilenceMatcher(silences: SilenceState[]): SilenceMatcher {
   const parsed = silences.map(({ cluster, selector, from, until }) => ({
     cluster,
     total: cluster === null && selector.trim() === '',

@@ -1,6 +1,6 @@
 import type { Labels, SilenceState, SubscriptionState } from '#contract';
-import type { AlertCondition, Trouble } from '../../clusters/active-alerts.ts';
-import type { AlertNotice, Cause, Told } from '../notice.ts';
+import type { AlertCondition, ActiveAlert } from '../../clusters/active-alerts.ts';
+import type { AlertNotice, AlertEvent, SentAlert } from '../notice.ts';
 
 // These are stored as JSON, so members keep their stored names. An optional member may be added.
 // Any other change needs a new ROUTING_STATE_VERSION, and a step in `upgradeRoutingState`.
@@ -43,7 +43,7 @@ export function upgradeRoutingState(stored: RoutingState): RoutingState {
   return { ...stored, version: ROUTING_STATE_VERSION };
 }
 
-/** Clusters that Rollcall lost sight of together. Each wave is one Probing alert. */
+/** Clusters that Rollcall stopped seeing at about the same time. Each wave is one Probing alert. */
 export interface Wave {
   /** The lowest number that was free, from 1. */
   number: number;
@@ -57,23 +57,23 @@ export interface Wave {
   closed: boolean;
 }
 
-/** One alert. It outlives its trouble, to hold back resolves and to notice a return. */
-export interface AlertState extends Trouble {
+/** One alert. It is kept for a while after the recovery, to hold back resolves and to notice a return. */
+export interface AlertState extends ActiveAlert {
   condition: AlertCondition;
-  event: Cause;
+  event: AlertEvent;
   /** The subscriptions that got a trigger and no resolve yet, by uid. */
-  told: Record<string, Told>;
-  /** Set once the trouble is over. `wellSince` is null while an Unknown hides the cluster. */
-  recovery?: { time: number; wellSince: number | null; reason: string; event: Cause };
-  /** Whether the trouble came back soon after a recovery. */
+  told: Record<string, SentAlert>;
+  /** Set once the cluster has recovered. `wellSince` is null while an Unknown hides the cluster. */
+  recovery?: { time: number; wellSince: number | null; reason: string; event: AlertEvent };
+  /** Whether it came back soon after a recovery. */
   flapping?: boolean;
-  /** The recent periods of trouble before `seenSince`. */
+  /** The recent periods in which it was active, before `seenSince`. */
   periods?: { from: number; to: number }[];
   wave?: Wave;
 }
 
 /** A cluster, or Rollcall itself, and its alerts. */
-export interface Watched {
+export interface ClusterAlerts {
   uid: string;
   name: string | null;
   labels: Labels;
@@ -82,15 +82,15 @@ export interface Watched {
   /** The wave that it is in, or last was in. */
   lastWave?: { number: number; joined: number; left?: number };
   /** Throttling that has not yet lasted long enough to alert. */
-  throttled?: { trouble: Trouble; event: Cause };
+  throttled?: { trouble: ActiveAlert; event: AlertEvent };
   alerts: AlertState[];
   /** When time alone next changes anything here. */
   due: number | null;
 }
 
 /** What a subscription was told of and has not resolved, as triggers. */
-export const firingFor = (subscriptionUid: string, watched: Watched[]): AlertNotice[] =>
-  watched
+export const firingFor = (subscriptionUid: string, clusters: ClusterAlerts[]): AlertNotice[] =>
+  clusters
     .flatMap(({ alerts }) => alerts)
     .flatMap(({ told: { [subscriptionUid]: told }, reason, message, event }) =>
       told ? [{ ...told, kind: 'trigger' as const, reason, message, event }] : [],

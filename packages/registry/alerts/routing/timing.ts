@@ -1,23 +1,23 @@
 import { keepFiringForOf, parseDuration, type SubscriptionState } from '#contract';
-import { continueTrouble, type Trouble } from '../../clusters/active-alerts.ts';
-import type { Cause } from '../notice.ts';
+import { continueAlert, type ActiveAlert } from '../../clusters/active-alerts.ts';
+import type { AlertEvent } from '../notice.ts';
 import type { AlertState } from './state.ts';
 
-/** A trouble that returns within this time is flapping. */
+/** An alert that returns within this time is flapping. */
 export const FLAPPING_WINDOW_MS = 10 * 60_000;
-/** Under `auto`, a flapping alert resolves after this long without trouble. */
+/** Under `auto`, a flapping alert resolves after the cluster has been healthy for this long. */
 const FLAPPING_HOLD_MS = 5 * 60_000;
 
-/** Records that the trouble is seen: still, or again after a recovery. */
-export function recordTrouble(
+/** Records that the alert is active: still, or again after a recovery. */
+export function recordActive(
   alert: AlertState,
-  trouble: Trouble,
-  event: Cause,
+  active: ActiveAlert,
+  event: AlertEvent,
   time: number,
 ): void {
   const { recovery } = alert;
   if (recovery) alert.flapping = time - recovery.time <= FLAPPING_WINDOW_MS;
-  Object.assign(alert, continueTrouble(recovery ? undefined : alert, trouble), { event });
+  Object.assign(alert, continueAlert(recovery ? undefined : alert, active), { event });
   delete alert.recovery;
 }
 
@@ -29,7 +29,7 @@ function endPeriod(alert: AlertState, time: number): void {
   alert.seenSince = null;
 }
 
-/** Records an Unknown, which counts neither as trouble nor as being well. */
+/** Records an Unknown, which counts neither as failing nor as healthy. */
 export function recordUnknown(alert: AlertState, time: number): void {
   endPeriod(alert, time);
   if (alert.recovery) alert.recovery.wellSince = null;
@@ -38,7 +38,7 @@ export function recordUnknown(alert: AlertState, time: number): void {
 export function recordRecovery(
   alert: AlertState,
   reason: string,
-  event: Cause,
+  event: AlertEvent,
   time: number,
 ): void {
   endPeriod(alert, time);
@@ -46,19 +46,19 @@ export function recordRecovery(
   alert.recovery.wellSince ??= time;
 }
 
-/** How long the alert was in trouble in the window that ends at a time. */
-function troubleBefore({ periods = [] }: AlertState, time: number): number {
+/** How long the alert was active in the window that ends at a time. */
+function activeTimeBefore({ periods = [] }: AlertState, time: number): number {
   const start = time - FLAPPING_WINDOW_MS;
   return periods
     .map(({ from, to }) => Math.max(0, Math.min(to, time) - Math.max(from, start)))
     .reduce((sum, length) => sum + length, 0);
 }
 
-/** When the trouble has lasted a subscription's `for`. Infinity while it is not seen. */
+/** When the alert has lasted a subscription's `for`. Infinity while it is not seen. */
 export function triggerTime(alert: AlertState, subscription: SubscriptionState): number {
   if (alert.seenSince === null) return Infinity;
   const seen = Date.parse(alert.seenSince);
-  const earlier = keepFiringForOf(subscription) === 'auto' ? troubleBefore(alert, seen) : 0;
+  const earlier = keepFiringForOf(subscription) === 'auto' ? activeTimeBefore(alert, seen) : 0;
   return seen + parseDuration(subscription.for) - earlier;
 }
 

@@ -18,7 +18,7 @@ import {
   type Vault,
 } from '../../secrets/vault.ts';
 import type { Store } from '../../store/parts.ts';
-import { type Author, rehearse, write, type Writer } from '../../store/write.ts';
+import { type Author, writeDryRun, write, type Writer } from '../../store/write.ts';
 import { retryNow, setReplicas } from '../delivery/outbox.ts';
 import { formerUid } from '../delivery/receiver-change.ts';
 import { checkAddresses, type Destination, newWebhookSecret, urlsOf } from './destination.ts';
@@ -34,7 +34,7 @@ const MAX_SUBSCRIPTIONS = 100;
 const FORMER_SECRET_MS = 24 * 3_600_000;
 
 export async function createSubscription(
-  registry: Store & Vault & WithPolicy,
+  parts: Store & Vault & WithPolicy,
   author: Author,
   { name, kind, ...given }: SubscriptionRequest,
   { dryRun = false } = {},
@@ -46,11 +46,11 @@ export async function createSubscription(
     kind === 'webhook' ? { secret: newWebhookSecret() } : {},
     given,
   );
-  await checkAddresses(registry, org, destination);
+  await checkAddresses(parts, org, destination);
   const data = { name, uid: randomUUID(), kind, generation: 1, receiverGeneration: 1, ...rules };
-  const sealed = sealSecret(registry, { org, ...data }, destination);
+  const sealed = sealSecret(parts, { org, ...data }, destination);
 
-  return (dryRun ? rehearse : write)(registry, author, async (writer) => {
+  return (dryRun ? writeDryRun : write)(parts, author, async (writer) => {
     const { tx, time } = writer;
     const names = await tx
       .selectFrom('subscriptions')
@@ -95,19 +95,19 @@ async function replaceDestination(
 }
 
 const sealNext = (
-  registry: Pick<Vault, 'keys'>,
+  parts: Pick<Vault, 'keys'>,
   org: string,
   seen: SubscriptionState,
   destination: Destination,
 ): SealedSecret =>
-  sealSecret(registry, { org, uid: seen.uid, generation: seen.generation + 1 }, destination);
+  sealSecret(parts, { org, uid: seen.uid, generation: seen.generation + 1 }, destination);
 
 async function openDestination(
-  registry: Vault,
+  parts: Vault,
   org: string,
   { uid, name }: SubscriptionState,
 ): Promise<Destination> {
-  const opened = await openSecret<Destination>(registry, { org, uid });
+  const opened = await openSecret<Destination>(parts, { org, uid });
   if ('value' in opened) return opened.value;
   throw new RollcallError(
     'conflict',
@@ -123,14 +123,14 @@ interface SealedChange {
 }
 
 async function sealPatched(
-  registry: Vault & WithPolicy,
+  parts: Vault & WithPolicy,
   org: string,
   name: string,
   patch: SubscriptionPatch,
 ): Promise<SealedChange | undefined> {
   if (!['url', 'urls', 'headers', 'routingKey'].some((key) => key in patch)) return undefined;
-  const seen = await requireSubscription(registry.db, org, name);
-  const before = await openDestination(registry, org, seen);
+  const seen = await requireSubscription(parts.db, org, name);
+  const before = await openDestination(parts, org, seen);
   const after = patchDestination(seen.kind, before, patch);
   if (isDeepStrictEqual(before, after)) return undefined;
   // As with a cluster's credential, nobody may point a stored secret at a server of their own.
@@ -145,27 +145,27 @@ async function sealPatched(
       'The url names another server. Send the headers and the routingKey again with it.',
     );
   }
-  await checkAddresses(registry, org, after);
+  await checkAddresses(parts, org, after);
   const former = formerDestination(before, after);
   const uid = formerUid(seen.uid, seen.receiverGeneration);
   return {
-    destination: sealNext(registry, org, seen, after),
+    destination: sealNext(parts, org, seen, after),
     replicas: urlsOf(after).length,
-    former: former && sealSecret(registry, { org, uid, generation: seen.generation }, former),
+    former: former && sealSecret(parts, { org, uid, generation: seen.generation }, former),
   };
 }
 
 /** A new destination, or the end of being disabled, has waiting deliveries tried at once. */
 export async function updateSubscription(
-  registry: Store & Vault & WithPolicy,
+  parts: Store & Vault & WithPolicy,
   author: Author,
   name: string,
   patch: SubscriptionPatch,
   { dryRun = false } = {},
 ): Promise<NewSubscription> {
   const { org } = author;
-  const sealed = await sealPatched(registry, org, name, patch);
-  return (dryRun ? rehearse : write)(registry, author, async (writer) => {
+  const sealed = await sealPatched(parts, org, name, patch);
+  return (dryRun ? writeDryRun : write)(parts, author, async (writer) => {
     const current = await requireSubscription(writer.tx, org, name);
     const rules = patchRules(current.kind, current, sealed ? { disabled: false, ...patch } : patch);
     const generation = sealed?.destination.generation ?? current.generation;
@@ -184,13 +184,13 @@ export async function updateSubscription(
 }
 
 export async function rotateSecret(
-  registry: Store & Vault,
+  parts: Store & Vault,
   author: Author,
   name: string,
 ): Promise<NewSubscription> {
   const { org } = author;
-  const seen = await requireSubscription(registry.db, org, name);
-  const before = await openDestination(registry, org, seen);
+  const seen = await requireSubscription(parts.db, org, name);
+  const before = await openDestination(parts, org, seen);
   if (before.secret === undefined) {
     throw new RollcallError(
       'invalid_request',
@@ -198,9 +198,9 @@ export async function rotateSecret(
     );
   }
   const secret = newWebhookSecret();
-  const former = { secret: before.secret, until: registry.clock.now() + FORMER_SECRET_MS };
-  const sealed = sealNext(registry, org, seen, { ...before, secret, former });
-  return write(registry, author, async (writer) => {
+  const former = { secret: before.secret, until: parts.clock.now() + FORMER_SECRET_MS };
+  const sealed = sealNext(parts, org, seen, { ...before, secret, former });
+  return write(parts, author, async (writer) => {
     const current = await requireSubscription(writer.tx, org, name);
     await replaceDestination(writer, current, sealed);
     await writer.append([
@@ -211,12 +211,8 @@ export async function rotateSecret(
 }
 
 /** Its deliveries are no longer sent or listed, and go at the next pruning. */
-export function removeSubscription(
-  registry: Store,
-  author: Author,
-  name: string,
-): Promise<boolean> {
-  return write(registry, author, async (writer) => {
+export function removeSubscription(parts: Store, author: Author, name: string): Promise<boolean> {
+  return write(parts, author, async (writer) => {
     const subscription = await findSubscription(writer.tx, writer.org, name);
     if (!subscription) return false;
     const { uid, receiverGeneration } = subscription;

@@ -25,11 +25,11 @@ export const newWebhookSecret = (): string => `whsec_${randomBytes(32).toString(
 
 /** Refuses early what would be refused at each delivery. A name that does not resolve yet passes. */
 export async function checkAddresses(
-  registry: Pick<Store, 'db'> & WithPolicy,
+  parts: Pick<Store, 'db'> & WithPolicy,
   org: string,
   destination: Destination,
 ): Promise<void> {
-  const policy = await policyFor(registry, org);
+  const policy = await policyFor(parts, org);
   const check = async (url: string): Promise<void> => {
     try {
       await allowedAddresses(policy, endpointOf(new URL(url)), AbortSignal.timeout(DNS_TIMEOUT_MS));

@@ -1,11 +1,11 @@
 import type { SubscriptionKind } from '#contract';
 import { alertmanager } from './alertmanager.ts';
 import { pagerduty } from './pagerduty.ts';
-import type { Channel } from './receiver.ts';
+import type { Receiver } from './receiver.ts';
 import { slack } from './slack.ts';
 import { webhook } from './webhook.ts';
 
-export const channels: Record<SubscriptionKind, Channel> = {
+export const receivers: Record<SubscriptionKind, Receiver> = {
   webhook,
   alertmanager,
   slack,

@@ -1,8 +1,8 @@
 import { type Notice, severityOf, summaryOf } from '../../notice.ts';
 import {
-  type Addressee,
-  below,
-  type Channel,
+  type RenderContext,
+  urlWithRoute,
+  type Receiver,
   isAlert,
   jsonMessage,
   linkTo,
@@ -11,10 +11,10 @@ import {
 
 const LONGEST_SUMMARY = 1024;
 
-function eventsOf(id: string, notice: Notice, to: Addressee): object[] {
+function eventsOf(id: string, notice: Notice, context: RenderContext): object[] {
   if (!isAlert(notice)) {
-    const dedup_key = `rollcall/${to.org}/test/${id}`;
-    const payload = { summary: testText(to), source: 'rollcall', severity: 'info' };
+    const dedup_key = `rollcall/${context.org}/test/${id}`;
+    const payload = { summary: testText(context), source: 'rollcall', severity: 'info' };
     return [
       { event_action: 'trigger', dedup_key, payload },
       { event_action: 'resolve', dedup_key },
@@ -32,26 +32,27 @@ function eventsOf(id: string, notice: Notice, to: Addressee): object[] {
     class: condition,
     group,
     custom_details: {
-      org: to.org,
+      org: context.org,
       reason,
       message,
       labels,
       flapping: notice.flapping || undefined,
     },
   };
-  const links = [{ href: linkTo(group === undefined ? cluster : null, to), text: 'Rollcall' }];
+  const links = [{ href: linkTo(group === undefined ? cluster : null, context), text: 'Rollcall' }];
   return [{ event_action: 'trigger', dedup_key: incident, payload, links }];
 }
 
 /** The Events API v2. */
-export const pagerduty: Channel = {
+export const pagerduty: Receiver = {
   refusal: 400,
   deduplicates: true,
-  render(items, to) {
-    const { url, routingKey } = to.destination;
-    const endpoint = new URL(url).pathname === '/' ? below(url, '/v2/enqueue') : new URL(url);
+  render(items, context) {
+    const { url, routingKey } = context.destination;
+    const endpoint =
+      new URL(url).pathname === '/' ? urlWithRoute(url, '/v2/enqueue') : new URL(url);
     return items
-      .flatMap(({ id, notice }) => eventsOf(id, notice, to))
+      .flatMap(({ id, notice }) => eventsOf(id, notice, context))
       .map((event) => jsonMessage(endpoint, { routing_key: routingKey, ...event }));
   },
 };

@@ -9,7 +9,7 @@ export interface Message {
   body: string;
 }
 
-export interface Addressee {
+export interface RenderContext {
   org: string;
   subscription: SubscriptionState;
   destination: Destination;
@@ -21,8 +21,11 @@ export interface Addressee {
 }
 
 /** How one kind of receiver is spoken to. */
-export interface Channel {
-  render(items: { id: string; notice: Notice }[], to: Addressee): Message[] | Promise<Message[]>;
+export interface Receiver {
+  render(
+    items: { id: string; notice: Notice }[],
+    context: RenderContext,
+  ): Message[] | Promise<Message[]>;
   /** How many deliveries one attempt may carry. They then share a single lane. */
   batch?: number;
   /** Waits for a burst to go quiet, though no longer than `mostMs`. */
@@ -42,7 +45,7 @@ export const jsonMessage = (url: URL, body: unknown): Message => ({
 });
 
 /** The URL of a route below a base. A URL that already ends in the route is left as it is. */
-export function below(base: string, route: string): URL {
+export function urlWithRoute(base: string, route: string): URL {
   const url = new URL(base);
   const path = url.pathname.replace(/\/$/, '');
   url.pathname = path.endsWith(route) ? path : path + route;
@@ -52,9 +55,9 @@ export function below(base: string, route: string): URL {
 export const isAlert = (notice: Notice): notice is AlertNotice =>
   notice.kind === 'trigger' || notice.kind === 'resolve';
 
-export const testText = ({ org, subscription }: Addressee): string =>
+export const testText = ({ org, subscription }: RenderContext): string =>
   `A test of the subscription ${subscription.name} in the Rollcall org ${org}.`;
 
 /** The console's page for a cluster, or for all alerts. */
-export const linkTo = (cluster: string | null, { publicUrl }: Addressee): string =>
+export const linkTo = (cluster: string | null, { publicUrl }: RenderContext): string =>
   `${publicUrl}/#/${cluster === null ? 'alerts' : `clusters/${cluster}`}`;

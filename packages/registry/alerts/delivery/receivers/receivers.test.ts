@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { channels } from './index.ts';
+import { receivers } from './index.ts';
 
 const notice = {
   kind: 'trigger',
@@ -12,7 +12,7 @@ const notice = {
   message: '<!channel> & <https://example.com|*click*>\r\nX-Forged: 1',
   event: { type: 'ClusterConditionChanged', time: '2026-01-01T00:00:00.000Z', data: {} },
 };
-const to = {
+const context = {
   org: 'default',
   subscription: {},
   destination: { url: 'https://example.com', secret: 'whsec_c2VjcmV0' },
@@ -21,7 +21,7 @@ const to = {
   publicUrl: 'https://rollcall.example.com',
 };
 const render = async (kind, more = {}) =>
-  (await channels[kind].render([{ id: 'id', notice: { ...notice, ...more } }], to))[0];
+  (await receivers[kind].render([{ id: 'id', notice: { ...notice, ...more } }], context))[0];
 
 test("a cluster's text is no markup in Slack", async () => {
   expect(JSON.parse((await render('slack')).body)).toMatchObject({
@@ -41,7 +41,7 @@ test("a cluster's labels get legal names in Alertmanager, and replace none of Ro
   });
 });
 
-test.each(Object.keys(channels))("a cluster's text reaches no header of %s", async (kind) => {
+test.each(Object.keys(receivers))("a cluster's text reaches no header of %s", async (kind) => {
   expect(JSON.stringify((await render(kind)).headers)).not.toMatch(/Forged|prod|gold/);
 });
 
@@ -53,10 +53,13 @@ test.each([
   expect((await render(kind)).body).toContain(`https://rollcall.example.com/#/${page}"`);
 });
 
-test.each(Object.keys(channels))('%s is told that a cluster flaps, and only then', async (kind) => {
-  expect((await render(kind, { flapping: true })).body).toContain('flapping');
-  expect((await render(kind, { flapping: false })).body).not.toContain('flapping');
-});
+test.each(Object.keys(receivers))(
+  '%s is told that a cluster flaps, and only then',
+  async (kind) => {
+    expect((await render(kind, { flapping: true })).body).toContain('flapping');
+    expect((await render(kind, { flapping: false })).body).not.toContain('flapping');
+  },
+);
 
 test('in Alertmanager a later blindness has labels of its own, and flapping changes none', async () => {
   const labels = async (more) => JSON.parse((await render('alertmanager', more)).body)[0].labels;

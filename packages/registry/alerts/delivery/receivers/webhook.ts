@@ -1,21 +1,21 @@
 import { Webhook } from 'standardwebhooks';
-import type { Cause, Notice } from '../../notice.ts';
-import { type Addressee, type Channel, isAlert, testText } from './receiver.ts';
+import type { AlertEvent, Notice } from '../../notice.ts';
+import { type RenderContext, type Receiver, isAlert, testText } from './receiver.ts';
 
-function causeOf(notice: Notice, to: Addressee): Cause {
+function eventOf(notice: Notice, context: RenderContext): AlertEvent {
   if ('event' in notice) return notice.event;
-  const time = new Date(to.now).toISOString();
+  const time = new Date(context.now).toISOString();
   return notice.kind === 'test'
-    ? { type: 'Test', time, data: { message: testText(to) } }
+    ? { type: 'Test', time, data: { message: testText(context) } }
     : { type: 'Watchdog', time, data: {} };
 }
 
-function cloudEvent(id: string, notice: Notice, to: Addressee): object {
-  const event = causeOf(notice, to);
+function cloudEvent(id: string, notice: Notice, context: RenderContext): object {
+  const event = eventOf(notice, context);
   return {
     specversion: '1.0',
     id,
-    source: `/rollcall/orgs/${to.org}`,
+    source: `/rollcall/orgs/${context.org}`,
     type: `rollcall.${event.type}`,
     subject: ('cluster' in notice && notice.cluster) || undefined,
     time: event.time,
@@ -27,18 +27,21 @@ function cloudEvent(id: string, notice: Notice, to: Addressee): object {
 }
 
 /** CloudEvents, signed as Standard Webhooks. */
-export const webhook: Channel = {
-  render: (items, to) =>
+export const webhook: Receiver = {
+  render: (items, context) =>
     items.map(({ id, notice }) => {
-      const { url, secret, former } = to.destination;
-      const body = JSON.stringify(cloudEvent(id, notice, to));
-      const secrets = [secret ?? [], former && former.until > to.now ? former.secret : []].flat();
+      const { url, secret, former } = context.destination;
+      const body = JSON.stringify(cloudEvent(id, notice, context));
+      const secrets = [
+        secret ?? [],
+        former && former.until > context.now ? former.secret : [],
+      ].flat();
       const headers = {
         'content-type': 'application/cloudevents+json',
         'webhook-id': id,
-        'webhook-timestamp': String(Math.floor(to.now / 1000)),
+        'webhook-timestamp': String(Math.floor(context.now / 1000)),
         'webhook-signature': secrets
-          .map((key) => new Webhook(key).sign(id, new Date(to.now), body))
+          .map((key) => new Webhook(key).sign(id, new Date(context.now), body))
           .join(' '),
       };
       return { url: new URL(url), headers, body };

@@ -1,7 +1,7 @@
 import type { ClusterInventory } from '#contract';
 import {
   type CertificateExpiry,
-  type ClusterLink,
+  type ClusterClient,
   type Outcome,
   readServerInfo,
   takeInventory,
@@ -11,7 +11,7 @@ import {
 const LEAST_INVENTORY_TIMEOUT_MS = 10_000;
 
 /** What one inventory saw. */
-export interface Survey {
+export interface InventoryResult {
   inventory: ClusterInventory;
   notReadyNodes: number | null;
   /** The first to expire of the certificates that the connection relies on. */
@@ -20,15 +20,15 @@ export interface Survey {
   clock: { time: number; readAt: number } | undefined;
 }
 
-export async function survey(
-  link: ClusterLink,
+export async function inspectCluster(
+  client: ClusterClient,
   timeoutMs: number,
   pageTimeoutMs = Math.max(timeoutMs, LEAST_INVENTORY_TIMEOUT_MS),
-): Promise<Outcome<Survey>> {
-  const server = await readServerInfo(link, timeoutMs);
+): Promise<Outcome<InventoryResult>> {
+  const server = await readServerInfo(client, timeoutMs);
   if (server.reason !== 'Healthy') return server;
   const clock = server.time ? { time: server.time, readAt: performance.now() } : undefined;
-  const taken = await takeInventory(link, pageTimeoutMs);
+  const taken = await takeInventory(client, pageTimeoutMs);
   if (taken.reason !== 'Healthy') return taken;
   const { notReadyNodes, ...counts } = taken.inventory;
   return {

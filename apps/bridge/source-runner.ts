@@ -5,7 +5,7 @@ import { type BridgeOf, senderTo, type Strategy, strategyFor } from '#registry/b
 import { type ClusterState, type Fleet, followClusters } from '#registry/clusters';
 import { dropImported, importCluster } from '#registry/lifecycle';
 import { Informer, keyOf, type KubeObject, WorkQueue } from '#syncer';
-import { blindness, describe, requireOrigin, type Task } from './task.ts';
+import { informerProblem, describe, requireOrigin, type Task } from './task.ts';
 
 const CLUSTERS_AT_ONCE = 8;
 
@@ -16,7 +16,7 @@ function at<Value>(index: Map<string, Set<Value>>, key: string): Set<Value> {
 }
 
 /** Keeps the registry in step with the objects in one namespace of a hub. */
-export class Importer implements Task {
+export class SourceRunner implements Task {
   readonly #registry: Registry;
   readonly #source: BridgeOf<'source'>;
   readonly #strategy: Strategy;
@@ -26,7 +26,7 @@ export class Importer implements Task {
   #queue: WorkQueue | undefined;
   /** By the strategy's key: the Secrets, and the names of the objects that asked for them. */
   readonly #secrets = new Map<string, Set<KubeObject>>();
-  readonly #askers = new Map<string, Set<string>>();
+  readonly #objectsBySecret = new Map<string, Set<string>>();
   /** A digest of what was last registered under each name. A change elsewhere dials nothing. */
   readonly #registered = new Map<string, string>();
   readonly #problems = new Map<string, { message: string; failed: boolean }>();
@@ -34,7 +34,9 @@ export class Importer implements Task {
   constructor(registry: Registry, source: BridgeOf<'source'>) {
     this.#registry = registry;
     this.#source = source;
-    const providers = registry.signer.providers.filter(({ orgs }) => orgs.includes(source.org));
+    const providers = registry.credentialResolver.providers.filter(({ orgs }) =>
+      orgs.includes(source.org),
+    );
     this.#strategy = strategyFor(source.state, providers);
   }
 
@@ -58,7 +60,7 @@ export class Importer implements Task {
     return {
       state: failed ? 'failing' : this.#queue?.idle ? 'ok' : 'waiting',
       message: failed ? 'Some objects cannot be imported.' : '',
-      ...blindness(this.#informers),
+      ...informerProblem(this.#informers),
       imported: this.#imported().length,
       problems: problems.map(([name, { message }]) => ({ object: describe(name), message })),
     };
@@ -104,7 +106,7 @@ export class Importer implements Task {
       const key = secret && this.#strategy.secrets?.keyOf(secret);
       if (!secret || key === undefined) continue;
       at(this.#secrets, key)[secret === after ? 'add' : 'delete'](secret);
-      for (const name of this.#askers.get(key) ?? []) this.#queue?.add(name);
+      for (const name of this.#objectsBySecret.get(key) ?? []) this.#queue?.add(name);
     }
   }
 
@@ -133,7 +135,7 @@ export class Importer implements Task {
   async #import(object: KubeObject): Promise<void> {
     const { name, labels = {} } = object.metadata;
     const fields = this.#strategy.fieldsOf(object, (key) => {
-      at(this.#askers, key).add(name);
+      at(this.#objectsBySecret, key).add(name);
       return [...(this.#secrets.get(key) ?? [])];
     });
     const body = parseInput(registrationSchema, { name, labels, ...fields }, 'object');
