@@ -191,9 +191,28 @@ describe('new connections that are reset after their handshake', () => {
     },
   );
 
-  test.each([1, 20])('make %i of them False within 15 s if they last', async (unlucky) => {
-    const prober = await resetFor(15, unlucky);
+  test.each([1, 20])('make %i of them False within 8 s if they last', async (unlucky) => {
+    const prober = await resetFor(8, unlucky);
     expect(prober.changes()).toEqual({ ConnectionReset: unlucky });
+  });
+
+  test('wait only once, even if the first results are lost', async () => {
+    const prober = startProber(40);
+    await pass(14.9);
+    network.resets = () => true;
+    prober.database.away = true;
+    await pass(2);
+    prober.database.away = false;
+    await pass(14);
+    expect(prober.changes()).toEqual({ ConnectionReset: 40 });
+  });
+
+  test('make 300 clusters False within 22 s, at 70 handshakes a second', async () => {
+    const prober = startProber(300);
+    await pass(14.9);
+    Object.assign(network, { dial: narrowHop(70, 'queue'), resets: () => true });
+    await pass(22);
+    expect(prober.changes()).toEqual({ ConnectionReset: 300 });
   });
 
   test('make a cluster False within 8 s when they are its own, also beside others that are down', async () => {

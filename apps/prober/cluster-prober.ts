@@ -60,6 +60,8 @@ export class ClusterProber {
   #lastReason: string;
   /** Since when Rollcall has learned nothing of the cluster, though it tried. */
   #withoutResultSince: number | undefined;
+  /** When a connection was first reset after its handshake, since the last healthy round. */
+  #resetSince: number | undefined;
   /** How many rounds have given no result since the last that did. */
   #discarded = 0;
   /** Until when the cluster has asked to be left alone. */
@@ -183,8 +185,7 @@ export class ClusterProber {
     const { connections, cuts } = probe.link;
     this.#dials.timeouts = 0;
     const outcome = await probe.run(timeoutMs);
-    const cut = probe.link.cuts > cuts || outcome.reason === 'ConnectionReset';
-    if (cut && statusOf(this.target.reason) !== 'False') this.#parts.reconnections.noteCut(this);
+    this.#noteResets(outcome, probe.link.cuts > cuts);
     // On a kept connection, a timeout may only mean that a NAT has forgotten it.
     if (outcome.reason !== 'Timeout' || probe.link.connections === connections) {
       this.#explainer?.close();
@@ -193,6 +194,15 @@ export class ClusterProber {
     }
     this.#explainer ??= new TimeoutExplainer(this.#parts.limiter);
     return this.#explainer.explain(outcome, probe.link, timeoutMs);
+  }
+
+  #noteResets({ reason }: ProbeOutcome, keptConnectionWasCut: boolean): void {
+    const { reconnections, registry } = this.#parts;
+    const reset = reason === 'ConnectionReset';
+    if (reason === 'Healthy') this.#resetSince = undefined;
+    if (reset && this.#dials.failures === 0) this.#resetSince ??= registry.clock.now();
+    const knownDown = statusOf(this.target.reason) === 'False';
+    if ((reset || keptConnectionWasCut) && !knownDown) reconnections.noteCut(this);
   }
 
   /** Asking one sick replica three times, or reading one plugin's failure, is one observation. */
@@ -237,14 +247,16 @@ export class ClusterProber {
     // A failure that would be news needs a fresh word from the canary. A known one does not.
     const known = reason === failure.reason || reason === 'ProberOffline';
     const canaryAnswers = (await canary?.answers(known ? intervalMs : leastGapMs)) ?? true;
+    const now = registry.clock.now();
     return blame(failure, {
       keptConnection,
       failedDials: this.#dials.failures,
       decides: this.#streak + 1 >= failureThreshold,
       traffic: this.#dials.traffic,
       clustersCut: reconnections.clustersCut,
+      resetForMs: this.#resetSince === undefined ? undefined : now - this.#resetSince,
       canaryAnswers,
-      withoutResultMs: registry.clock.now() - (this.#withoutResultSince ?? this.#started),
+      withoutResultMs: now - (this.#withoutResultSince ?? this.#started),
       blindAfterMs: registry.settings.staleAfter / 2,
     });
   }

@@ -13,7 +13,7 @@ const calm = {
 };
 const narrowPath = { failedDials: 3, traffic: { waiting: 200, lateArrivals: 40 } };
 const deadPath = { failedDials: 3, traffic: { waiting: 200, lateArrivals: 0 } };
-const manyResets = { clustersCut: 20, decides: true };
+const manyResets = { clustersCut: 20, resetForMs: 2000, decides: true };
 
 // Given these circumstances, when a round fails so, then this is the cause and the result.
 test.each([
@@ -75,14 +75,14 @@ test.each([
   ['a refusal at that time', manyResets, 'ConnectionRefused', 'cluster', 'ConnectionRefused'],
   [
     'resets that let no handshake complete',
-    { ...manyResets, failedDials: 3 },
+    { ...manyResets, failedDials: 3, resetForMs: undefined },
     'ConnectionReset',
     'cluster',
     'ConnectionReset',
   ],
   [
     'resets that last',
-    { ...manyResets, withoutResultMs: 10_000 },
+    { ...manyResets, resetForMs: 6000 },
     'ConnectionReset',
     'cluster',
     'ConnectionReset',

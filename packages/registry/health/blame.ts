@@ -8,7 +8,7 @@ export const DIALS_IN_A_CROWD = 3;
 /** A path that lets others through, and not this cluster for so long, leaves Rollcall blind. */
 const LONGEST_CONGESTION_MS = 120_000;
 /** Resets that go on for this long are an outage, however many clusters share them. */
-const LONGEST_RESETS_MS = 10_000;
+const LONGEST_RESETS_MS = 6000;
 
 /** How the prober's other dials are going. */
 export interface DialTraffic {
@@ -31,6 +31,11 @@ export interface Circumstances {
   traffic: DialTraffic;
   /** How many clusters have just had a connection cut, leaving out those that are known to be down. */
   clustersCut: number;
+  /**
+   * How long ago this cluster's first connection since it was last healthy was reset after its
+   * handshake. Undefined if none was.
+   */
+  resetForMs: number | undefined;
   /** True also when no canary is set. */
   canaryAnswers: boolean;
   /** For how long this cluster's rounds have given no result. */
@@ -82,9 +87,9 @@ export function blame({ reason, message }: Failure, seen: Circumstances): Blame 
   }
   // A server that has just completed a handshake is there. While the path cuts many clusters'
   // connections, it can catch this one's new connections several times in a row.
-  const pathResets =
-    reason === 'ConnectionReset' && failedDials < DIALS_IN_A_CROWD && seen.clustersCut >= CROWD;
-  if (seen.decides && pathResets && withoutResultMs < LONGEST_RESETS_MS) return { cause: 'path' };
+  const briefResets = (seen.resetForMs ?? Infinity) < LONGEST_RESETS_MS;
+  const pathResets = reason === 'ConnectionReset' && briefResets && seen.clustersCut >= CROWD;
+  if (seen.decides && pathResets) return { cause: 'path' };
   // The deciding round must not come before new connections have had a chance to show the path.
   // A dial that timed out in a crowd has already waited for as long as three would.
   const tooSoon =
