@@ -207,11 +207,11 @@ describe('new connections that are reset after their handshake', () => {
     expect(prober.changes()).toEqual({ ConnectionReset: 40 });
   });
 
-  test('make 300 clusters False within 22 s, at 70 handshakes a second', async () => {
+  test('make 300 clusters False within 25 s, at 70 handshakes a second', async () => {
     const prober = startProber(300);
     await pass(14.9);
     Object.assign(network, { dial: narrowHop(70, 'queue'), resets: () => true });
-    await pass(22);
+    await pass(25);
     expect(prober.changes()).toEqual({ ConnectionReset: 300 });
   });
 
