@@ -4,7 +4,7 @@ import type { AlertState, Watched, Wave } from './state.ts';
 import { FLAPPING_WINDOW_MS, recordRecovery, recordTrouble } from './timing.ts';
 
 /** A wave grows while clusters go blind at most this far apart, though not for ever. */
-const WAVE_GAP_MS = 60_000;
+export const WAVE_GAP_MS = 60_000;
 const LONGEST_WAVE_MS = 5 * 60_000;
 
 /** When a change of sight was recorded, and in which org. */

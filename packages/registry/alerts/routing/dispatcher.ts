@@ -1,6 +1,7 @@
 import { keepFiringForOf, type SubscriptionKind, type SubscriptionState } from '#contract';
 import type { AlertNotice, Cause, Notice, Told } from '../notice.ts';
-import type { AlertState, RoutingState, Watched } from './state.ts';
+import { WAVE_GAP_MS } from './blindness.ts';
+import type { AlertState, RoutingState, Watched, Wave } from './state.ts';
 
 /** A notice on its way to a subscription. */
 export interface Dispatch {
@@ -17,6 +18,22 @@ const DEDUPLICATING: SubscriptionKind[] = ['alertmanager', 'pagerduty'];
 export const laneOf = ({ uid }: Watched, { group, incident }: Told): string =>
   group === undefined ? uid : incident;
 
+/**
+ * An open trigger that already covers a wave. One fault makes two waves when it brings back one
+ * that flaps, and also hides clusters that were not in it.
+ */
+function coveringTrigger(
+  { alerts }: Watched,
+  wave: Wave,
+  subscription: SubscriptionState,
+): Told | undefined {
+  // To share an identity there would hide a later wave that takes the same number.
+  if (DEDUPLICATING.includes(subscription.kind)) return undefined;
+  return alerts
+    .flatMap(({ told }) => told[subscription.uid] ?? [])
+    .find(({ since }) => Math.abs(wave.began - Date.parse(since)) <= WAVE_GAP_MS);
+}
+
 /** Collects triggers and resolves, and records who was told of what. */
 export class Dispatcher {
   readonly dispatches: Dispatch[] = [];
@@ -30,6 +47,11 @@ export class Dispatcher {
 
   /** Every member of a grouped incident is sent, since a responder may have resolved it meanwhile. */
   trigger(watched: Watched, alert: AlertState, subscription: SubscriptionState): void {
+    const covering = alert.wave && coveringTrigger(watched, alert.wave, subscription);
+    if (covering) {
+      alert.told[subscription.uid] = covering;
+      return;
+    }
     const { name: cluster, labels } = watched;
     const { condition, since, reason, message, event } = alert;
     const shared = Object.entries(labels).find(([key]) => key === subscription.groupBy);

@@ -350,6 +350,21 @@ describe('Probing', () => {
       [blind(10, 'a'), ...allBlind(100), ...allUp(200), up(300)],
       ['10 trigger', '100 trigger', '300 resolve'],
     ],
+    ...[
+      ['first', [blind(90, 'a'), blind(91, 'b')]],
+      ['last', [blind(90, 'b'), blind(91, 'a')]],
+    ].map(([order, both]) => [
+      `one fault is one trigger for a webhook, also if a cluster that flaps is hit ${order}`,
+      {},
+      [...flapper.slice(0, 4), ...both, up(100), up(110, 'b')],
+      ['10 trigger', '30 resolve', '50 trigger', '70 resolve', '90 trigger', '110 resolve'],
+    ]),
+    [
+      'a later fault is sent to Slack while a wave that flaps is held open',
+      { kind: 'slack' },
+      [...flapper.slice(0, 8), ...allBlind(140)],
+      ['10 trigger', '30 resolve', '50 trigger flapping', '140 trigger'],
+    ],
     [
       'an uplink that flaps pages twice',
       pagerduty,
