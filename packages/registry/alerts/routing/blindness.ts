@@ -4,7 +4,7 @@ import type { AlertState, ClusterAlerts, Wave } from './state.ts';
 import { FLAPPING_WINDOW_MS, recordRecovery, recordActive } from './timing.ts';
 
 /** A wave grows while clusters go blind at most this far apart, though not for ever. */
-const WAVE_GAP_MS = 60_000;
+export const WAVE_GAP_MS = 60_000;
 const LONGEST_WAVE_MS = 5 * 60_000;
 
 /** When a cluster became blind or was seen again, and in which org. */

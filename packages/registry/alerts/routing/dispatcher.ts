@@ -1,7 +1,8 @@
 import { keepFiringForOf, type SubscriptionState } from '#contract';
 import { receivers } from '../delivery/receivers/index.ts';
-import type { AlertNotice, AlertEvent, Notice, SentAlert } from '../notice.ts';
-import type { AlertState, RoutingState, ClusterAlerts } from './state.ts';
+import type { AlertEvent, AlertNotice, Notice, SentAlert } from '../notice.ts';
+import { WAVE_GAP_MS } from './blindness.ts';
+import type { AlertState, ClusterAlerts, RoutingState, Wave } from './state.ts';
 
 /** A notice on its way to a subscription. */
 export interface Dispatch {
@@ -14,6 +15,22 @@ export interface Dispatch {
 /** The lane of an alert of a cluster, or of Rollcall itself. */
 export const laneOf = ({ uid }: ClusterAlerts, { group, incident }: SentAlert): string =>
   group === undefined ? uid : incident;
+
+/**
+ * An open trigger that already covers a wave. One fault makes two waves when it brings back one
+ * that flaps, and also hides clusters that were not in it.
+ */
+function coveringTrigger(
+  { alerts }: ClusterAlerts,
+  wave: Wave,
+  subscription: SubscriptionState,
+): SentAlert | undefined {
+  // To share an identity there would hide a later wave that takes the same number.
+  if (receivers[subscription.kind].deduplicates) return undefined;
+  return alerts
+    .flatMap(({ told }) => told[subscription.uid] ?? [])
+    .find(({ since }) => Math.abs(wave.began - Date.parse(since)) <= WAVE_GAP_MS);
+}
 
 /** Collects triggers and resolves, and records who was told of what. */
 export class Dispatcher {
