@@ -1,7 +1,7 @@
 import { defineConfig } from 'vite';
 
 // A build that a test run starts is the one that users get, too.
-process.env.NODE_ENV = 'production';
+if (process.argv.includes('build')) process.env.NODE_ENV = 'production';
 
 export default defineConfig({
   base: './',

@@ -2,10 +2,12 @@ import { z } from 'zod';
 import { labelValueSchema, selectorSchema } from './labels.ts';
 import { nameSchema, textSchema, timeSchema } from './values.ts';
 
+export const sourceKindSchema = z.enum(['ClusterProfile', 'Cluster']);
+
 const sourceShape = {
   name: nameSchema,
   cluster: nameSchema.describe('The registered cluster that holds the objects'),
-  kind: z.enum(['ClusterProfile', 'Cluster']),
+  kind: sourceKindSchema,
   namespace: nameSchema,
   consumer: labelValueSchema
     .min(1)

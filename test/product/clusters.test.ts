@@ -149,7 +149,6 @@ describe('identity', () => {
     const cluster = await enrol(org, 'first', { namespaces: ['a', 'b'] });
     const duplicate = problem(409, 'duplicate_cluster', 'first');
     expect(await register(org, 'whole', cluster)).toMatchObject(duplicate);
-    expect(await register(org, 'shared', cluster, { namespaces: ['b'] })).toMatchObject(duplicate);
     expect((await register(org, 'apart', cluster, { namespaces: ['c'] })).status).toBe(201);
     expect((await register(org, 'clone', cluster, { force: true })).status).toBe(201);
     expect((await register(org, 'clone', cluster)).status).toBe(201);

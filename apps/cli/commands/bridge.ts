@@ -6,6 +6,7 @@ import {
   syncRequestSchema,
   type ObjectProblems,
   type Source,
+  sourceKindSchema,
   type Sync,
   type SyncTarget,
 } from '#contract';
@@ -69,7 +70,7 @@ function addSourceCommands(group: Command): void {
     .requiredOption('--cluster <name>', 'the hub')
     .requiredOption('-n, --namespace <name>', 'where the objects and their Secrets are')
     .addOption(
-      new Option('--kind <kind>').choices(['ClusterProfile', 'Cluster']).default('ClusterProfile'),
+      new Option('--kind <kind>').choices(sourceKindSchema.options).default('ClusterProfile'),
     )
     .option('--consumer <name>', "use this consumer's labelled Secrets, and no credential provider")
     .addOption(outputOption())

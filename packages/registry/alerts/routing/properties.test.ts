@@ -149,10 +149,10 @@ const holds = (check) =>
 test('every trigger is resolved, and every alert forgotten, once all is well', () => {
   holds((log) => {
     for (const name of CLUSTERS) log.condition(name, 'up');
-    const { dispatches, watched, state } = catchUp(log);
+    const { dispatches, clusters, state } = catchUp(log);
     for (const kinds of Object.values(incidents(dispatches)))
       expect(`${kinds.join()},`).toMatch(/^((trigger,)+resolve,)+$/);
-    expect(watched.filter(({ alerts, due }) => alerts.length > 0 || due !== null)).toEqual([]);
+    expect(clusters.filter(({ alerts, due }) => alerts.length > 0 || due !== null)).toEqual([]);
     expect(state.incidents).toEqual({});
   });
 });
@@ -161,11 +161,11 @@ test('every trouble that lasts is open at every receiver', () => {
   holds((log) => {
     const uids = Object.keys(KINDS);
     for (const uid of uids) log.subscribe(uid, { for: '4m' });
-    const { dispatches, watched } = catchUp(log);
+    const { dispatches, clusters } = catchUp(log);
     const sent = incidents(dispatches);
     const troubled = Object.entries(log.clusters).filter(([, { state }]) => state !== 'up');
     for (const uid of uids) {
-      const open = firingFor(uid, watched)
+      const open = firingFor(uid, clusters)
         .filter(({ incident }) => sent[`${uid} ${incident}`].at(-1) === 'trigger')
         .map((notice) => notice.cluster);
       for (const [name, { state }] of troubled)

@@ -51,14 +51,14 @@ function sent(events, until = 1000) {
 }
 
 /** Runs second by second, from stored state, as a notifier that keeps up. Notices get their `second`. */
-function timed(events, until = 2000, stored = { state: emptyRoutingState(), watched: [] }) {
+function timed(events, until = 2000, stored = { state: emptyRoutingState(), clusters: [] }) {
   const notices = [];
   for (let second = 0; second <= until; second++) {
-    const router = new Router('org', stored.state, stored.watched);
+    const router = new Router('org', stored.state, stored.clusters);
     for (const one of events) if (one.time === at(second)) router.apply(one);
     router.advance(second * 1000);
     notices.push(...router.dispatches.map(({ notice }) => ({ ...notice, second })));
-    stored = JSON.parse(JSON.stringify({ state: router.state, watched: router.watched }));
+    stored = JSON.parse(JSON.stringify({ state: router.state, clusters: router.clusters }));
   }
   return notices;
 }
@@ -408,7 +408,7 @@ test('alerts that release 0.1.0 left open resolve as they were sent', () => {
       blind: 2,
       incidents: {},
     },
-    watched: [
+    clusters: [
       {
         ...common,
         uid: 'rollcall',
