@@ -225,12 +225,28 @@ describe('new connections that are reset after their handshake', () => {
   });
 });
 
-test('clusters behind a balancer that resets every handshake are False within 8 s', async () => {
-  const prober = startProber(100);
+test.each([
+  [1, 8],
+  [100, 13],
+])(
+  '%i clusters behind a balancer that resets every handshake are False within %i s',
+  async (size, seconds) => {
+    const prober = startProber(size);
+    await pass(10.01);
+    change(() => [20, 'ECONNRESET']);
+    await pass(seconds);
+    expect(prober.changes()).toEqual({ ConnectionReset: size });
+  },
+);
+
+test('a narrow hop whose first places go to others makes no cluster False', async () => {
+  const prober = startProber(35, 3, 500);
   await pass(10.01);
-  change(() => [20, 'ECONNRESET']);
-  await pass(8);
-  expect(prober.changes()).toEqual({ ConnectionReset: 100 });
+  change(() => [10, 'ECONNRESET']);
+  await pass(3);
+  network.dial = narrowHop(5, 'reset');
+  await pass(45);
+  expect(report(prober)).toEqual(QUIET);
 });
 
 test('a lost uplink makes no cluster False even if one failure would decide', async () => {

@@ -60,7 +60,7 @@ export class ClusterProber {
   #lastReason: string;
   /** Since when Rollcall has learned nothing of the cluster, though it tried. */
   #withoutResultSince: number | undefined;
-  /** When a connection was first reset after its handshake, since the last healthy round. */
+  /** When a connection was first reset, since the last healthy round. */
   #resetSince: number | undefined;
   /** How many rounds have given no result since the last that did. */
   #discarded = 0;
@@ -200,7 +200,7 @@ export class ClusterProber {
     const { reconnections, registry } = this.#parts;
     const reset = reason === 'ConnectionReset';
     if (reason === 'Healthy') this.#resetSince = undefined;
-    if (reset && this.#dials.failures === 0) this.#resetSince ??= registry.clock.now();
+    if (reset) this.#resetSince ??= registry.clock.now();
     const knownDown = statusOf(this.target.reason) === 'False';
     if ((reset || keptConnectionWasCut) && !knownDown) reconnections.noteCut(this);
   }

@@ -59,8 +59,15 @@ test.each([
     undefined,
   ],
   [
-    'the third such dial',
-    { ...deadPath, decides: true },
+    'the third such dial, while the resets are brief',
+    { ...deadPath, decides: true, resetForMs: 1000 },
+    'ConnectionReset',
+    'path',
+    undefined,
+  ],
+  [
+    'the third such dial, once they have lasted',
+    { ...deadPath, decides: true, resetForMs: 6000 },
     'ConnectionReset',
     'cluster',
     'ConnectionReset',
@@ -74,8 +81,8 @@ test.each([
   ],
   ['a refusal at that time', manyResets, 'ConnectionRefused', 'cluster', 'ConnectionRefused'],
   [
-    'resets that let no handshake complete',
-    { ...manyResets, failedDials: 3, resetForMs: undefined },
+    'a lone cluster that completes no handshake at that time',
+    { ...manyResets, failedDials: 3 },
     'ConnectionReset',
     'cluster',
     'ConnectionReset',

@@ -31,10 +31,7 @@ export interface Circumstances {
   traffic: DialTraffic;
   /** How many clusters have just had a connection cut, leaving out those that are known to be down. */
   clustersCut: number;
-  /**
-   * How long ago this cluster's first connection since it was last healthy was reset after its
-   * handshake. Undefined if none was.
-   */
+  /** How long ago its first reset since it was last healthy came. Undefined if none did. */
   resetForMs: number | undefined;
   /** True also when no canary is set. */
   canaryAnswers: boolean;
@@ -59,6 +56,21 @@ export const isCrowded = ({ waiting, lateArrivals }: DialTraffic): boolean =>
 /** A narrow path still completes some handshakes, though late. A dead one completes none. */
 export const isCongested = (traffic: DialTraffic): boolean =>
   isCrowded(traffic) && traffic.lateArrivals > 0;
+
+/**
+ * Whether many clusters share brief resets. A narrow path may give its first places to another
+ * prober, and a path that cuts all connections may catch one cluster's new ones several times.
+ */
+function pathMayBeResetting({
+  resetForMs,
+  traffic,
+  failedDials,
+  clustersCut,
+}: Circumstances): boolean {
+  if (resetForMs === undefined || resetForMs >= LONGEST_RESETS_MS) return false;
+  const completedHandshake = failedDials < DIALS_IN_A_CROWD;
+  return isCrowded(traffic) || (completedHandshake && clustersCut >= CROWD);
+}
 
 const blind = (cause: Blame['cause'], message: string): Blame => ({
   cause,
@@ -85,11 +97,8 @@ export function blame({ reason, message }: Failure, seen: Circumstances): Blame 
       ? { cause: 'rollcall' }
       : blind('rollcall', `${message}.`);
   }
-  // A server that has just completed a handshake is there. While the path cuts many clusters'
-  // connections, it can catch this one's new connections several times in a row.
-  const briefResets = (seen.resetForMs ?? Infinity) < LONGEST_RESETS_MS;
-  const pathResets = reason === 'ConnectionReset' && briefResets && seen.clustersCut >= CROWD;
-  if (seen.decides && pathResets) return { cause: 'path' };
+  if (seen.decides && reason === 'ConnectionReset' && pathMayBeResetting(seen))
+    return { cause: 'path' };
   // The deciding round must not come before new connections have had a chance to show the path.
   // A dial that timed out in a crowd has already waited for as long as three would.
   const tooSoon =
