@@ -8,6 +8,7 @@ export {
   parseDuration,
   parseSelector,
   RollcallError,
+  subscriptionKindSchema,
   timeLeft,
   versionRangeSchema,
 } from '#contract';

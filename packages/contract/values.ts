@@ -83,6 +83,10 @@ export const cidrOrAddressSchema = z
 
 /** A whole number in a query string. */
 export const queryIntegerSchema = (min: number, max: number): z.ZodCoercedNumber<number> =>
-  z.coerce.number<number>('must be a whole number').int().min(min).max(max);
+  z.coerce
+    .number<number>('must be a whole number')
+    .int()
+    .min(min, `must be at least ${min}`)
+    .max(max, `must be at most ${max}`);
 
 export const positionSchema = queryIntegerSchema(0, Number.MAX_SAFE_INTEGER);

@@ -1,6 +1,11 @@
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import type { Subscription, SubscriptionKind, SubscriptionRequest } from 'rollcall/client';
+import {
+  type Subscription,
+  type SubscriptionKind,
+  subscriptionKindSchema,
+  type SubscriptionRequest,
+} from 'rollcall/client';
 import { Dialog } from '../parts/dialog.tsx';
 import { Choice, Field, type Fields } from '../parts/fields.tsx';
 import { Empty, Loaded, Section } from '../parts/page.tsx';
@@ -10,7 +15,7 @@ import { useHasRole, useSession } from '../session.ts';
 
 /** Deliveries are not in the log, so the watch says nothing of them. */
 const REFETCH_MS = 5000;
-const KINDS: SubscriptionKind[] = ['webhook', 'alertmanager', 'slack', 'pagerduty'];
+const KINDS = subscriptionKindSchema.options;
 const stateColours = {
   ok: 'good',
   delivered: 'good',

@@ -175,10 +175,7 @@ export async function listDeliveries(
 }
 
 /** Across all orgs, for Rollcall's own metrics. */
-export async function deliveryBacklog({
-  db,
-  clock,
-}: Pick<Store, 'db' | 'clock'>): Promise<{
+export async function deliveryBacklog({ db, clock }: Pick<Store, 'db' | 'clock'>): Promise<{
   pending: number;
   oldestSeconds: number;
   failing: number;
