@@ -75,7 +75,7 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   registry.tail.onMove(() => reconciler.hurry(RECONCILE_AFTER_CHANGE_MS));
 
   const deferrer = repeat(
-    'vouch',
+    'defer staleness',
     Math.min(DEFER_EVERY_MS, settings.staleAfter / 4),
     log,
     async () => {

@@ -4,7 +4,7 @@ import { collectDefaultMetrics, Gauge } from 'prom-client';
 import { startBridge } from '#apps/bridge';
 import { startNotifier } from '#apps/notifier';
 import { startProber } from '#apps/prober';
-import { migrations, openRegistry, type Registry, startHousekeeping } from '#registry';
+import { migrations, openRegistry, openVault, type Registry, startHousekeeping } from '#registry';
 import { ensureSigningKey } from '#registry/audit';
 import { requireKeys } from '#registry/secrets';
 import type { Tables } from '#registry/store';
@@ -44,6 +44,9 @@ async function run(
   stopping: AbortSignal,
 ): Promise<void> {
   const { settings, metrics, log } = runtime;
+  const vault = openVault(runtime);
+  await ensureSigningKey(vault);
+  await requireKeys(vault);
   collectDefaultMetrics({ register: metrics, eventLoopMonitoringPrecision: 100 });
   // These are gauges with a counter's suffix, which promtool refuses.
   for (const kind of ['handles', 'requests', 'resources']) {
@@ -56,8 +59,6 @@ async function run(
   let certificate: ServedCertificate | undefined;
   try {
     const registry = await openRegistry(runtime, ports);
-    await ensureSigningKey(registry);
-    await requireKeys(registry);
     certificate = ports.secure && (await serveCertificate(registry, ports.secure));
     ports.answer({
       registry,

@@ -13,6 +13,7 @@ import { clustersProjection } from './clusters/projection.ts';
 import { UnrecordedConditions, type WithUnrecorded } from './clusters/unrecorded.ts';
 import type { Connector } from './connect/connector.ts';
 import { readProviders } from './connect/provider-file.ts';
+import type { Vault } from './secrets/vault.ts';
 import { createOrgLimiters } from './store/org-limiter.ts';
 import type { Store, WithLogging, WithSettings } from './store/parts.ts';
 import type { Projection } from './store/projection.ts';
@@ -36,6 +37,12 @@ export interface Listening {
   publicUrl: string;
 }
 
+/** The part that reads secrets. A process checks its keys with it before it opens any port. */
+export const openVault = ({ db, settings }: Runtime<Tables>): Vault => ({
+  db,
+  keys: new KeyRing(settings.sealKeys),
+});
+
 export async function openRegistry(
   runtime: Runtime<Tables>,
   listening?: Listening,
@@ -44,14 +51,13 @@ export async function openRegistry(
   await createLog(db, DEFAULT_ORG);
   const limiters = createOrgLimiters();
   return {
-    db,
+    ...openVault(runtime),
     settings,
     clock,
     log,
     reportError,
     projections,
     limiters,
-    keys: new KeyRing(settings.sealKeys),
     tail: new LogTail(db, (org, read) => limiters.watches.run(org, read)),
     unrecorded: new UnrecordedConditions(),
     policy: operatorPolicy(settings, listening?.ports ?? []),

@@ -74,7 +74,7 @@ export async function recordStorage({ history, database, roles }) {
   history.readModels = { live, rebuilt: await tables() };
 
   const registry = await openBeside({ env });
-  const clusters = await database.query('select org, uid, state from clusters');
+  const clusters = await database.query('select org, name, uid, state from clusters');
   const stored = await database.query(
     "select uid from secrets where org <> '' except select uid::text from subscriptions",
   );

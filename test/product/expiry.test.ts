@@ -80,14 +80,16 @@ test('a JWT turns from valid to expiring as time passes, and a rotation clears t
   ]);
 });
 
-test('a stated expiry counts, and goes with its token', async () => {
+test('a stated expiry passes, and goes with its token', async () => {
   const cluster = await enrol(rollcall, 'opaque');
-  await rollcall.api('PATCH', '/v1/clusters/opaque', { credentialExpires: inSeconds(DAY) });
+  await rollcall.api('PATCH', '/v1/clusters/opaque', { credentialExpires: inSeconds(5) });
+  await until('opaque', 'CredentialExpired');
   cluster.setToken('the-next-token');
   expect((await register(rollcall, 'opaque', cluster)).body.credentialExpires).toBeNull();
   expect(await reasonsOf(rollcall, 'opaque', 'CredentialFresh')).toEqual([
     'ExpiryUnknown',
     'CredentialExpiring',
+    'CredentialExpired',
     'ExpiryUnknown',
   ]);
 });

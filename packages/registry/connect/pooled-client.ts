@@ -39,7 +39,7 @@ export async function pooledClientFor(
   };
 }
 
-/** Throws `address_not_allowed` if the org has lost the range in which an open line was dialled. */
+/** Throws `address_not_allowed` if the org has lost the range in which an open connection was dialled. */
 export function checkRanges(
   parts: WithPolicy,
   { pool }: PooledClient,

@@ -27,7 +27,10 @@ const read = batched(async (db, keys: readonly string[]) => {
 
 const find = cacheByLogPosition(read);
 
-/** The one lookup that every request to a registered cluster starts from. It is never stale. */
+/**
+ * The lookup that every request to a registered cluster starts from. It sees each event at once, and
+ * within a second what `rollcall admin` changes without one.
+ */
 export const findSealedCluster = (
   db: Db,
   org: string,

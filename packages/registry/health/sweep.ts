@@ -119,10 +119,9 @@ export function createSweep(parts: Store & WithSettings & WithLogging & WithUnre
 
   /** Since when both the database and the org's log have taken writes without a long break. */
   function writableSince(org: string): Date {
-    const failureToError = refusals.get(org);
-    const wasLong =
-      failureToError !== undefined && failureToError.to - failureToError.from > breakMs(parts);
-    return new Date(Math.max(writes.since().getTime(), wasLong ? failureToError.to : 0));
+    const refusal = refusals.get(org);
+    const wasLong = refusal !== undefined && refusal.to - refusal.from > breakMs(parts);
+    return new Date(Math.max(writes.since().getTime(), wasLong ? refusal.to : 0));
   }
 
   async function readableSince(): Promise<Date> {

@@ -13,12 +13,13 @@ import { recordRecovery, recordActive, recordUnknown } from './timing.ts';
 function raise(
   cluster: ClusterAlerts,
   condition: ConditionType,
-  { trouble, event }: { trouble: ActiveAlert; event: AlertEvent },
+  active: ActiveAlert,
+  event: AlertEvent,
   time: number,
 ): void {
   const alert = cluster.alerts.find((one) => one.condition === condition);
-  if (alert) recordActive(alert, trouble, event, time);
-  else cluster.alerts.push({ ...trouble, condition, event, told: {} });
+  if (alert) recordActive(alert, active, event, time);
+  else cluster.alerts.push({ ...active, condition, event, told: {} });
 }
 
 /** Brings a cluster's alerts up to date with a change of one of its conditions. */
@@ -33,7 +34,7 @@ export function applyCondition(
     cluster.throttled = throttling && { trouble: throttling, event };
   }
   const active = alertIn(change);
-  if (active) return raise(cluster, change.type, { trouble: active, event }, time);
+  if (active) return raise(cluster, change.type, active, event, time);
   const alert = cluster.alerts.find(({ condition }) => condition === change.type);
   if (!alert) return;
   if (endsAlert(change)) recordRecovery(alert, change.reason, event, time);
@@ -47,6 +48,6 @@ export function reviewThrottling(cluster: ClusterAlerts, time: number): number {
   const due = throttlingDue(throttled.trouble);
   if (due > time) return due;
   delete cluster.throttled;
-  raise(cluster, 'Ready', throttled, time);
+  raise(cluster, 'Ready', throttled.trouble, throttled.event, time);
   return Infinity;
 }

@@ -59,10 +59,10 @@ export class Dispatcher {
     ].join('/');
     const flapping = keepFiringForOf(subscription) === 'auto' && alert.flapping;
     const group = shared?.join('=');
-    const told = { cluster: name, condition, labels, since, incident, group, wave, flapping };
-    alert.told[subscription.uid] = told;
+    const sent = { cluster: name, condition, labels, since, incident, group, wave, flapping };
+    alert.told[subscription.uid] = sent;
     if (shared) this.#incidents[incident] = (this.#incidents[incident] ?? 0) + 1;
-    this.#send(cluster, subscription, { ...told, kind: 'trigger', reason, message, event });
+    this.#send(cluster, subscription, { ...sent, kind: 'trigger', reason, message, event });
   }
 
   /** An incident that several alerts share is resolved with the last of them. */
@@ -72,22 +72,22 @@ export class Dispatcher {
     subscription: SubscriptionState,
     { reason, event }: { reason: string; event: AlertEvent },
   ): void {
-    const told = this.forget(alert, subscription.uid);
-    if (!told || told.incident in this.#incidents) return;
-    if (cluster.alerts.some((other) => other.told[subscription.uid]?.incident === told.incident))
+    const sent = this.forget(alert, subscription.uid);
+    if (!sent || sent.incident in this.#incidents) return;
+    if (cluster.alerts.some((other) => other.told[subscription.uid]?.incident === sent.incident))
       return;
-    this.#send(cluster, subscription, { ...told, kind: 'resolve', reason, message: '', event });
+    this.#send(cluster, subscription, { ...sent, kind: 'resolve', reason, message: '', event });
   }
 
   /** Takes back what a subscription was told of an alert, and sends nothing. */
   forget(alert: AlertState, subscriptionUid: string): SentAlert | undefined {
-    const told = alert.told[subscriptionUid];
-    if (!told) return undefined;
+    const sent = alert.told[subscriptionUid];
+    if (!sent) return undefined;
     delete alert.told[subscriptionUid];
-    const members = this.#incidents[told.incident] ?? 0;
-    if (members > 1) this.#incidents[told.incident] = members - 1;
-    else delete this.#incidents[told.incident];
-    return told;
+    const members = this.#incidents[sent.incident] ?? 0;
+    if (members > 1) this.#incidents[sent.incident] = members - 1;
+    else delete this.#incidents[sent.incident];
+    return sent;
   }
 
   #send(cluster: ClusterAlerts, subscription: SubscriptionState, notice: AlertNotice): void {
