@@ -19,7 +19,8 @@ export function mountApi(app: Express, context: ApiContext): void {
   const replies = new Replies();
   let document: string | undefined;
   app.get('/openapi.json', (_request, response) => {
-    sendJson(response, (document ??= JSON.stringify(openApiDocument())));
+    document ??= JSON.stringify(openApiDocument());
+    sendJson(response, document);
   });
   const handlers = {
     ...clusterHandlers(registry),

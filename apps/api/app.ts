@@ -23,10 +23,13 @@ export interface AppParts {
 }
 
 const MAX_PARSED_LENGTH = 16_384;
-/** These hold tokens, the caller's or those of a sign-in proxy, which may be far longer. */
+/**
+ * Headers exempt from that limit. They hold the caller's token or a sign-in proxy's, which may be
+ * far longer.
+ */
 const LONG_HEADERS = /^(authorization$|cookie$|x-)/;
 
-/** Keeps what Express and its libraries parse as short as they are used to. */
+/** Refuses a URL or header over 16 KiB, the longest that Express and its libraries expect. */
 function checkLengths({ url = '', headers }: IncomingMessage): void {
   const fits = ([name, value]: [string, unknown]) =>
     String(value).length <= MAX_PARSED_LENGTH || LONG_HEADERS.test(name);
@@ -69,7 +72,7 @@ function createApp(
   return app.use(answerWithProblem(registry.log));
 }
 
-/** Has the servers answer for this process. They must be created with `serverOptions`. */
+/** Attaches the request handlers to the servers, which must be created with `serverOptions`. */
 export function answerOn(servers: Server[], parts: AppParts): void {
   const { registry, stopping, caData } = parts;
   const context = registry.settings.roles.includes('api')

@@ -7,7 +7,7 @@ import { registerCluster, removeCluster, updateCluster } from '#registry/lifecyc
 import { dryRunOf, type Handlers } from './mount-routes.ts';
 import { ifMatch } from './read-request.ts';
 
-function tagged(response: Response, cluster: Cluster): Cluster {
+function withEtag(response: Response, cluster: Cluster): Cluster {
   response.setHeader('ETag', `"${cluster.revision}"`);
   return cluster;
 }
@@ -16,16 +16,16 @@ export const clusterHandlers = (registry: Registry): Handlers<typeof clusterRout
   async registerCluster({ principal, body, query, response }) {
     const { dryRun } = dryRunOf({ query, response });
     const cluster = await registerCluster(registry, principal, body, { dryRun });
-    return dryRun ? cluster : tagged(response.location(`/v1/clusters/${cluster.name}`), cluster);
+    return dryRun ? cluster : withEtag(response.location(`/v1/clusters/${cluster.name}`), cluster);
   },
 
   listClusters: ({ org, query }) => listClusters(registry, org, query),
 
   getCluster: async ({ org, name, query, response }) =>
-    tagged(response, await getCluster(registry, org, name, query.asOf)),
+    withEtag(response, await getCluster(registry, org, name, query.asOf)),
 
   updateCluster: async ({ principal, name, body, request, response }) =>
-    tagged(response, await updateCluster(registry, principal, name, body, ifMatch(request))),
+    withEtag(response, await updateCluster(registry, principal, name, body, ifMatch(request))),
 
   removeCluster: async ({ principal, name, request }) => ({
     removed: await removeCluster(registry, principal, name, ifMatch(request)),
@@ -34,7 +34,7 @@ export const clusterHandlers = (registry: Registry): Handlers<typeof clusterRout
   getClusterStatus: ({ org, name }) => liveStatus(registry, org, name),
 
   refreshCluster: async ({ org, name, response }) =>
-    tagged(response, await refreshCluster(registry, org, name)),
+    withEtag(response, await refreshCluster(registry, org, name)),
 
   listHeartbeats: async ({ org, name, query }) => ({
     heartbeats: await listHeartbeats(registry, org, name, query),

@@ -23,7 +23,7 @@ export const contentSecurityPolicy = {
 
 export function mountConsole(app: Express): void {
   app.get('/', express.static(built('')));
-  // A file's name holds the hash of its contents.
+  // Assets can be cached for ever, because each file's name holds the hash of its contents.
   const assets = express.static(built('assets'), {
     setHeaders: (response) =>
       response.setHeader('Cache-Control', 'public, max-age=31536000, immutable'),

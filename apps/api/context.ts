@@ -9,7 +9,7 @@ import { bearerToken } from './read-request.ts';
 /** What the REST API, the gateway and the Kubernetes API share. */
 export interface ApiContext {
   registry: Registry;
-  /** Ends open streams. */
+  /** Aborts when the process stops, which ends open streams. */
   stopping: AbortSignal;
   accessRecorder: AccessRecorder;
   /** Where an org's clients reach Rollcall over TLS, and the CA to trust there. */

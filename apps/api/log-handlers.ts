@@ -12,12 +12,12 @@ async function sendEvents(
   response: Response,
   stream: Stream,
   watch: Watch,
-  opening: string,
+  preamble: string,
   status: { comment(): string; onChange(listener: () => void): () => void },
   signal: AbortSignal,
 ): Promise<void> {
   response.writeHead(200, { 'Content-Type': routes.watchEvents.stream, 'X-Accel-Buffering': 'no' });
-  response.write(opening + status.comment());
+  response.write(preamble + status.comment());
   const sendStatus = (): void => stream.offer(status.comment());
   const keepAlive = setInterval(sendStatus, KEEP_ALIVE_MS);
   const stopListening = status.onChange(sendStatus);
@@ -60,8 +60,8 @@ export const logHandlers = (
     const stream = replies.open(org, response);
     const expiresInMs = (principal.expires?.getTime() ?? Infinity) - registry.clock.now();
     const signal = lifetime(response, stopping, expiresInMs);
-    const again = () => recheck(request);
-    const watch = await openWatch(registry, org, again, { ...query, after }, signal);
+    const reauthenticate = () => recheck(request);
+    const watch = await openWatch(registry, org, reauthenticate, { ...query, after }, signal);
     // Without an id, a browser that reconnects before its first event would start from now again.
     await sendEvents(
       response,

@@ -37,10 +37,13 @@ export type Handlers<Table extends Partial<Routes> = Routes> = {
   ) => Promise<z.output<Routes[Name]['response']> | void>;
 };
 
-const nothing = z.strictObject({});
+const emptySchema = z.strictObject({});
 const pathName = textSchema(253).default('');
 
-/** Not `response.json`, which would answer 304 to an ETag that ignores health. */
+/**
+ * Sends JSON text. Express's `response.json` would answer 304 to a matching ETag, although a
+ * cluster's ETag ignores its health.
+ */
 export function sendJson(response: ServerResponse, json: string): void {
   response.setHeader('Content-Type', 'application/json; charset=utf-8');
   response.end(json);
@@ -57,7 +60,7 @@ export function mountRoutes(
     const handle = handlers[name] as (call: Call) => Promise<unknown>;
     const { method, path } = splitRoute(route);
     const verb = method.toLowerCase() as 'get' | 'post' | 'patch' | 'delete';
-    const bodySchema = route.body ?? nothing.optional();
+    const bodySchema = route.body ?? emptySchema.optional();
 
     app[verb](path.replace('{name}', ':name'), async (request, response) => {
       const principal = await context.admit(request);
@@ -71,7 +74,7 @@ export function mountRoutes(
         principal,
         org: principal.org,
         name: parseInput(pathName, request.params.name, 'name in the path'),
-        query: parseInput(route.query ?? nothing, request.query, 'query'),
+        query: parseInput(route.query ?? emptySchema, request.query, 'query'),
         body: parseInput(bodySchema, body, 'body'),
         request,
         response,

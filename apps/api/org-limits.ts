@@ -3,7 +3,10 @@ import type { Registry } from '#registry';
 import type { Handlers } from './mount-routes.ts';
 
 const MAX_CLUSTER_CALLS = 2000;
-/** Ahead of the org's pages of the log and lists of clusters, which take longer. */
+/**
+ * The priority of short lists. They run ahead of the org's log pages and cluster lists, which take
+ * longer.
+ */
 const LIST_PRIORITY = 1;
 
 type Handler<Call, Reply> = (call: Call) => Promise<Reply>;

@@ -23,8 +23,11 @@ const statuses: Record<ErrorCode, number> = {
   unavailable: 503,
 };
 
-/** Express's own errors may quote the request, so their text is never passed on. */
-function toRefusal(error: unknown, log: Logger): RollcallError {
+/**
+ * Turns any error into one that is safe to show. Express's own errors may quote the request, so
+ * their text is never passed on.
+ */
+function toRollcallError(error: unknown, log: Logger): RollcallError {
   if (error instanceof RollcallError) return error;
   if (error instanceof DatabaseUnavailable) {
     return new RollcallError(
@@ -56,7 +59,7 @@ function toRefusal(error: unknown, log: Logger): RollcallError {
 }
 
 export function toProblem(error: unknown, log: Logger): Problem {
-  const { code, message } = toRefusal(error, log);
+  const { code, message } = toRollcallError(error, log);
   const status = statuses[code];
   return { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, code, detail: message };
 }
@@ -64,7 +67,7 @@ export function toProblem(error: unknown, log: Logger): Problem {
 export function answerWithProblem(log: Logger): ErrorRequestHandler {
   // eslint-disable-next-line @typescript-eslint/no-unused-vars -- Express counts the parameters.
   return (error, _request, response, _next) => {
-    // A stream that fails is cut, so that its reader cannot take it for complete.
+    // A stream that fails is destroyed, so that its reader cannot mistake it for complete.
     if (response.headersSent || response.destroyed) return void response.destroy();
     const problem = toProblem(error, log);
     if (problem.status === 401) response.setHeader('WWW-Authenticate', 'Bearer');

@@ -6,7 +6,7 @@ import { RollcallError } from '#contract';
 import type { Authenticate, Principal } from '#registry/access';
 
 const WINDOW_MS = 1000;
-const GOOD_TOKENS_KEPT = 10_000;
+const VALID_TOKENS_KEPT = 10_000;
 
 function counter(): MemoryStore {
   const store = new MemoryStore();
@@ -23,12 +23,14 @@ export function rateLimited(
   limit: number,
 ): (token: string, address: string) => Promise<Principal> {
   if (limit === 0) return authenticate;
-  const [requests, failures] = [counter(), counter()];
-  const good = new LRUCache<string, true>({ max: GOOD_TOKENS_KEPT });
+  const requests = counter();
+  const failures = counter();
+  const validTokens = new LRUCache<string, true>({ max: VALID_TOKENS_KEPT });
 
-  // Behind a load balancer all callers share an address, so an unknown token is never refused
-  // unread. It waits for the next second, and all that waited share a query.
-  async function waitForTurn(address: string): Promise<void> {
+  // Delays an unknown token until the next second if its address has sent too many bad ones. It is
+  // never refused unchecked, because behind a load balancer all callers share an address. The
+  // tokens that waited share one query.
+  async function throttle(address: string): Promise<void> {
     const { totalHits = 0, resetTime } = (await failures.get(ipKeyGenerator(address))) ?? {};
     if (totalHits <= limit || !resetTime) return;
     await sleep(Math.min(WINDOW_MS, Math.max(0, +resetTime - Date.now())));
@@ -51,14 +53,14 @@ export function rateLimited(
         `This token may make ${limit} requests a second. Slow down, or raise ROLLCALL_RATE_LIMIT.`,
       );
     }
-    if (!good.has(key)) await waitForTurn(address);
+    if (!validTokens.has(key)) await throttle(address);
     try {
       const principal = await authenticate(token);
-      good.set(key, true);
+      validTokens.set(key, true);
       return principal;
     } catch (error) {
       if (error instanceof RollcallError && error.code === 'unauthenticated') {
-        good.delete(key);
+        validTokens.delete(key);
         await countFailure(address);
       }
       throw error;

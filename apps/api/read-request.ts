@@ -21,7 +21,8 @@ function parseJson(text: string): unknown {
   try {
     return JSON.parse(text, (key, value: unknown) => {
       if (key === '__proto__') throw refuse('No field or key may be named __proto__. Rename it.');
-      if (++values > MAX_JSON_VALUES)
+      values += 1;
+      if (values > MAX_JSON_VALUES)
         throw refuse(`The body holds over ${MAX_JSON_VALUES} values. Send fewer.`);
       return value;
     });

@@ -2,9 +2,12 @@ import type { ServerResponse } from 'node:http';
 import { RollcallError } from '#contract';
 
 const STALLED_READER_MS = 30_000;
-/** A reader that takes a slice has made progress. */
+/** Long replies are written in slices of this size. A reader that takes one has made progress. */
 const SLICE_BYTES = 256 * 1024;
-/** This much may wait on a socket uncounted, which keeps a live event cheap. */
+/**
+ * The bytes that may wait on a socket without counting against the org, which keeps a live event
+ * cheap.
+ */
 const UNCOUNTED_BYTES = 16 * 1024;
 
 const LIMITS = { streams: 5000, unsentBytes: 256 * 2 ** 20 };

@@ -14,7 +14,7 @@ import {
 import { checkRequest } from '#registry/gateway';
 import type { ApiContext } from '../context.ts';
 import { answerWithStatus } from '../kubernetes/status.ts';
-import { refuseNarrowing, SANDBOX } from './headers.ts';
+import { refuseUnsupportedHeaders, SANDBOX } from './headers.ts';
 import { OpenStreams } from './open-streams.ts';
 import { relay } from './relay.ts';
 import { relaySelfReview } from './self-review.ts';
@@ -25,8 +25,9 @@ export const isForGateway = ({ url }: IncomingMessage): boolean =>
   url?.startsWith('/k8s/') ?? false;
 
 /**
- * Node asks this whether to hand over the socket. Any other upgrade, such as the h2c that Java's
- * client offers, must stay an ordinary request.
+ * A request that counts as an upgrade only for WebSocket or SPDY through the gateway. Node reads
+ * `upgrade` to decide whether to hand over the socket, and any other upgrade, such as the h2c that
+ * Java's client offers, must stay an ordinary request.
  */
 export class UpgradableRequest extends IncomingMessage {
   declare offered?: boolean;
@@ -44,15 +45,15 @@ export class UpgradableRequest extends IncomingMessage {
   }
 }
 
-interface Call {
+interface GatewayCall {
   org: string;
   cluster: string;
   /** The path and the query for the cluster, as they came. */
   target: string;
-  asked: GatewayRequest;
+  apiRequest: GatewayRequest;
 }
 
-function parseCall({ url = '', method = '' }: IncomingMessage, upgrade: boolean): Call {
+function parseCall({ url = '', method = '' }: IncomingMessage, upgrade: boolean): GatewayCall {
   const [, org = '', cluster = '', path = '', query = ''] =
     /^\/k8s\/([^/?]*)\/?([^/?]*)([^?]*)(.*)$/.exec(url) ?? [];
   if (org.length + cluster.length + path.length > MAX_PATH_LENGTH) {
@@ -65,33 +66,43 @@ function parseCall({ url = '', method = '' }: IncomingMessage, upgrade: boolean)
       'The path has a dot segment, a doubled or encoded slash, or a stray character. Write it plainly.',
     );
   }
-  return { org, cluster, target: (path || '/') + query, asked: { ...parsed, method, upgrade } };
+  return {
+    org,
+    cluster,
+    target: (path || '/') + query,
+    apiRequest: { ...parsed, method, upgrade },
+  };
 }
 
-export type Gateway = (
+export type GatewayHandler = (
   request: IncomingMessage,
   response: ServerResponse,
   upgrade: boolean,
 ) => void;
 
-/** Serves /k8s/{org}/{name}. It stands before Express, since it needs the path as it came. */
-export function createGateway(context: ApiContext): Gateway {
+/**
+ * Serves /k8s/{org}/{name}. It bypasses Express, since it needs the path exactly as it was sent.
+ */
+export function createGateway(context: ApiContext): GatewayHandler {
   const { registry, admit, stopping } = context;
   const streams = new OpenStreams(context);
   const { publicUrl } = registry.settings;
   const publicPath = publicUrl ? new URL(publicUrl).pathname.replace(/\/$/, '') : '';
 
-  /** The caller and the cluster are looked up together, so that they share one query. */
-  async function permit(
+  /**
+   * Checks that the caller may make the request. The caller and the cluster are looked up together,
+   * so that they share one query.
+   */
+  async function authorizeCall(
     caller: Promise<Principal>,
-    { org, cluster, asked }: Call,
+    { org, cluster, apiRequest }: GatewayCall,
   ): Promise<{ principal: Principal; sealed: SealedCluster }> {
     const [principal, sealed] = await Promise.all([
       caller,
       findSealedCluster(registry.db, org, cluster),
     ]);
     if (sealed?.org !== principal.org) throw unknownCluster(cluster);
-    checkRequest(principal, sealed.state, asked);
+    checkRequest(principal, sealed.state, apiRequest);
     return { principal, sealed };
   }
 
@@ -101,24 +112,24 @@ export function createGateway(context: ApiContext): Gateway {
     upgrade: boolean,
   ): Promise<void> {
     const call = parseCall(request, upgrade);
-    const { target, asked } = call;
-    const { principal, sealed } = await permit(admit(request), call);
-    refuseNarrowing(request.headers);
+    const { target, apiRequest } = call;
+    const { principal, sealed } = await authorizeCall(admit(request), call);
+    refuseUnsupportedHeaders(request.headers);
     const { state: cluster } = sealed;
     const client = await pooledClientFor(registry, sealed);
     if (response.destroyed) return;
     streams.add(principal.org, response, async (caller) => {
-      const now = (await permit(caller, call)).sealed;
+      const now = (await authorizeCall(caller, call)).sealed;
       if (now.state.uid !== cluster.uid) throw unknownCluster(cluster.name);
       checkRanges(registry, client, sealed, now);
     });
-    await context.accessRecorder.record(principal, cluster, asked);
+    await context.accessRecorder.record(principal, cluster, apiRequest);
     if (response.destroyed) return;
 
     const prefix = `${publicPath}/k8s/${call.org}/${call.cluster}`;
     const exchange = { client, prefix, target, request, response, upgrade };
-    if (isSelfReview(asked))
-      return relaySelfReview(exchange, asked, { reach: principal, cluster }, stopping);
+    if (isSelfReview(apiRequest))
+      return relaySelfReview(exchange, apiRequest, { reach: principal, cluster }, stopping);
     relay(exchange);
   }
 

@@ -13,8 +13,8 @@ const BOTH_WAYS = [
   'sec-websocket-extensions',
 ];
 
-/** Each of these makes a request do less, so none may be dropped. */
-const CONDITIONS = [
+/** Headers that restrict what a request does. Dropping one would make the request do more. */
+const CONDITIONAL_HEADERS = [
   'if-match',
   'if-none-match',
   'if-modified-since',
@@ -24,13 +24,19 @@ const CONDITIONS = [
   'idempotency-key',
 ];
 
-/** These can make a request do less too, but passed on they could also make it do more. */
-const REFUSED = /^(impersonate-|x-http-method|x-method-override$)/;
+/**
+ * Headers that can be neither dropped nor forwarded, since either could make a request do more than
+ * it should.
+ */
+const UNSUPPORTED_HEADERS = /^(impersonate-|x-http-method|x-method-override$)/;
 
-/** Without accept-encoding, replies come uncompressed, so a credential in them can be masked. */
+/**
+ * Headers forwarded to the cluster. accept-encoding is left out so that replies come uncompressed,
+ * and a credential in them can be masked.
+ */
 const TO_CLUSTER = [
   ...BOTH_WAYS,
-  ...CONDITIONS,
+  ...CONDITIONAL_HEADERS,
   'accept',
   'user-agent',
   'kubectl-command',
@@ -53,7 +59,10 @@ const TO_CALLER = [
   'sec-websocket-protocol',
 ];
 
-/** A page from a pod shares its origin with the console, so it may run and load nothing. */
+/**
+ * Headers that stop a page from a pod running or loading anything, since it shares its origin with
+ * the console.
+ */
 export const SANDBOX = {
   'content-security-policy': "sandbox; default-src 'none'",
   'x-content-type-options': 'nosniff',
@@ -69,9 +78,9 @@ function allowed(names: string[], headers: IncomingHttpHeaders): Headers {
   return passed;
 }
 
-/** Throws `forbidden` for a header that narrows a request and cannot be obeyed. */
-export function refuseNarrowing(headers: IncomingHttpHeaders): void {
-  const name = Object.keys(headers).find((one) => REFUSED.test(one));
+/** Throws `forbidden` for a header that asks for impersonation or overrides the method. */
+export function refuseUnsupportedHeaders(headers: IncomingHttpHeaders): void {
+  const name = Object.keys(headers).find((one) => UNSUPPORTED_HEADERS.test(one));
   if (name === undefined) return;
   throw new RollcallError(
     'forbidden',
@@ -109,9 +118,9 @@ export function locationForCaller(
   target: string,
   prefix: string,
 ): string | undefined {
-  const asked = server.origin + basePath + target;
-  if (!URL.canParse(location, asked)) return undefined;
-  const { host, pathname, search, hash } = new URL(location, asked);
+  const requestUrl = server.origin + basePath + target;
+  if (!URL.canParse(location, requestUrl)) return undefined;
+  const { host, pathname, search, hash } = new URL(location, requestUrl);
   if (host !== server.host) return undefined;
   // An API server behind Rancher does not know its base path, and leaves it out.
   const path = `${pathname}/`.startsWith(`${basePath}/`)

@@ -13,11 +13,14 @@ export type Check = (caller: Promise<Principal>) => Promise<unknown>;
 interface OrgStreams {
   checks: Map<ServerResponse, Check>;
   review: Repeating;
-  /** Of the org's log, when a review was last asked for. */
+  /** The position of the org's log when a review was last requested. */
   position: number | undefined;
 }
 
-/** The gateway's open requests. Each org's are counted and reviewed apart from the others'. */
+/**
+ * Tracks the gateway's open requests, and closes those that are no longer authorized. Each org's
+ * are counted and reviewed separately.
+ */
 export class OpenStreams {
   readonly #context: Pick<ApiContext, 'registry' | 'recheck'>;
   readonly #orgs = new Map<string, OrgStreams>();
@@ -34,11 +37,11 @@ export class OpenStreams {
    */
   add(org: string, response: ServerResponse, check: Check): void {
     const { checks } = this.#orgs.get(org) ?? this.#start(org);
-    const most = this.#context.registry.settings.maxGatewayStreams;
-    if (checks.size >= most) {
+    const limit = this.#context.registry.settings.maxGatewayStreams;
+    if (checks.size >= limit) {
       throw new RollcallError(
         'rate_limited',
-        `This org has ${most} gateway requests open on this replica. ` +
+        `This org has ${limit} gateway requests open on this replica. ` +
           'Close some watches, or ask the operator to raise ROLLCALL_MAX_GATEWAY_STREAMS.',
       );
     }
@@ -82,7 +85,7 @@ export class OpenStreams {
         const caller = callers.get(request.headers.authorization) ?? recheck(request);
         callers.set(request.headers.authorization, caller);
         await check(caller).catch((error: unknown) => {
-          // While the database is away nothing can be revoked either, so streams stay open.
+          // While the database is down nothing can be revoked either, so streams stay open.
           if (!(error instanceof RollcallError)) registry.reportError('review streams', error);
           else if (error.code !== 'unavailable') response.destroy();
         });

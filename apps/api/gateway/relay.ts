@@ -6,8 +6,11 @@ import type { PooledClient } from '#registry/connect';
 import { sendStatus } from '../kubernetes/status.ts';
 import { headersForCaller, headersForCluster, locationForCaller } from './headers.ts';
 
-/** A shorter token could stand in a cluster's ordinary data by chance. It is masked in errors only. */
-const LEAST_DISTINCT_TOKEN = 16;
+/**
+ * The shortest token that is masked in every reply. A shorter one could occur in ordinary data by
+ * chance, so it is masked in errors only.
+ */
+const MIN_MASKED_TOKEN_LENGTH = 16;
 const MAX_EDITED_BYTES = 4 * 2 ** 20;
 const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS'];
 
@@ -31,22 +34,22 @@ export interface Exchange {
 class Relay implements Dispatcher.DispatchHandler {
   readonly #exchange: Exchange;
   readonly #options: Dispatcher.DispatchOptions;
-  #mayRepeat: boolean;
+  #mayRetry: boolean;
   #dispatcher: Dispatcher;
   #mask: SecretMask | undefined;
   #flush: NodeJS.Immediate | undefined;
   /** A reply that is being read for `edit`. */
-  #held:
+  #buffered:
     { status: number; headers: IncomingHttpHeaders; chunks: Buffer[]; bytes: number } | undefined;
 
   constructor(exchange: Exchange, options: Dispatcher.DispatchOptions) {
     const { pool } = exchange.client;
     this.#exchange = exchange;
     this.#options = options;
-    this.#mayRepeat =
+    this.#mayRetry =
       exchange.safeBody !== undefined ||
       (SAFE_METHODS.includes(options.method) && !options.body && !options.upgrade);
-    this.#dispatcher = this.#mayRepeat ? pool.kept : pool.fresh;
+    this.#dispatcher = this.#mayRetry ? pool.kept : pool.fresh;
   }
 
   send(): void {
@@ -70,24 +73,24 @@ class Relay implements Dispatcher.DispatchHandler {
     if (status < 200) return;
     if (status === 401) {
       client.refused();
-      // Passed on as it is, it would send the caller to check a token that is sound.
+      // A forwarded 401 would make the caller suspect their own token, which is valid.
       return sendStatus(response, 502, "The cluster refused Rollcall's credential. Rotate it.");
     }
     if (edit && status < 300) {
-      this.#held = { status, headers, chunks: [], bytes: 0 };
+      this.#buffered = { status, headers, chunks: [], bytes: 0 };
       return;
     }
     this.#mask = this.#writeHead(status, headers);
     // A watch may have nothing to say for minutes, and its caller waits for the headers.
-    this.#gather();
+    this.#batchWrites();
     response.flushHeaders();
   }
 
-  /** Returns the mask for the body. */
+  /** Writes the status and the headers, and returns the mask for the body. */
   #writeHead(status: number, headers: IncomingHttpHeaders): SecretMask {
     const { client, response, prefix, target } = this.#exchange;
     const { token = '' } = client.connection;
-    const secret = status >= 400 || token.length >= LEAST_DISTINCT_TOKEN ? token : undefined;
+    const secret = status >= 400 || token.length >= MIN_MASKED_TOKEN_LENGTH ? token : undefined;
     const passed = headersForCaller(headers, secret);
     if (passed.location !== undefined) {
       const location = locationForCaller(String(passed.location), client.pool, target, prefix);
@@ -98,8 +101,10 @@ class Relay implements Dispatcher.DispatchHandler {
     return new SecretMask(secret);
   }
 
-  /** All that arrives in one turn of the event loop goes out in one write. */
-  #gather(): void {
+  /**
+   * Corks the socket, so that all that arrives in one turn of the event loop goes out in one write.
+   */
+  #batchWrites(): void {
     if (this.#flush) return;
     const { socket } = this.#exchange.response;
     socket?.cork();
@@ -111,11 +116,12 @@ class Relay implements Dispatcher.DispatchHandler {
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     if (this.#mask) {
-      this.#gather();
+      this.#batchWrites();
       if (!this.#exchange.response.write(this.#mask.push(chunk))) controller.pause();
-    } else if (this.#held) {
-      this.#held.chunks.push(chunk);
-      if ((this.#held.bytes += chunk.length) > MAX_EDITED_BYTES)
+    } else if (this.#buffered) {
+      this.#buffered.chunks.push(chunk);
+      this.#buffered.bytes += chunk.length;
+      if (this.#buffered.bytes > MAX_EDITED_BYTES)
         controller.abort(new RangeError('The reply is too large.'));
     }
   }
@@ -123,8 +129,8 @@ class Relay implements Dispatcher.DispatchHandler {
   onResponseEnd(): void {
     const { response, edit } = this.#exchange;
     if (this.#mask) response.end(this.#mask.end());
-    if (!this.#held || !edit) return;
-    const { status, headers, chunks } = this.#held;
+    if (!this.#buffered || !edit) return;
+    const { status, headers, chunks } = this.#buffered;
     edit(Buffer.concat(chunks).toString())
       .then((json) => {
         const body = Buffer.from(json);
@@ -139,9 +145,9 @@ class Relay implements Dispatcher.DispatchHandler {
     const { reason } = failureOfError(error, client.connection);
     if (reason !== 'ConnectionReset' || response.headersSent) return this.#fail(error);
     client.pool.onReset(this.#dispatcher);
-    if (!this.#mayRepeat || response.destroyed) return this.#fail(error);
-    this.#mayRepeat = false;
-    this.#held = undefined;
+    if (!this.#mayRetry || response.destroyed) return this.#fail(error);
+    this.#mayRetry = false;
+    this.#buffered = undefined;
     this.#dispatcher = client.pool.kept;
     this.send();
   }

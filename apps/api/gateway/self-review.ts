@@ -13,7 +13,8 @@ async function readReview(request: IncomingMessage): Promise<Buffer> {
   let bytes = 0;
   const body: AsyncIterable<Buffer> = request.iterator({ destroyOnReturn: false });
   for await (const chunk of body) {
-    if ((bytes += chunk.length) > MAX_REVIEW_BYTES)
+    bytes += chunk.length;
+    if (bytes > MAX_REVIEW_BYTES)
       throw new RollcallError('invalid_request', 'The review is over 64 KiB. Send a smaller one.');
     chunks.push(chunk);
   }
@@ -23,13 +24,13 @@ async function readReview(request: IncomingMessage): Promise<Buffer> {
 /** Passes on `auth can-i` or `auth whoami`, with an answer that holds for this caller. */
 export async function relaySelfReview(
   exchange: Exchange,
-  asked: GatewayRequest,
+  apiRequest: GatewayRequest,
   { reach, cluster }: { reach: Reach; cluster: LoggedCluster },
   stopping: AbortSignal,
 ): Promise<void> {
   const { client, request, response } = exchange;
   const safeBody = await readReview(request);
-  if (asked.resource === 'selfsubjectreviews') return relay({ ...exchange, safeBody });
+  if (apiRequest.resource === 'selfsubjectreviews') return relay({ ...exchange, safeBody });
   const context: ReviewContext = {
     reach,
     cluster,
@@ -39,6 +40,6 @@ export async function relaySelfReview(
   relay({
     ...exchange,
     safeBody,
-    edit: (answer) => narrowReview(context, asked, safeBody, answer),
+    edit: (answer) => narrowReview(context, apiRequest, safeBody, answer),
   });
 }

@@ -12,7 +12,9 @@ function groupOf(name: string): object {
   return { name, versions: [version], preferredVersion: version };
 }
 
-/** By path. The version is that of the Kubernetes whose conventions are followed. */
+/**
+ * The discovery documents, by path. /version names the Kubernetes whose conventions are followed.
+ */
 export const discovery = new Map<string, object>([
   ['/version', { major: '1', minor: '34', gitVersion: 'v1.34.0+rollcall' }],
   ['/api', { kind: 'APIVersions', versions: ['v1'], serverAddressByClientCIDRs: [] }],

@@ -11,14 +11,14 @@ import {
   unknownCluster,
 } from '#registry/clusters';
 import type { ApiContext } from '../context.ts';
-import { refuseNarrowing } from '../gateway/headers.ts';
+import { refuseUnsupportedHeaders } from '../gateway/headers.ts';
 import type { Replies } from '../replies.ts';
 import { discovery } from './discovery.ts';
 import { kinds, VERSION } from './kinds.ts';
 import { continueToken, matcherOf, querySchema } from './query.ts';
 import { answerWithStatus, sendStatus } from './status.ts';
 import { mappedView, objectView, tableView } from './view.ts';
-import { type Asked, serveWatch } from './watch.ts';
+import { type ReadRequest, serveWatch } from './watch.ts';
 
 const restRoutes: Record<string, string> = {
   POST: 'POST /v1/clusters',
@@ -30,7 +30,7 @@ const readOnly = (method: string): string =>
 
 async function list(
   { registry }: ApiContext,
-  { principal, kind, query, matches, view }: Asked,
+  { principal, kind, query, matches, view }: ReadRequest,
 ): Promise<object> {
   const { resourceVersion = 0, resourceVersionMatch, limit } = query;
   const { states, position, more } = await listStates(registry, principal.org, {
@@ -49,7 +49,7 @@ async function list(
 
 async function get(
   { registry }: ApiContext,
-  { principal, view }: Asked,
+  { principal, view }: ReadRequest,
   { namespace, name = '' }: RequestPath,
 ): Promise<object> {
   if (namespace !== principal.org || !nameSchema.safeParse(name).success)
@@ -65,7 +65,7 @@ async function serve(
   response: Response,
 ): Promise<object | void> {
   const { org } = principal;
-  refuseNarrowing(request.headers);
+  refuseUnsupportedHeaders(request.headers);
   if (request.method !== 'GET' && request.method !== 'HEAD') {
     return sendStatus(response.setHeader('Allow', 'GET, HEAD'), 405, readOnly(request.method));
   }
@@ -100,10 +100,10 @@ async function serve(
     ? tableView(kind, objects, query.includeObject)
     : objects;
   const view = mappedView(form, (cluster) => context.registry.unrecorded.apply(cluster));
-  const asked = { principal, kind, query, view, matches: matcherOf(kind, query, path) };
+  const read = { principal, kind, query, view, matches: matcherOf(kind, query, path) };
   if (query.watch || path.path.includes(`/${VERSION}/watch/`))
-    return serveWatch(context, asked, request, response, replies.open(org, response));
-  return path.name === undefined ? list(context, asked) : get(context, asked, path);
+    return serveWatch(context, read, request, response, replies.open(org, response));
+  return path.name === undefined ? list(context, read) : get(context, read, path);
 }
 
 /** Serves the registry as a read-only Kubernetes API, in which the org is the namespace. */

@@ -18,7 +18,7 @@ const continueSchema = z
 export const continueToken = (position: number, name: string): string =>
   Buffer.from(`${position} ${name}`).toString('base64url');
 
-/** As in Kubernetes, an empty parameter is an absent one, and an unknown one is passed by. */
+/** The query of a list or watch. As in Kubernetes, empty and unknown parameters are ignored. */
 export const querySchema = z.preprocess(
   (query: object) => Object.fromEntries(Object.entries(query).filter(([, value]) => value !== '')),
   z.object({
@@ -49,7 +49,9 @@ function parseField(text: string): Matches {
   );
 }
 
-/** What a request's selectors, and the namespace and name in its path, let through. */
+/**
+ * A filter for the clusters that match a request's selectors, and its path's namespace and name.
+ */
 export function matcherOf(
   kind: Kind,
   query: Query,

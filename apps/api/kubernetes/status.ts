@@ -27,7 +27,7 @@ export const statusOf = (code: number, message: string): object => ({
 });
 
 export function sendStatus(response: ServerResponse, code: number, message: string): void {
-  // A stream that fails is cut, so that its reader cannot take it for complete.
+  // A stream that fails is destroyed, so that its reader cannot mistake it for complete.
   if (response.headersSent || response.destroyed) return void response.destroy();
   if (code === 429) response.setHeader('Retry-After', '1');
   response.writeHead(code, { 'Content-Type': 'application/json' });

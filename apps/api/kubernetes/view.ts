@@ -20,15 +20,18 @@ export function objectView(kind: Kind, gateway: Gateway): View {
   };
 }
 
-/** The same view, of each cluster as `shown` gives it. */
-export const mappedView = (view: View, shown: (cluster: ClusterState) => ClusterState): View => ({
-  one: (cluster) => view.one(shown(cluster)),
-  list: (clusters, metadata) => view.list(clusters.map(shown), metadata),
+/** Wraps a view so that each cluster passes through `transform` first. */
+export const mappedView = (
+  view: View,
+  transform: (cluster: ClusterState) => ClusterState,
+): View => ({
+  one: (cluster) => view.one(transform(cluster)),
+  list: (clusters, metadata) => view.list(clusters.map(transform), metadata),
 });
 
 const META = 'meta.k8s.io/v1';
 
-/** kubectl shows those of priority 1 with -o wide. */
+/** The columns of the table. kubectl shows those of priority 1 only with -o wide. */
 const columns: [name: string, priority: number, cell: (cluster: ClusterState) => unknown][] = [
   ['Name', 0, ({ name }) => name],
   ['Ready', 0, (cluster) => conditionOf(cluster, 'Ready')?.status],

@@ -18,12 +18,15 @@ import { statusOf } from './status.ts';
 import type { View } from './view.ts';
 
 const BOOKMARK_MS = 30_000;
-/** A watch that resumes this soon after a change with no event may have listed before it. */
+/**
+ * The time allowed between a list and its watch. A watch that starts this soon after a change with
+ * no event may have listed before it, so it must list again.
+ */
 const LIST_TO_WATCH_MS = 5000;
 const CHANGED_WITHOUT_EVENT = 'Conditions changed while the database took no writes. List again.';
 const INITIAL_EVENTS_END = { 'k8s.io/initial-events-end': 'true' };
 
-export interface Asked {
+export interface ReadRequest {
   principal: Principal;
   kind: Kind;
   query: Query;
@@ -33,8 +36,11 @@ export interface Asked {
 
 const line = (type: string, object: object): string => `${JSON.stringify({ type, object })}\n`;
 
-/** An object that enters the selection is added, and one that leaves it is deleted. */
-function lineOf({ position, before, after }: StateChange, { matches, view }: Asked): string {
+/**
+ * The watch event for a change. An object that enters the selection is ADDED, and one that leaves
+ * it is DELETED.
+ */
+function lineOf({ position, before, after }: StateChange, { matches, view }: ReadRequest): string {
   const seen = (state?: ClusterState): state is ClusterState =>
     state !== undefined && matches(state);
   if (seen(after)) return line(seen(before) ? 'MODIFIED' : 'ADDED', view.one(after));
@@ -43,12 +49,12 @@ function lineOf({ position, before, after }: StateChange, { matches, view }: Ask
 
 export async function serveWatch(
   { registry, recheck, stopping }: ApiContext,
-  asked: Asked,
+  read: ReadRequest,
   request: Request,
   response: Response,
   stream: Stream,
 ): Promise<void> {
-  const { principal, kind, query, matches, view } = asked;
+  const { principal, kind, query, matches, view } = read;
   const { org } = principal;
   const expiresInMs = (principal.expires?.getTime() ?? Infinity) - registry.clock.now();
   const outdated = new AbortController();
@@ -74,7 +80,8 @@ export async function serveWatch(
   try {
     const after = initial ? undefined : query.resourceVersion || undefined;
     const watch = await openWatch(registry, org, () => recheck(request), { after }, signal);
-    checkRecent((position = watch.start), watch.head);
+    position = watch.start;
+    checkRecent(position, watch.head);
     response.flushHeaders();
     if (initial) {
       const listed = { position, matches, withCa: kind.withCa };
@@ -89,7 +96,7 @@ export async function serveWatch(
         throw new RollcallError('position_gone', 'A backup was restored. List again.');
       }
       const lines = (await changesIn(registry, org, page))
-        .map((change) => lineOf(change, asked))
+        .map((change) => lineOf(change, read))
         .join('');
       position = page.at(-1)?.position ?? position;
       await stream.send(lines || bookmark());
