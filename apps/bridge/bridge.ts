@@ -11,7 +11,7 @@ import { describe, type Task } from './task.ts';
 const RENEW_MS = 2000;
 const RENEW_AFTER_CHANGE_MS = 250;
 
-interface Running {
+interface RunningTask {
   task: Task;
   stop: AbortController;
   failure?: string;
@@ -25,7 +25,7 @@ function taskFor(registry: Registry, bridge: Bridge): Task {
 /** Runs each source and sync that no other process holds a lease on. */
 export function startBridge(registry: Registry): Role {
   const holder = randomUUID();
-  const running = new Map<string, Running>();
+  const running = new Map<string, RunningTask>();
   let expiry: NodeJS.Timeout | undefined;
   const keyOf = ({ state, pruning }: Bridge): string => `${state.uid} ${pruning}`;
 
@@ -37,8 +37,8 @@ export function startBridge(registry: Registry): Role {
     }
   }
 
-  function start(bridge: Bridge): Running {
-    const started: Running = { task: taskFor(registry, bridge), stop: new AbortController() };
+  function start(bridge: Bridge): RunningTask {
+    const started: RunningTask = { task: taskFor(registry, bridge), stop: new AbortController() };
     setMaxListeners(0, started.stop.signal);
     started.task
       .run(started.stop.signal)

@@ -7,7 +7,7 @@ import { system } from '#registry/store';
 import { outageOf, Targets, targetState } from './targets.ts';
 import { describe, type Task } from './task.ts';
 
-const AT_ONCE = 8;
+const CONCURRENCY = 8;
 
 /** One pass at deleting a removed sync's copies. If none is left, the sync itself goes. */
 export class Pruner implements Task {
@@ -38,7 +38,7 @@ export class Pruner implements Task {
       this.#remaining.set(name, before.get(name) ?? targetState(name, 'syncing'));
     this.#listed = true;
 
-    await pMap(states, (cluster) => this.#prune(cluster, signal), { concurrency: AT_ONCE });
+    await pMap(states, (cluster) => this.#prune(cluster, signal), { concurrency: CONCURRENCY });
     if (this.#remaining.size === 0)
       await removeSync(this.#registry, system(org, 'bridge'), state.name, state);
   }
@@ -61,11 +61,11 @@ export class Pruner implements Task {
       const federator = this.#targets.federatorFor(cluster);
       const copies = await federator.copies(signal);
       await pMap(copies, ({ object, source }) => federator.delete(object, { source, signal }), {
-        concurrency: AT_ONCE,
+        concurrency: CONCURRENCY,
       });
       this.#remaining.delete(name);
     } catch (error) {
-      // Outside its bound, a cluster is none of this sync's business.
+      // The copies lie outside the cluster's allowed namespaces, so this sync may not delete them.
       if (error instanceof RollcallError && error.code === 'forbidden')
         this.#remaining.delete(name);
       else this.#remaining.set(name, targetState(name, 'failing', describe(error)));

@@ -9,7 +9,7 @@ import { informerProblem, describe, requireOrigin, type Task } from './task.ts';
 
 const CLUSTERS_AT_ONCE = 8;
 
-function at<Value>(index: Map<string, Set<Value>>, key: string): Set<Value> {
+function setAt<Value>(index: Map<string, Set<Value>>, key: string): Set<Value> {
   const values = index.get(key) ?? new Set();
   index.set(key, values);
   return values;
@@ -21,13 +21,19 @@ export class SourceRunner implements Task {
   readonly #source: BridgeOf<'source'>;
   readonly #strategy: Strategy;
   #fleet: Fleet = new Map();
-  /** That of the objects, then any of Secrets. */
+  /** The informer of the objects and, if the strategy uses Secrets, theirs after it. */
   #informers: Informer[] = [];
   #queue: WorkQueue | undefined;
-  /** By the strategy's key: the Secrets, and the names of the objects that asked for them. */
+  /**
+   * The Secrets, and the names of the objects that use them. Both are indexed by the strategy's
+   * key.
+   */
   readonly #secrets = new Map<string, Set<KubeObject>>();
   readonly #objectsBySecret = new Map<string, Set<string>>();
-  /** A digest of what was last registered under each name. A change elsewhere dials nothing. */
+  /**
+   * A digest of what was last registered under each name, so that an unrelated change to an object
+   * dials nothing.
+   */
   readonly #registered = new Map<string, string>();
   readonly #problems = new Map<string, { message: string; failed: boolean }>();
 
@@ -45,7 +51,10 @@ export class SourceRunner implements Task {
     for await (const { fleet, names } of followClusters(this.#registry, this.#source.org, signal)) {
       this.#fleet = fleet;
       const current = requireOrigin(fleet, this.#source.state.cluster, hub);
-      if (!hub) void this.#follow((hub = current), signal);
+      if (!hub) {
+        hub = current;
+        void this.#follow(hub, signal);
+      }
       // A cluster that someone removed comes back, and a name that was taken may be free now.
       for (const name of names.filter((one) => !fleet.has(one))) {
         this.#registered.delete(name);
@@ -57,8 +66,9 @@ export class SourceRunner implements Task {
   status(): SourceStatus {
     const problems = [...this.#problems].sort(([one], [other]) => (one < other ? -1 : 1));
     const failed = problems.some(([, problem]) => problem.failed);
+    const progress = this.#queue?.idle ? 'ok' : 'waiting';
     return {
-      state: failed ? 'failing' : this.#queue?.idle ? 'ok' : 'waiting',
+      state: failed ? 'failing' : progress,
       message: failed ? 'Some objects cannot be imported.' : '',
       ...informerProblem(this.#informers),
       imported: this.#imported().length,
@@ -74,7 +84,7 @@ export class SourceRunner implements Task {
     return this.#fleet.get(name)?.source === this.#source.state.name;
   }
 
-  /** Nothing is decided before every informer has a complete list. */
+  /** Watches the hub. Nothing is imported or removed until every informer has a complete list. */
   async #follow(hub: ClusterState, signal: AbortSignal): Promise<void> {
     const { resource, secrets } = this.#strategy;
     const where = {
@@ -94,9 +104,10 @@ export class SourceRunner implements Task {
     secretInformer?.subscribe((before, after) => this.#onSecret(before, after), signal);
     await Promise.all(this.#informers.map(({ settled }) => settled));
 
-    const work = (name: string): Promise<boolean> =>
-      this.#work(name, objects.objects.get(keyOf({ name, namespace: where.namespace })));
-    const queue = (this.#queue = new WorkQueue(work, CLUSTERS_AT_ONCE, signal));
+    const reconcile = (name: string): Promise<boolean> =>
+      this.#reconcile(name, objects.objects.get(keyOf({ name, namespace: where.namespace })));
+    const queue = new WorkQueue(reconcile, CLUSTERS_AT_ONCE, signal);
+    this.#queue = queue;
     objects.subscribe((before, after) => queue.add((after ?? before)?.metadata.name ?? ''), signal);
     for (const name of this.#imported()) queue.add(name);
   }
@@ -105,19 +116,21 @@ export class SourceRunner implements Task {
     for (const secret of [before, after]) {
       const key = secret && this.#strategy.secrets?.keyOf(secret);
       if (!secret || key === undefined) continue;
-      at(this.#secrets, key)[secret === after ? 'add' : 'delete'](secret);
+      const secrets = setAt(this.#secrets, key);
+      if (secret === after) secrets.add(secret);
+      else secrets.delete(secret);
       for (const name of this.#objectsBySecret.get(key) ?? []) this.#queue?.add(name);
     }
   }
 
-  /** Resolves to whether to try again. */
-  async #work(name: string, object: KubeObject | undefined): Promise<boolean> {
+  /** Imports or deregisters one cluster to match its object. Resolves to whether to try again. */
+  async #reconcile(name: string, object: KubeObject | undefined): Promise<boolean> {
     try {
-      const taken = this.#owns(name) || this.#registered.has(name);
-      const message = object && !taken ? this.#strategy.holdBack?.(object) : undefined;
+      const isImported = this.#owns(name) || this.#registered.has(name);
+      const message = object && !isImported ? this.#strategy.holdBack?.(object) : undefined;
       if (message) this.#problems.set(name, { message, failed: false });
       else {
-        await (object ? this.#import(object) : this.#drop(name, taken));
+        await (object ? this.#import(object) : this.#drop(name, isImported));
         this.#problems.delete(name);
       }
       return false;
@@ -127,15 +140,15 @@ export class SourceRunner implements Task {
     }
   }
 
-  async #drop(name: string, taken: boolean): Promise<void> {
-    if (taken) await dropImported(this.#registry, this.#source, name);
+  async #drop(name: string, isImported: boolean): Promise<void> {
+    if (isImported) await dropImported(this.#registry, this.#source, name);
     this.#registered.delete(name);
   }
 
   async #import(object: KubeObject): Promise<void> {
     const { name, labels = {} } = object.metadata;
     const fields = this.#strategy.fieldsOf(object, (key) => {
-      at(this.#objectsBySecret, key).add(name);
+      setAt(this.#objectsBySecret, key).add(name);
       return [...(this.#secrets.get(key) ?? [])];
     });
     const body = parseInput(registrationSchema, { name, labels, ...fields }, 'object');

@@ -10,7 +10,10 @@ import { informerProblem, describe, accessKeyOf, requireOrigin, type Task } from
 const RESYNC_MS = 10 * 60_000;
 const PROBLEMS_SHOWN = 20;
 
-/** A copy would travel in circles, and the other two hold a cluster's own credentials and CA. */
+/**
+ * Whether an object is excluded from every sync. Copying a copy could loop, and the other two kinds
+ * hold a cluster's own credentials and CA.
+ */
 const isNeverCopied = ({ kind, type, metadata }: KubeObject): boolean =>
   metadata.labels?.[OWNER_LABEL] !== undefined ||
   (kind === 'Secret' && type === 'kubernetes.io/service-account-token') ||
@@ -59,7 +62,7 @@ export class SyncRunner implements Task {
         });
         void this.#informer.run(signal);
       }
-      for (const name of touched) this.#review(name, fleet.get(name), this.#informer);
+      for (const name of touched) this.#reconcileTarget(name, fleet.get(name), this.#informer);
     }
   }
 
@@ -70,9 +73,9 @@ export class SyncRunner implements Task {
     const behind = targets.filter(
       ({ state }) => state === 'failing' || state === 'unreachable',
     ).length;
-    const syncing = targets.some(({ state }) => state === 'syncing');
+    const progress = targets.some(({ state }) => state === 'syncing') ? 'waiting' : 'ok';
     return {
-      state: behind > 0 ? 'failing' : syncing ? 'waiting' : 'ok',
+      state: behind > 0 ? 'failing' : progress,
       message:
         behind > 0 ? `${behind} of ${targets.length} targets cannot be brought in step.` : '',
       ...informerProblem(this.#informer ? [this.#informer] : []),
@@ -80,7 +83,7 @@ export class SyncRunner implements Task {
     };
   }
 
-  #review(name: string, cluster: ClusterState | undefined, informer: Informer): void {
+  #reconcileTarget(name: string, cluster: ClusterState | undefined, informer: Informer): void {
     const known = this.#byName.get(name);
     const wanted = cluster && this.#targets.includes(cluster);
     const outage = wanted ? outageOf(cluster) : undefined;
@@ -94,10 +97,13 @@ export class SyncRunner implements Task {
 
   #start(cluster: ClusterState, informer: Informer): Target {
     const { name, source, target } = this.#sync.state;
-    // With one namespace for all copies, a bound that excludes it is an error, and is shown.
-    const bound = (target.namespace ?? source.namespace) ? [] : cluster.namespaces;
+    // Objects outside the target's allowed namespaces are skipped. But if all copies go to one
+    // namespace and that is not allowed, the write fails and the error is shown.
+    const allowedNamespaces = (target.namespace ?? source.namespace) ? [] : cluster.namespaces;
     const isWithin = ({ metadata }: KubeObject): boolean =>
-      bound.length === 0 || metadata.namespace === undefined || bound.includes(metadata.namespace);
+      allowedNamespaces.length === 0 ||
+      metadata.namespace === undefined ||
+      allowedNamespaces.includes(metadata.namespace);
     const syncer = new ResourceSyncer({
       name,
       informer,
@@ -110,7 +116,8 @@ export class SyncRunner implements Task {
     });
 
     const stop = new AbortController();
-    let [reconciled, message] = [false, ''];
+    let reconciled = false;
+    let message = '';
     async function begin(): Promise<void> {
       await syncer.start(stop.signal);
       await untilDone(
@@ -118,7 +125,8 @@ export class SyncRunner implements Task {
         (error) => (message = describe(error)),
         stop.signal,
       );
-      [reconciled, message] = [true, ''];
+      reconciled = true;
+      message = '';
     }
     void begin();
 
@@ -127,8 +135,8 @@ export class SyncRunner implements Task {
       const problems = [...errors]
         .slice(0, PROBLEMS_SHOWN)
         .map(([key, error]) => ({ object: describe(key), message: describe(error) }));
-      const state =
-        message || errors.size > 0 ? 'failing' : reconciled && pending === 0 ? 'synced' : 'syncing';
+      const progress = reconciled && pending === 0 ? 'synced' : 'syncing';
+      const state = message || errors.size > 0 ? 'failing' : progress;
       return { cluster: cluster.name, state, message, pending, problems };
     }
     return { status, running: { accessKey: accessKeyOf(cluster), stop } };

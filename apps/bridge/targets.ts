@@ -5,7 +5,7 @@ import { type BridgeOf, senderTo } from '#registry/bridge';
 import type { ClusterState } from '#registry/clusters';
 import { ClusterFederator, ownerFor } from '#syncer';
 
-/** Across a sync's targets, so that thousands of them do not all shake hands at once. */
+/** The limit across all of a sync's targets, so that thousands do not start TLS at once. */
 const REQUESTS_AT_ONCE = 64;
 
 export const targetState = (
@@ -33,7 +33,7 @@ export class Targets {
   readonly #registry: Registry;
   readonly #sync: BridgeOf<'sync'>;
   readonly #selects: ReturnType<typeof parseSelector>;
-  readonly #turns = new Semaphore(REQUESTS_AT_ONCE);
+  readonly #semaphore = new Semaphore(REQUESTS_AT_ONCE);
 
   constructor(registry: Registry, sync: BridgeOf<'sync'>) {
     this.#registry = registry;
@@ -41,19 +41,25 @@ export class Targets {
     this.#selects = parseSelector(sync.state.target.selector);
   }
 
-  /** The source is a target only from one of its namespaces to another. */
+  /**
+   * Whether a cluster is a target. The source cluster is one only if the sync copies from one of
+   * its namespaces to another.
+   */
   includes({ name, labels }: ClusterState): boolean {
     const { source, target } = this.#sync.state;
     const moves = source.namespace && target.namespace && source.namespace !== target.namespace;
     return this.#selects(labels) && (name !== source.cluster || Boolean(moves));
   }
 
-  /** A sync that is made again, with any target selector, takes over the copies that it left. */
+  /**
+   * The federator that writes to a target. Its owner label ignores the target selector, so a sync
+   * that is created again takes over the copies that it left.
+   */
   federatorFor(cluster: ClusterState): ClusterFederator {
     const { name, resource, source, target } = this.#sync.state;
     const send = senderTo(this.#registry, cluster);
     return new ClusterFederator({
-      client: (request) => this.#turns.runExclusive(() => send(request)),
+      client: (request) => this.#semaphore.runExclusive(() => send(request)),
       resource,
       owner: ownerFor(this.#sync.org, name, resource.kind, source, target.namespace),
       namespace: target.namespace ?? source.namespace,

@@ -12,17 +12,23 @@ export interface Task {
 export const describe = (error: unknown): string =>
   printable(error instanceof Error ? error.message : String(error), 600);
 
-/** The cluster that a task reads. Throws once it is gone, or is not the one that was `read` so far. */
-export function requireOrigin(fleet: Fleet, name: string, read?: ClusterState): ClusterState {
+/**
+ * The cluster that a task reads from. Throws if it is gone, or if its access key differs from that
+ * of `previous`.
+ */
+export function requireOrigin(fleet: Fleet, name: string, previous?: ClusterState): ClusterState {
   const origin = fleet.get(name);
   if (!origin)
     throw new RollcallError('not_found', `No cluster is named ${name}. Register it again.`);
-  if (read && accessKeyOf(read) !== accessKeyOf(origin))
+  if (previous && accessKeyOf(previous) !== accessKeyOf(origin))
     throw new Error(`${name} has changed. Starting again.`);
   return origin;
 }
 
-/** Changes when open watches on a cluster may see what they no longer should. */
+/**
+ * A key that changes when a cluster's open watches must restart, because they may see what they no
+ * longer should.
+ */
 export const accessKeyOf = ({ uid, endpoint, namespaces }: ClusterState): string =>
   [uid, endpoint, ...namespaces].join(' ');
 
