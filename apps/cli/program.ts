@@ -66,6 +66,7 @@ export function createProgram(): Command {
   addTokenCommands(program);
   addOrgCommands(program);
   addCompletionCommands(program);
-  // Or the program would take --version from a command, even as the value of another option.
+  // Without positional options, the program would take a subcommand's --version as its own, even
+  // where it is the value of another option.
   return program.enablePositionalOptions();
 }

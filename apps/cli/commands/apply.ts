@@ -29,7 +29,10 @@ const outcomeStyles: Record<Change['action'], { sign: string; done: string; colo
   none: { sign: ' ', done: 'unchanged' },
 };
 
-/** Removals come last, and only if all else worked: one may be the old name of a new entry. */
+/**
+ * Commits the changes. Removals come last, and only if all else worked, since one may be the old
+ * name of a new entry.
+ */
 async function commitAll(changes: Change[], progress: (text: string) => void): Promise<Outcome[]> {
   let done = 0;
   async function commit(change: Change): Promise<Outcome> {

@@ -36,7 +36,9 @@ async function* download(
   try {
     for await (const bytes of client.exportAudit()) {
       const before = lines;
-      for (let at = -1; (at = bytes.indexOf(NEWLINE, at + 1)) >= 0;) lines += 1;
+      for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) {
+        lines += 1;
+      }
       endsMidLine = bytes.at(-1) !== NEWLINE;
       if (lines % PROGRESS_STEP < lines - before) {
         update(`Exported ${lines.toLocaleString('en')} of ${counted(expected, 'event')}`);
@@ -49,8 +51,8 @@ async function* download(
   if (endsMidLine || lines < expected) throw cutOff(`The log has ${expected}. Export it again.`);
 }
 
-/** The file appears whole or not at all, so a failure never replaces an earlier export. */
-async function saveWhole(file: string, bytes: AsyncIterable<Uint8Array>): Promise<void> {
+/** Writes a file whole or not at all, so that a failure never replaces an earlier export. */
+async function saveAtomically(file: string, bytes: AsyncIterable<Uint8Array>): Promise<void> {
   const partial = `${file}.${process.pid}.partial`;
   try {
     await pipeline(bytes, createWriteStream(partial, { flags: 'wx', flush: true }));
@@ -73,7 +75,7 @@ async function exportLog({ file }: { file?: string }): Promise<void> {
   exitWhenOutputCloses();
   await withSpinner('Exporting', async (update) => {
     const bytes = download(client, update);
-    if (file !== undefined) return saveWhole(file, bytes);
+    if (file !== undefined) return saveAtomically(file, bytes);
     await pipeline(process.stdout.isTTY ? forTerminal(bytes) : bytes, process.stdout, {
       end: false,
     });
@@ -97,7 +99,10 @@ function publicKey(text: string): string {
   );
 }
 
-/** A head carries the key that signed it, so it proves nothing about who made it. */
+/**
+ * Checks that the trusted key signed a head. A head carries its own key, so its signature alone
+ * proves nothing about who made it.
+ */
 function checkSigner(head: SignedHead | undefined, trusted: string): void {
   if (!head) throw new Error('--public-key checks who signed a head. Give one with --head.');
   if (head.publicKey === trusted) return;
@@ -118,7 +123,8 @@ async function verify(
     async function* lines(): AsyncGenerator<string> {
       let count = 0;
       for await (const line of readLines(file)) {
-        if (++count % PROGRESS_STEP === 0) update(`Verified ${counted(count, 'event')}`);
+        count += 1;
+        if (count % PROGRESS_STEP === 0) update(`Verified ${counted(count, 'event')}`);
         yield line;
       }
     }

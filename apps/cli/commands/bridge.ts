@@ -15,10 +15,10 @@ import { connect } from '../connect.ts';
 import { examples, outputOption } from './options.ts';
 import { addListCommand, addRemoveCommand } from './resource.ts';
 
-const stateCell = (state: string): Cell => ({
-  text: state,
-  colour: /ok|synced/.test(state) ? 'green' : /failing|unreachable/.test(state) ? 'red' : 'yellow',
-});
+function stateCell(state: string): Cell {
+  if (/ok|synced/.test(state)) return { text: state, colour: 'green' };
+  return { text: state, colour: /failing|unreachable/.test(state) ? 'red' : 'yellow' };
+}
 
 const sourceColumns: Columns<Source> = {
   NAME: ({ name }) => name,

@@ -57,7 +57,10 @@ function summary(cluster: Cluster): string {
 
 const listCreated = (created: string[]): string => `Created in the cluster: ${created.join(', ')}.`;
 
-/** A first registration always creates objects, so a row names only those of a later run. */
+/**
+ * The DETAIL cell of a row. It lists created objects only on a later run, since a first
+ * registration always creates some.
+ */
 const detailOf = ({ result, cluster, created }: Added): string =>
   summary(cluster) +
   (created.length > 0 && result !== 'registered' ? `. ${listCreated(created)}` : '');

@@ -22,11 +22,11 @@ async function clusterNames(): Promise<string[]> {
   return (await (await connect()).call('listClusters', request)).clusters.map(({ name }) => name);
 }
 
-/** What may follow these words. Nothing leaves the choice to the shell, which offers files. */
+/** The words that may follow `words`. With none, the shell offers file names. */
 async function candidates(
   program: Command,
   words: string[],
-  begun: string,
+  prefix: string,
 ): Promise<readonly string[]> {
   let command = program;
   for (const word of words) {
@@ -35,11 +35,12 @@ async function candidates(
   }
   const help = command.createHelp();
   const options = help.visibleOptions(command);
-  const open = options.find(
+  const awaitingValue = options.find(
     ({ long, short, required }) => required && [long, short].includes(words.at(-1) ?? ''),
   );
-  if (open) return open.long === '--cluster' ? clusterNames() : (open.argChoices ?? []);
-  if (begun.startsWith('-')) return options.flatMap(({ long }) => long ?? []);
+  if (awaitingValue)
+    return awaitingValue.long === '--cluster' ? clusterNames() : (awaitingValue.argChoices ?? []);
+  if (prefix.startsWith('-')) return options.flatMap(({ long }) => long ?? []);
   const [argument] = command.registeredArguments;
   if (argument && command.parent?.name() === 'cluster') return clusterNames();
   return argument?.argChoices ?? help.visibleCommands(command).map((one) => one.name());
@@ -60,11 +61,11 @@ export function addCompletionCommands(program: Command): void {
     .command('complete', { hidden: true })
     .argument('[words...]')
     .action(async (words: string[]) => {
-      const begun = words.pop() ?? '';
+      const prefix = words.pop() ?? '';
       // The shell splits and expands what it is given, so it is given only plain words.
-      const plain = (await candidates(program, words, begun)).filter((word) =>
+      const plain = (await candidates(program, words, prefix)).filter((word) =>
         /^[\w-]+$/.test(word),
       );
-      for (const word of plain) if (word.startsWith(begun)) print(word);
+      for (const word of plain) if (word.startsWith(prefix)) print(word);
     });
 }

@@ -55,15 +55,15 @@ const readsForward = ({ after, since }: EventFlags): boolean => (after ?? since)
 export async function readEvents(flags: EventFlags): Promise<EventPage> {
   const { output, limit, type, ...filters } = flags;
   const client = await connect();
-  const [order, edge] = readsForward(flags)
+  const [order, cursorKey] = readsForward(flags)
     ? (['asc', 'after'] as const)
     : (['desc', 'before'] as const);
   const events: EventPage['events'] = [];
-  let next = filters[edge];
+  let next = filters[cursorKey];
   do {
     const size = Math.min(limit - events.length, PAGE_SIZE);
     const page = await client.call('listEvents', {
-      query: { ...filters, type: type?.join(','), order, limit: size, [edge]: next },
+      query: { ...filters, type: type?.join(','), order, limit: size, [cursorKey]: next },
     });
     events.push(...page.events);
     next = page.next;

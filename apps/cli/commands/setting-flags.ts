@@ -111,7 +111,7 @@ export function settingsFrom(flags: SettingFlags): Record<string, unknown> {
 
 const isRemoval = (text: string): boolean => text.endsWith('-') && !text.includes('=');
 
-/** The same as a merge patch, where `key-` removes a label or an annotation, as in kubectl. */
+/** The flags' settings as a merge patch. As in kubectl, `key-` removes a label or an annotation. */
 export function patchFrom(flags: SettingFlags): Record<string, unknown> {
   const edits = (flag: string, texts?: string[]): object | undefined =>
     texts &&

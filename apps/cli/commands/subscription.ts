@@ -67,8 +67,10 @@ const deliveryColumns: Columns<Delivery> = {
   ABOUT: ({ about }) => about,
   STATUS: ({ status }) => ({ text: status, colour: colours[status] }),
   ATTEMPTS: ({ attempts }) => attempts,
-  TO: ({ replica, formerReceiver }) =>
-    formerReceiver ? 'former' : replica ? `URL ${replica}` : null,
+  TO: ({ replica, formerReceiver }) => {
+    if (formerReceiver) return 'former';
+    return replica ? `URL ${replica}` : null;
+  },
   ERROR: ({ lastError }) => lastError,
 };
 

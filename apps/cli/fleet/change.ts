@@ -9,7 +9,7 @@ export interface Change {
   name: string;
   action: 'create' | 'update' | 'remove' | 'none';
   differences: Difference[];
-  /** Absent where there is nothing to do. If it gives text, that is a note for the reader. */
+  /** Makes the change, and may resolve to a note for the user. Absent if there is nothing to do. */
   commit?: () => Promise<unknown>;
 }
 
@@ -18,18 +18,21 @@ export interface PlanOptions {
   progress: (text: string) => void;
 }
 
-/** Compares a section of the file with the server, changing nothing. Faults go to the document. */
+/**
+ * Compares a section of the file with the server, changing nothing. It reports problems to the
+ * FleetDocument.
+ */
 export type Planner = (client: RollcallClient, options: PlanOptions) => Promise<Change[]>;
 
-const AT_ONCE = 8;
+const CONCURRENCY = 8;
 
 /** Maps a few items at a time, in order: each may wait for a cluster to time out. */
 export const mapConcurrently = <Item, Result>(
   items: Item[],
   work: (item: Item) => Promise<Result>,
-): Promise<Result[]> => pMap(items, work, { concurrency: AT_ONCE });
+): Promise<Result[]> => pMap(items, work, { concurrency: CONCURRENCY });
 
-/** Plans each entry. A refusal goes to the document, under the entry's line. */
+/** Plans each entry. An entry that is refused is reported to the document, with its line. */
 export async function planEach<Wanted extends { name: string; path: Path }, Plan>(
   document: FleetDocument,
   entries: Wanted[],

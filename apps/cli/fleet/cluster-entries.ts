@@ -100,7 +100,9 @@ function checkAcrossEntries(document: FleetDocument, entries: Entry[]): void {
   });
 }
 
-/** Reads every file and variable that the entries refer to. Faults go to the document. */
+/**
+ * Reads every file and variable that the entries refer to, and reports problems to the document.
+ */
 export async function resolveClusters(
   document: FleetDocument,
   entries: Entry[],

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { isRecord } from '#client';
 
-/** A fleet file's scalars are all text. */
+/** A boolean, parsed from text because every scalar in a fleet file is read as text. */
 export const flagSchema = z.stringbool('must be true or false');
 
-/** A key with nothing after it, as when its lines are commented out, counts as left out. */
+/** Drops keys that have no value, as when the lines under one are commented out. */
 const withoutNulls = (entry: unknown): unknown =>
   isRecord(entry)
     ? Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null))

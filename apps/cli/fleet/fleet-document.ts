@@ -22,11 +22,11 @@ function offsetOf(node: unknown, [step, ...rest]: Path): number | undefined {
 const isBlank = ({ contents }: Document): boolean =>
   contents === null || (isScalar(contents) && contents.value === null);
 
-/** A fleet file as YAML, which gathers what is wrong with it, line by line. */
+/** A parsed fleet file. It collects the problems found in it, each with its line number. */
 export class FleetDocument {
   /** The folder that relative paths start from. */
   readonly folder: string;
-  /** Every scalar but null is text, so that `1.10` and `no` stay as they were written. */
+  /** The file's contents. Every scalar but null is text, so `1.10` and `no` stay as written. */
   readonly value: unknown;
   readonly #label: string;
   readonly #lines = new LineCounter();

@@ -26,7 +26,7 @@ function managedPart(cluster: Cluster): object {
   return { endpoint, credential: summary, ...Object.fromEntries(settings) };
 }
 
-/** A setting that the file leaves out returns to its default. */
+/** The settings that a cluster is to have. One that the file leaves out returns to its default. */
 function settingsOf({ settings, credential }: WantedCluster, before?: Cluster): ClusterSettings {
   if (before && before.namespaces.length > 0 && !settings.namespaces) {
     throw new Error(
@@ -34,7 +34,7 @@ function settingsOf({ settings, credential }: WantedCluster, before?: Cluster): 
         'List them, or write "namespaces: []" to lift the bound.',
     );
   }
-  // These two describe the credential, so they stay with one that the file does not manage.
+  // These two settings describe the credential, so they are kept if the file does not manage it.
   const kept = before &&
     !credential && { renew: before.renew, credentialExpires: before.credentialExpires };
   return { ...defaultClusterSettings, ...kept, ...settings };
@@ -55,7 +55,7 @@ async function planEntry(
   client: RollcallClient,
   wanted: WantedCluster,
   before: Cluster | undefined,
-  leaving: Cluster[],
+  pruned: Cluster[],
 ): Promise<Planned> {
   const { name, credential } = wanted;
   const settings = settingsOf(wanted, before);
@@ -88,18 +88,22 @@ async function planEntry(
 
   const body = { name, ...settings, ...credential };
   const after = await preview(client, body).catch(async (error: unknown) => {
-    // A rename: the name that it duplicates is pruned, but only once the new one stands.
+    // A duplicate of a cluster that is being pruned is a rename. It needs force, because the old
+    // name is removed only after the new one is registered.
     const isDuplicate = error instanceof RollcallError && error.code === 'duplicate_cluster';
-    if (!isDuplicate || before || leaving.length === 0) throw error;
+    if (!isDuplicate || before || pruned.length === 0) throw error;
     body.force = true;
     const renamed = await preview(client, body);
-    if (leaving.some((old) => overlap(old, renamed))) return renamed;
+    if (pruned.some((old) => overlap(old, renamed))) return renamed;
     throw error;
   });
   return planned(after, () => client.call('registerCluster', { body }));
 }
 
-/** The server judges each entry alone, so it cannot see that two new ones are one cluster. */
+/**
+ * Reports new entries that are the same cluster as another entry. The server checks each entry
+ * alone, so it cannot see that two new ones are one cluster.
+ */
 function checkDuplicates(document: FleetDocument, plans: Planned[]): void {
   const byIdentity = new Map<string | null, Cluster[]>();
   const isNew = ({ change }: Planned): boolean => change.action === 'create';
@@ -107,12 +111,12 @@ function checkDuplicates(document: FleetDocument, plans: Planned[]): void {
     const { wanted, after } = plan;
     if (after.identity === null) continue;
     const others = byIdentity.get(after.identity) ?? [];
-    const twin = others.find((other) => overlap(other, after));
-    if (twin && isNew(plan) && !wanted.credential?.force) {
+    const duplicate = others.find((other) => overlap(other, after));
+    if (duplicate && isNew(plan) && !wanted.credential?.force) {
       const remedy = 'Remove one, bound them to different namespaces, or write "force: true".';
       document.report(
         wanted.path,
-        `${wanted.name}: It is the same cluster as ${twin.name}. ${remedy}`,
+        `${wanted.name}: It is the same cluster as ${duplicate.name}. ${remedy}`,
       );
     }
     byIdentity.set(after.identity, [...others, after]);
@@ -129,19 +133,17 @@ export function clusterPlanner(document: FleetDocument, entries: WantedCluster[]
     const { clusters } = await client.call('listClusters', {});
     const registered = new Map(clusters.map((cluster) => [cluster.name, cluster]));
     const listed = new Set(entries.map(({ name }) => name));
-    const leaving = prune
-      ? clusters.filter(({ name, source }) => !listed.has(name) && !source)
-      : [];
+    const pruned = prune ? clusters.filter(({ name, source }) => !listed.has(name) && !source) : [];
 
     let checked = 0;
     const plans = await planEach(document, entries, (wanted) =>
-      planEntry(client, wanted, registered.get(wanted.name), leaving).finally(() =>
+      planEntry(client, wanted, registered.get(wanted.name), pruned).finally(() =>
         progress(`Checked ${++checked} of ${entries.length} clusters`),
       ),
     );
     checkDuplicates(document, plans);
 
-    const removals = leaving.map(({ name }) =>
+    const removals = pruned.map(({ name }) =>
       removalOf('cluster', name, () => client.call('removeCluster', { name })),
     );
     return [...plans.map(({ change }) => change), ...removals];

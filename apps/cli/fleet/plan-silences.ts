@@ -10,27 +10,27 @@ export const silenceEntriesSchema = entriesOf(
   }),
 );
 
-/** A silence has no name, so it is known by all that it says. */
+/** Identifies a silence by all its fields, since it has no name. */
 const keyOf = ({ selector = '', cluster, from, until, comment }: SilenceRequest): string =>
   JSON.stringify([selector, cluster, from, until, comment]);
 
-/** One that was given no start began when it was made. */
+/** The request that would have made a silence. One with no `from` started when it was created. */
 const asRequest = (silence: Silence): SilenceRequest => ({
   ...silence,
   cluster: silence.cluster ?? undefined,
   from: silence.from === silence.created ? undefined : silence.from,
 });
 
-/** An entry whose time is over needs nothing, so an old file still applies. */
+/** Plans the file's silences. Expired entries are ignored, so an old file still applies. */
 export function silencePlanner(entries: SilenceRequest[]): Planner {
   return async (client, { prune }) => {
     const { silences } = await client.call('listSilences', {});
-    const standing = new Set(silences.map(asRequest).map(keyOf));
+    const existing = new Set(silences.map(asRequest).map(keyOf));
     const wanted = new Map(entries.map((entry) => [keyOf(entry), entry]));
 
     const changes = [...wanted].map(([key, body]): Change => {
       const { comment: name, ...scope } = body;
-      if (standing.has(key) || Date.parse(body.until) <= Date.now()) {
+      if (existing.has(key) || Date.parse(body.until) <= Date.now()) {
         return { kind: 'silence', name, action: 'none', differences: [] };
       }
       const commit = async (): Promise<void> => void (await client.call('createSilence', { body }));

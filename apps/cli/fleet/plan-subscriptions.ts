@@ -32,7 +32,7 @@ type Entry = z.output<typeof entrySchema>;
 
 type Wanted = SubscriptionRequest & { path: Path };
 
-/** Reads what an entry refers to. Faults go to the document. */
+/** Reads the files and variables that an entry refers to, and reports problems to the document. */
 async function resolve(document: FleetDocument, entry: Entry, path: Path): Promise<Wanted[]> {
   const read = async (value: Reference | string): Promise<string> =>
     (await dereference(value, document.folder)).trim();
@@ -57,7 +57,10 @@ async function resolve(document: FleetDocument, entry: Entry, path: Path): Promi
   return [];
 }
 
-/** The destination is sealed, so only its generation shows that it differs. */
+/**
+ * What a fleet file decides about a subscription. The destination cannot be read back, so its
+ * generation stands for it.
+ */
 const managedPart = (subscription: Subscription): object => ({
   ...subscriptionRulesSchema.parse(subscription),
   destination: `${subscription.kind}, generation ${subscription.generation}`,

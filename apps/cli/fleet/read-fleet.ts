@@ -21,7 +21,7 @@ const fleetSchema = z
   )
   .refine((sections) => Object.keys(sections).length > 0, NO_SECTION);
 
-/** Keys that start with `x-` are a place for YAML anchors, as in Compose files. */
+/** Drops keys that start with `x-`, which are a place for YAML anchors, as in Compose files. */
 const withoutExtensions = (value: unknown): unknown =>
   isRecord(value)
     ? Object.fromEntries(Object.entries(value).filter(([key]) => !key.startsWith('x-')))

@@ -10,7 +10,7 @@ export const referenceSchema = z.union(
 );
 export type Reference = z.infer<typeof referenceSchema>;
 
-/** For a value that is seldom secret. */
+/** A value that is seldom secret, and so may be given inline as well as by reference. */
 export const textOrReferenceSchema = z.union(
   [z.string(), referenceSchema],
   'give it as text, as {file: PATH} or as {env: VARIABLE}',

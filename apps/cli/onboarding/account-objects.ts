@@ -61,14 +61,20 @@ export function accountObjects(
   ];
 }
 
-/** Registrations may share a cluster. Each has its own Secret, so a rotation revokes no other's. */
+/**
+ * The labels that tie a Secret to one registration. Several may share a cluster, and each has its
+ * own Secret so that a rotation revokes no other's token.
+ */
 export const ownerLabels = (org: string, cluster: string): Record<string, string> => ({
   ...labels,
   'rollcall/org': org,
   'rollcall/cluster': cluster,
 });
 
-/** Either holds the token or, for a renewed one, is what it is bound to. Deleting it revokes it. */
+/**
+ * The Secret that holds the token or, with `renew`, that the token is bound to. Deleting the Secret
+ * revokes the token.
+ */
 export const newSecret = (
   namespace: string,
   owner: Record<string, string>,

@@ -6,7 +6,10 @@ import type { AccountRequest, Onboarded } from './service-account.ts';
 
 export interface AddRequest extends Omit<AccountRequest, 'existing'> {
   serviceAccount: boolean;
-  /** With it, only the context's server and CA are sent. */
+  /**
+   * The credential provider for the server to run. If set, only the context's server and CA are
+   * sent.
+   */
   provider?: { name: string; args?: string[] };
 }
 

@@ -165,7 +165,10 @@ export async function loadKubeconfig(file?: string): Promise<LocalKubeconfig> {
   return new LocalKubeconfig(await Promise.all(sources));
 }
 
-/** What the server needs to name a plugin in its refusal. Arguments and settings may be secret. */
+/**
+ * Strips a user's plugins down to their names, which the server quotes when it refuses them. Their
+ * arguments and settings may be secret.
+ */
 function withoutPluginSecrets({ password, ...user }: Fields): Fields {
   const { exec, 'auth-provider': provider } = user;
   return {

@@ -26,7 +26,7 @@ export interface AccountRequest {
   existing?: Cluster;
   clusterRoles: string[];
   rotate: boolean;
-  /** By default where this registration's account already is, else kube-system. */
+  /** The account's namespace. By default it is where the account already is, else kube-system. */
   accountNamespace?: string;
 }
 
@@ -68,11 +68,14 @@ async function findSecrets(
   const found = await Promise.all(
     [...namespaces].map((each) => local.listSecrets(each, selector.join(','))),
   );
-  const born = ({ metadata }: Secret): number => Number(metadata.creationTimestamp);
-  return found.flat().sort((a, b) => born(b) - born(a));
+  const createdAt = ({ metadata }: Secret): number => Number(metadata.creationTimestamp);
+  return found.flat().sort((a, b) => createdAt(b) - createdAt(a));
 }
 
-/** An object that someone else made may carry rights that were never meant for Rollcall. */
+/**
+ * Whether an object exists. Throws if Rollcall did not make it, since it may then carry rights that
+ * were never meant for Rollcall.
+ */
 async function isPresent(local: LocalCluster, object: NamedObject): Promise<boolean> {
   const found = await local.read(object);
   if (!found || found.metadata.labels?.[MANAGED_BY] === 'rollcall') return Boolean(found);
@@ -103,7 +106,10 @@ function boundToken(local: LocalCluster, { metadata }: Secret): Promise<string> 
   });
 }
 
-/** Stands for how the registry reaches the cluster, which the registry keeps sealed. */
+/**
+ * A digest of how the registry reaches the cluster. It shows a change in these details, which the
+ * registry keeps sealed.
+ */
 function routeDigest({ context, registration }: AccountRequest): string {
   const { server, tlsServerName, proxyUrl } = registration;
   const route = [
@@ -121,7 +127,10 @@ function hasServer({ endpoint }: Cluster, { context, registration }: AccountRequ
   return plain(endpoint) === plain(registration.server ?? String(context.cluster.server));
 }
 
-/** A deleted account's tokens are dead, although the cluster's cache may accept them for seconds. */
+/**
+ * Whether an object is the service account. If that had to be created again, its old tokens are
+ * invalid, although the cluster's cache may accept them for seconds.
+ */
 const isAccount = ({ kind }: NamedObject): boolean => kind === 'ServiceAccount';
 
 /** Removes objects, newest first, and returns a sentence for each that stayed. */

@@ -34,7 +34,10 @@ function withSettings(command: Command, keys = Object.keys(settingDefinitions)):
 
 const settingsOf = (command: Command): Settings => readSettings(command.opts(), process.env);
 
-/** These load the server's code only when they run, so that client commands start quickly. */
+/**
+ * Adds serve, demo and admin. They load the server's code only when they run, so that client
+ * commands start quickly.
+ */
 export function addServerCommands(program: Command): void {
   withSettings(program.command('serve'))
     .description('run the registry')
