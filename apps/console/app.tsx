@@ -5,7 +5,8 @@ import { SignIn } from './pages/sign-in.tsx';
 import { forgetToken, knownToken, SessionContext, signIn, type Session } from './session.ts';
 import { Shell } from './shell.tsx';
 
-// "Always": a browser that believes itself offline may still reach a registry on loopback.
+// networkMode is 'always' because a browser that believes itself offline may still reach a registry
+// on loopback.
 const queries = new QueryClient({
   defaultOptions: {
     queries: { retry: false, networkMode: 'always' },
@@ -27,7 +28,7 @@ export function App(): ReactNode {
       if (token) signIn(token).then((session) => setState({ session }), signOut);
       else setState({});
     }
-    // A link that is pasted into an open tab loads no page.
+    // A sign-in link pasted into an open tab changes only the hash, and does not reload the page.
     const onHashChange = (): void => void (location.hash.startsWith('#token=') && resume());
     resume();
     addEventListener('hashchange', onHashChange);

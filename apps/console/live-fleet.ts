@@ -7,9 +7,9 @@ import {
 } from 'rollcall/client';
 
 export interface LiveFleet {
-  /** Undefined until the first list has come. */
+  /** The org's clusters. Undefined until the first list arrives. */
   clusters?: LoggedCluster[];
-  /** Since when the stream has been lost, while it is. */
+  /** When the watch lost its connection. Undefined while it is connected. */
   lostSince?: Date;
 }
 
@@ -19,7 +19,7 @@ const REDRAW_MS = 100;
 const REFETCH_MS = 1000;
 const RESTART_MS = 2000;
 
-/** Any number of calls make one run, after a delay. */
+/** Returns a function that schedules `run` after a delay. Calls during the delay share that run. */
 function batchUpdates(run: () => void, delayMs: number): () => void {
   let timer: number | undefined;
   return () => {
@@ -30,7 +30,10 @@ function batchUpdates(run: () => void, delayMs: number): () => void {
   };
 }
 
-/** One list, kept current by one watch. `onEvents` is told of a burst once. */
+/**
+ * Lists the clusters and keeps them current with one watch. `onEvents` is called once for each
+ * burst of events.
+ */
 export function useLiveFleet(
   client: RollcallClient,
   onEvents: () => void,
@@ -45,17 +48,19 @@ export function useLiveFleet(
     const onRetry = (): void => setLostSince((since) => since ?? new Date());
     let current: ReadonlyMap<string, LoggedCluster> = new Map();
     const redraw = (): void => setClusters([...current.values()]);
-    const [redrawSoon, refetchSoon] = [
-      batchUpdates(redraw, REDRAW_MS),
-      batchUpdates(onEvents, REFETCH_MS),
-    ];
+    const redrawSoon = batchUpdates(redraw, REDRAW_MS);
+    const refetchSoon = batchUpdates(onEvents, REFETCH_MS);
 
     async function follow(): Promise<void> {
       const options = { signal, onRetry, onAlive: () => setLostSince(undefined) };
       for await (const { fleet, event } of followFleet(client, options)) {
         current = fleet;
-        (event ? redrawSoon : redraw)();
-        if (event) refetchSoon();
+        if (event) {
+          redrawSoon();
+          refetchSoon();
+        } else {
+          redraw();
+        }
       }
     }
     function start(): void {

@@ -7,13 +7,13 @@ import { useHasRole, useSession } from '../session.ts';
 import { SilenceDialog, Silences } from './silences.tsx';
 import { Subscriptions } from './subscriptions.tsx';
 
-const AT_A_TIME = 100;
+const PAGE_SIZE = 100;
 
 function Firing(): ReactNode {
   const { client } = useSession();
   const mayEdit = useHasRole('editor');
-  const [shown, setShown] = useState(AT_A_TIME);
-  // A silence starts and ends with no event.
+  const [shown, setShown] = useState(PAGE_SIZE);
+  // This is polled, because a silence starts and ends with no event.
   const query = useQuery({
     queryKey: ['alerts'],
     queryFn: () => client.call('listAlerts', {}),
@@ -47,7 +47,7 @@ function Firing(): ReactNode {
               }}
             />
             {alerts.length > shown && (
-              <button className="more" onClick={() => setShown(shown + AT_A_TIME)}>
+              <button className="more" onClick={() => setShown(shown + PAGE_SIZE)}>
                 Show more of {count(alerts.length)}
               </button>
             )}

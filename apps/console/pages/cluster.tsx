@@ -13,7 +13,7 @@ import { Latency } from './latency.tsx';
 import { RegisterDialog } from './register-dialog.tsx';
 import { Uptime } from './uptime.tsx';
 
-/** A fact with no value is left out. */
+/** A list of names and values. An entry with no value is left out. */
 const Facts = ({ facts }: { facts: Record<string, ReactNode> }): ReactNode => (
   <dl>
     {Object.entries(facts).map(

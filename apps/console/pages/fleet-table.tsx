@@ -3,7 +3,7 @@ import { memo, useRef, type ReactNode } from 'react';
 import { conditionOf, gpusOf, warningsOf, type LoggedCluster } from 'rollcall/client';
 import { Age, ClusterLink, count, LabelList, Ready, Status } from '../parts/values.tsx';
 
-/** As in the stylesheet. */
+/** The height of a row in pixels. It must match the stylesheet. */
 const ROW_HEIGHT = 42;
 const HEADINGS = ['Cluster', 'Status', 'Reason', 'Since', 'Version', 'Nodes', 'GPUs', 'Labels'];
 
@@ -34,7 +34,10 @@ const Row = memo(function Row({ cluster, index }: { cluster: LoggedCluster; inde
   );
 });
 
-/** Only the rows near the view exist. The frame's height and padding stand for the rest. */
+/**
+ * The table of clusters. Only the rows near the viewport are rendered, and the frame's height and
+ * padding stand in for the rest.
+ */
 export function FleetTable({ clusters }: { clusters: LoggedCluster[] }): ReactNode {
   const frame = useRef<HTMLDivElement>(null);
   const scrollMargin = frame.current?.offsetTop ?? 0;

@@ -10,7 +10,10 @@ const kubeconfigSchema = z.object({
 });
 export type Kubeconfig = z.infer<typeof kubeconfigSchema>;
 
-/** Undefined for any other text, which goes to the server as it is, to be judged there. */
+/**
+ * Parses a kubeconfig. Returns undefined for any other text, which is then sent unchanged for the
+ * server to check.
+ */
 export async function readKubeconfig(text: string): Promise<Kubeconfig | undefined> {
   const { parse } = await import('yaml');
   try {
@@ -27,7 +30,7 @@ export async function readKubeconfig(text: string): Promise<Kubeconfig | undefin
   }
 }
 
-/** The other contexts' credentials stay in the browser. */
+/** A kubeconfig with only the chosen context, so that other credentials stay in the browser. */
 export function onlyContext({ contexts, clusters, users }: Kubeconfig, chosen: string): string {
   const kept = contexts.filter(({ name }) => name === chosen);
   return JSON.stringify({
@@ -37,7 +40,7 @@ export function onlyContext({ contexts, clusters, users }: Kubeconfig, chosen: s
   });
 }
 
-/** Unlike `file.text()`, a FileReader honours a byte order mark. */
+/** Reads a file's text with a FileReader, which unlike `file.text()` honours a byte order mark. */
 export function readFile(file: File): Promise<string> {
   return new Promise((resolve) => {
     const reader = new FileReader();

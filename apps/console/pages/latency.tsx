@@ -7,9 +7,13 @@ import { useSession } from '../session.ts';
 
 const ROUNDS = 120;
 
-/** `rounds` are oldest first. A failed one is an upright mark, and breaks the line. */
+/**
+ * Draws the latency of `rounds`, given oldest first. A failed round is a vertical mark, and breaks
+ * the line.
+ */
 function Chart({ rounds }: { rounds: Heartbeat[] }): ReactNode {
-  const [first, last] = [rounds[0], rounds.at(-1)];
+  const first = rounds[0];
+  const last = rounds.at(-1);
   if (!first || !last) return <Empty>No recent rounds. Is a prober running?</Empty>;
   const latencies = rounds
     .filter(({ ok }) => ok)
@@ -61,8 +65,8 @@ export function Latency({ name }: { name: string }): ReactNode {
   const query = useQuery({
     queryKey: ['heartbeats', name],
     queryFn: () => client.call('listHeartbeats', { name, query: { limit: ROUNDS } }),
-    // Heartbeats are not in the log, so the watch says nothing of them. A cluster that has just
-    // been removed has none to ask for, so this follows the clock alone.
+    // Heartbeats are not in the log, so they are polled. Events do not trigger a refetch, because a
+    // cluster that has just been removed has no heartbeats to ask for.
     refetchInterval: 5000,
     staleTime: 'static',
     gcTime: 0,

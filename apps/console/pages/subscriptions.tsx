@@ -13,7 +13,7 @@ import { Table } from '../parts/table.tsx';
 import { Age, count, Status } from '../parts/values.tsx';
 import { useHasRole, useSession } from '../session.ts';
 
-/** Deliveries are not in the log, so the watch says nothing of them. */
+/** How often deliveries are polled. They are not in the log, so the watch does not report them. */
 const REFETCH_MS = 5000;
 const KINDS = subscriptionKindSchema.options;
 const stateColours = {

@@ -12,27 +12,27 @@ import { useSession } from '../session.ts';
 
 const PERIODS = ['1h', '24h', '7d', '30d'];
 const BARS = 60;
-/** Of a bar, so that the strip reads without colour. */
+/** A bar's height in percent for each status, so that the strip can be read without colour. */
 const HEIGHTS = { True: 40, Unknown: 70, False: 100 };
 
-/** The worst status that Ready had between two times. `turns` are oldest first. */
+/** The worst status that Ready had between two times. `transitions` are oldest first. */
 function worstBetween(
-  turns: ConditionState[],
+  transitions: ConditionState[],
   from: number,
   to: number,
 ): ConditionState | undefined {
   const before = (time: number) =>
-    turns.findLastIndex(({ lastTransitionTime }) => Date.parse(lastTransitionTime) <= time);
-  const within = turns.slice(Math.max(0, before(from)), before(to) + 1);
+    transitions.findLastIndex(({ lastTransitionTime }) => Date.parse(lastTransitionTime) <= time);
+  const within = transitions.slice(Math.max(0, before(from)), before(to) + 1);
   return within.toSorted((one, other) => HEIGHTS[other.status] - HEIGHTS[one.status])[0];
 }
 
 function Strip({
-  turns,
+  transitions,
   since,
   until,
 }: {
-  turns: ConditionState[];
+  transitions: ConditionState[];
   since: number;
   until: number;
 }): ReactNode {
@@ -45,19 +45,19 @@ function Strip({
     >
       {Array.from({ length: BARS }, (_, index) => {
         const from = since + index * width;
-        const turn = worstBetween(turns, from, from + width);
-        const height = turn ? HEIGHTS[turn.status] : 8;
+        const transition = worstBetween(transitions, from, from + width);
+        const height = transition ? HEIGHTS[transition.status] : 8;
         return (
           <rect
             key={index}
-            className={turn && stateColours[turn.status]}
+            className={transition && stateColours[transition.status]}
             rx={2}
             x={`${(100 * index) / BARS}%`}
             width={`${75 / BARS}%`}
             y={`${100 - height}%`}
             height={`${height}%`}
           >
-            <title>{`${fullTime(from)}: ${turn ? `${readiness[turn.status]} (${turn.reason})` : 'no record'}`}</title>
+            <title>{`${fullTime(from)}: ${transition ? `${readiness[transition.status]} (${transition.reason})` : 'no record'}`}</title>
           </rect>
         );
       })}
@@ -88,10 +88,10 @@ export function Uptime({
           query: { cluster: name, type: 'ClusterConditionChanged', order: 'desc', limit: 1000 },
         }),
       ]);
-      const turns = events.flatMap(({ type, data }) =>
+      const transitions = events.flatMap(({ type, data }) =>
         type === 'ClusterConditionChanged' && data.type === 'Ready' ? data : [],
       );
-      return { ...figures, turns: turns.reverse() };
+      return { ...figures, transitions: transitions.reverse() };
     },
   });
   const choices = PERIODS.map((one) => (
@@ -107,9 +107,9 @@ export function Uptime({
   return (
     <Section title="Uptime" actions={choices}>
       <Loaded query={query}>
-        {({ turns, uptime, outages, downSeconds, unknownSeconds }) => (
+        {({ transitions, uptime, outages, downSeconds, unknownSeconds }) => (
           <>
-            <Strip turns={turns} since={startAt(now)} until={now} />
+            <Strip transitions={transitions} since={startAt(now)} until={now} />
             <p className="axis">
               <span>{formatSpan(now - startAt(now))} ago</span> <span>now</span>
             </p>

@@ -10,7 +10,7 @@ interface Props {
   look?: 'primary' | 'danger';
   /** The text of the button that submits. Without `submit`, the dialog only shows its children. */
   verb?: string;
-  /** If it gives text, that is a secret to show once. */
+  /** Handles the form. If it returns a string, the dialog shows that once, as a secret. */
   submit?: (field: Fields) => unknown;
   children: ReactNode;
 }
@@ -36,7 +36,7 @@ function Modal({
     },
   });
   const secret = typeof data === 'string' ? data : undefined;
-  const asks = submit && !secret;
+  const canSubmit = submit && !secret;
 
   return (
     <dialog
@@ -45,7 +45,7 @@ function Modal({
       onClose={onClose}
       className={submit ? undefined : 'wide'}
     >
-      <Form onFields={(field) => asks && !isPending && mutate(field)}>
+      <Form onFields={(field) => canSubmit && !isPending && mutate(field)}>
         <h2 id={id}>{title}</h2>
         {secret ? (
           <Field
@@ -61,9 +61,9 @@ function Modal({
         <Problem error={error} />
         <div className="actions">
           <button type="button" onClick={close}>
-            {asks ? 'Cancel' : 'Close'}
+            {canSubmit ? 'Cancel' : 'Close'}
           </button>
-          {asks && (
+          {canSubmit && (
             <button
               className={look === 'danger' ? 'primary danger' : 'primary'}
               aria-disabled={isPending}

@@ -8,7 +8,7 @@ interface Props<Item> {
   empty?: ReactNode;
 }
 
-/** On a phone each row becomes a block, with the headings beside the values. */
+/** A table of items. On a phone each row becomes a block, with the headings beside the values. */
 export function Table<Item>({ columns, items, keyOf, empty }: Props<Item>): ReactNode {
   if (items.length === 0) return empty;
   const shown = Object.entries(columns).flatMap(([heading, cell]) =>

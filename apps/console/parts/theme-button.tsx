@@ -4,13 +4,15 @@ const KEY = 'rollcall-theme';
 const { dataset } = document.documentElement;
 dataset.theme = localStorage.getItem(KEY) ?? '';
 
-/** The theme follows the system's until this is pressed. */
+/** Switches between light and dark. Until it is first pressed, the theme follows the system's. */
 export function ThemeButton(): ReactNode {
   const [dark, setDark] = useState(
     dataset.theme ? dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches,
   );
   function toggle(): void {
-    localStorage.setItem(KEY, (dataset.theme = dark ? 'light' : 'dark'));
+    const theme = dark ? 'light' : 'dark';
+    dataset.theme = theme;
+    localStorage.setItem(KEY, theme);
     setDark(!dark);
   }
   return (

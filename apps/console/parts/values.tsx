@@ -21,7 +21,7 @@ const shapes: Record<Tone, string> = {
   unsure: 'M8 3v6M8 12.5v.5',
 };
 
-/** A shape and a word, so that colour never stands alone. */
+/** Shows a status as an icon and text, so that it never depends on colour alone. */
 export const Status = ({ tone, children }: { tone: Tone; children: ReactNode }): ReactNode => (
   <span className={`status ${tone}`}>
     <svg viewBox="0 0 16 16" aria-hidden>
