@@ -2,12 +2,12 @@ import { z } from 'zod';
 import { selectorSchema } from './labels.ts';
 import { cidrSchema, MAX_RANGE_LENGTH, nameSchema, timeInputSchema, timeSchema } from './values.ts';
 
-/** From weakest to strongest. */
+/** The roles, from weakest to strongest. */
 export const roles = ['viewer', 'editor', 'admin'] as const;
 export const roleSchema = z.enum(roles);
 export type Role = z.infer<typeof roleSchema>;
 
-/** From weakest to strongest. */
+/** The levels of access through the gateway, from weakest to strongest. */
 export const gatewayLevels = ['none', 'read', 'write'] as const;
 export type GatewayLevel = (typeof gatewayLevels)[number];
 

@@ -41,7 +41,7 @@ const rulesShape = {
   disabled: z.boolean().describe('Set when the receiver answers 410; deliveries wait meanwhile'),
 };
 
-/** What a subscription hears of. */
+/** The rules that decide which alerts or events a subscription is sent. */
 export const subscriptionRulesSchema = z.object(rulesShape);
 export type SubscriptionRules = z.infer<typeof subscriptionRulesSchema>;
 

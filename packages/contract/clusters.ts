@@ -49,7 +49,10 @@ export type Planning = z.infer<typeof planningSchema>;
 
 const MAX_OVERRIDE_BYTES = 64 * 1024;
 
-/** Only requests are held to this, so a cluster that was stored with more can still be read and patched. */
+/**
+ * Node selector overrides in a request. Only requests have the size limit, so a cluster that was
+ * stored with more can still be read and patched.
+ */
 const overridesInputSchema = planningSchema.shape.overrideNodeSelector
   .unwrap()
   .refine(
@@ -85,7 +88,10 @@ const settingsShape = {
   planning: planningSchema,
 };
 
-/** A prefix length may start with any number of zeros. Only requests are held to this limit. */
+/**
+ * Server endpoints in a request. A clientCIDR's length is limited, in requests only, because its
+ * prefix length may start with any number of zeros.
+ */
 const endpointsInputSchema = settingsShape.serverEndpoints.refine(
   (endpoints) => endpoints.every(({ clientCIDR }) => clientCIDR.length <= MAX_RANGE_LENGTH),
   `a clientCIDR may have ${MAX_RANGE_LENGTH} characters`,
@@ -236,7 +242,7 @@ export const inventorySchema = z.object({
 });
 export type ClusterInventory = z.infer<typeof inventorySchema>;
 
-/** What may be said of a connection and its credential in public. */
+/** The details of a connection and its credential that are not secret. */
 export const connectionFactsSchema = z.object({
   endpoint: z.string(),
   caData: z.string().optional(),

@@ -6,7 +6,7 @@ export interface ServerEndpoint {
 }
 
 /** The length of a range's prefix if it holds the address, else -1. */
-function closeness(cidr: string, ip: string): number {
+function matchLength(cidr: string, ip: string): number {
   if (!ipaddr.isValid(ip)) return -1;
   // Kubernetes' own samples write "anyone" like this.
   if (cidr === '0.0.0.0') return 0;
@@ -19,7 +19,7 @@ function closeness(cidr: string, ip: string): number {
 
 /** The address whose clientCIDR is the longest match for a client; the first of equals. */
 export function chooseEndpoint(endpoints: ServerEndpoint[], clientIp: string): string | undefined {
-  const scores = endpoints.map(({ clientCIDR }) => closeness(clientCIDR, clientIp));
+  const scores = endpoints.map(({ clientCIDR }) => matchLength(clientCIDR, clientIp));
   return endpoints[scores.indexOf(Math.max(0, ...scores))]?.serverAddress;
 }
 

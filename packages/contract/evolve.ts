@@ -27,7 +27,10 @@ function withCondition(conditions: ConditionState[], changed: ConditionState): C
 const endOf = (ttl: string | null, start: string): string | null =>
   ttl === null ? null : new Date(Date.parse(start) + parseDuration(ttl)).toISOString();
 
-/** A cluster after an event. Undefined is a name that is not registered. */
+/**
+ * Applies an event to a cluster. Undefined, as the state or the result, means that the name is not
+ * registered.
+ */
 export function evolveCluster(
   state: LoggedCluster | undefined,
   event: ClusterEvent,

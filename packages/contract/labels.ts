@@ -116,7 +116,7 @@ function samplesOf(key: string, requirements: Requirement[]): Labels[] {
   return [{}, ...[...named, ...unnamed, 'x'.repeat(64)].map((value) => ({ [key]: value }))];
 }
 
-/** Comparing requirements costs the square of their length. */
+/** The most text on one key that is compared, since the cost grows with its square. */
 const MAX_COMPARED_LENGTH = 512;
 
 /**
@@ -129,7 +129,8 @@ export function selectorImplies(narrow: string, wide: string): boolean {
   const needed = parseRequirements(wide).filter(({ text }) => !repeated.has(text));
   return [...new Set(needed.map(({ key }) => key))].every((key) => {
     const onKey = (requirement: Requirement): boolean => requirement.key === key;
-    const [premises, conclusions] = [given.filter(onKey), needed.filter(onKey)];
+    const premises = given.filter(onKey);
+    const conclusions = needed.filter(onKey);
     const all = [...premises, ...conclusions];
     if (all.map(({ text }) => text).join().length > MAX_COMPARED_LENGTH) return false;
     return samplesOf(key, all)

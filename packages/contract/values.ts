@@ -39,7 +39,10 @@ export const durationSchema = (min: string, max: string): z.ZodString =>
 /** A time in a response: RFC 3339, UTC. */
 export const timeSchema = z.string().meta({ format: 'date-time' });
 
-/** An offset's `+` may be a space, which is what an unescaped one becomes in a query string. */
+/**
+ * A time as people type it. An offset's `+` may be a space, which is what an unescaped one becomes
+ * in a query string.
+ */
 const TYPED_TIME =
   /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:[.,]\d+)?)? ?(?:Z|UTC|GMT|([-+ ])(\d\d)(?::?(\d\d))?(?: UTC)?))?$/i;
 
