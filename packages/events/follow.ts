@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { type Page, readPage } from './read.ts';
 import type { Executor } from './schema.ts';
 
-/** Small, since a follower may copy each event many times. */
+/** The size of a follower's page. It is small, since a follower may copy each event many times. */
 const PAGE_BYTES = 256 * 1024;
 
 /**

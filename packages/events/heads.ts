@@ -46,8 +46,8 @@ export async function readPositions(
 }
 
 /**
- * Holds the head until the transaction ends, which makes positions gapless and in commit order.
- * The returned time is read after the wait and never runs backwards, so time order is position order.
+ * Locks the head until the transaction ends, which makes positions gapless and in commit order. The
+ * returned time is read after the wait and never runs backwards, so time order is position order.
  */
 export async function lockHead(tx: Executor, org: string): Promise<Head> {
   const { rows } = await sql<Head>`

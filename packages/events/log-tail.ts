@@ -4,7 +4,7 @@ import { readPositions } from './heads.ts';
 import { type Entry, readEntries } from './read.ts';
 import type { Executor } from './schema.ts';
 
-/** A watcher that has stopped reading holds one page. */
+/** The size of a watcher's page, which is all that a stalled watcher holds in memory. */
 const PAGE_BYTES = 128 * 1024;
 const PAGE_KEPT_MS = 1000;
 const KEPT_CHARACTERS = 16 * 2 ** 20;

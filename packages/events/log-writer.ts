@@ -21,8 +21,8 @@ export type Recorded<D extends Draft> = D & {
 /** What the log needs to know of a domain. */
 export interface Domain<Tx, D extends Draft> {
   /**
-   * `subject` is what the event is about. An event with a `topic` supersedes the subject's earlier
-   * events of that topic, so past state can be read without them.
+   * Says how to index an event. `subject` is what it is about. An event with a `topic` supersedes
+   * the subject's earlier events of that topic, so past state can be read without them.
    */
   describe(draft: D): { version: number; subject?: string; topic?: string };
   /** Updates the read models, inside the append's transaction. */

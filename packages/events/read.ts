@@ -25,7 +25,10 @@ export interface EntryFilter {
   containing?: string;
 }
 
-/** A page ends at `limit` events or before `bytes` of text. Its first event is there whatever its size. */
+/**
+ * A filter and a page size. A page ends at `limit` events or before `bytes` of text, but always
+ * holds its first event.
+ */
 export interface PageQuery extends EntryFilter {
   limit?: number;
   bytes?: number;
@@ -89,9 +92,12 @@ export async function* scanEntries(
   org: string,
   filter: EntryFilter,
 ): AsyncGenerator<Entry[]> {
-  for (let { after } = filter, more = true; more;) {
+  let { after } = filter;
+  let more = true;
+  while (more) {
     const page = await readPage(db, org, { ...filter, after });
-    [after, more] = [page.entries.at(-1)?.position, page.more];
+    after = page.entries.at(-1)?.position;
+    more = page.more;
     if (page.entries.length > 0) yield page.entries;
   }
 }

@@ -7,7 +7,7 @@ import { isSigned, type SignedHead } from './signed-head.ts';
 
 export class LogBroken extends Error {
   override name = 'LogBroken';
-  /** The first position that does not hold. */
+  /** The first position that fails verification. */
   readonly position: number;
 
   constructor(position: number, cause: string) {
@@ -93,7 +93,10 @@ function checkColumns(position: number, event: Indexed, row: Record<string, unkn
   throw new LogBroken(position, cause);
 }
 
-/** One statement reads head and events, so an append under way is not taken for a stray row. */
+/**
+ * Throws if a row lies outside the chain. One statement reads the head and the events, so an append
+ * under way is not mistaken for such a row.
+ */
 async function checkNoStrayRow(db: Executor, org: string): Promise<void> {
   const { rows } = await sql<{ position: number }>`
     select events.position from log_events events join log_heads head using (org)
