@@ -58,7 +58,10 @@ export type Refusal = keyof typeof REFUSALS;
 export class AddressNotAllowed extends Error {
   override readonly name = 'AddressNotAllowed';
 
-  /** Names the host as it was given: what it resolves to here is not the tenant's to learn. */
+  /**
+   * The message names the host as it was given, since the tenant must not learn what it resolves to
+   * here.
+   */
   constructor(host: string, refusal: Refusal = 'private') {
     super(
       `${host} ${REFUSALS[refusal]}. The address must be reachable from the registry; ` +

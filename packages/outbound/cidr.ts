@@ -10,7 +10,10 @@ interface Range {
 
 const IPV4_MAPPED_BITS = 96;
 
-/** A bare address is a range of one host, and an IPv4-mapped range is its IPv4 range. */
+/**
+ * Parses a range. A bare address is a range of one host, and an IPv4-mapped range is its IPv4
+ * range.
+ */
 function parseRange(text: string): Range | undefined {
   const [, host = '', prefix] = /^([^/]+)(?:\/(\d{1,3}))?$/.exec(text) ?? [];
   if (!isIP(host) || !ipaddr.isValid(host)) return undefined;

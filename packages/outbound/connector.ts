@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import type { buildConnector } from 'undici';
 import type { AddressPolicy } from './address-policy.ts';
 import { dial, type DialControl, type Endpoint, endpointOf } from './dial.ts';
-import { type EgressProxy, tunnelOut } from './egress.ts';
+import { type EgressProxy, tunnelViaEgress } from './egress.ts';
 import { handshake, type TlsOptions } from './handshake.ts';
 import { isListed } from './host-list.ts';
 import { tunnel } from './tunnel.ts';
@@ -19,13 +19,15 @@ export interface RouteOptions extends TlsOptions {
 export interface ConnectorOptions extends RouteOptions {
   /** Ends the dials in progress with its reason. Finished connections are left alone. */
   signal?: AbortSignal;
-  /** For each dial, from DNS to the end of the handshake. 30 s by default; 0 for no limit. */
+  /**
+   * The time limit of each dial, from DNS to the end of the handshake. 30 s by default; 0 for none.
+   */
   timeoutMs?: number;
 }
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
-function reach(
+function openTransport(
   policy: AddressPolicy,
   options: RouteOptions,
   target: Endpoint,
@@ -33,7 +35,8 @@ function reach(
 ): Promise<Socket> {
   const { proxyUrl, egress } = options;
   if (proxyUrl) return tunnel(policy, new URL(proxyUrl), target, options, control);
-  if (egress && !isListed(egress.bypass, target)) return tunnelOut(policy, egress, target, control);
+  if (egress && !isListed(egress.bypass, target))
+    return tunnelViaEgress(policy, egress, target, control);
   return dial(policy, target, control);
 }
 
@@ -51,7 +54,7 @@ export async function openSocket(
   const target = endpointOf(url);
   try {
     // TCP comes first: a TLS context costs milliseconds, which a dead server should not.
-    const socket = await reach(policy, options, target, control);
+    const socket = await openTransport(policy, options, target, control);
     if (url.protocol !== 'https:') return socket;
     return await handshake(socket, options.servername ?? target.host, options, control.signal);
   } catch (error) {
@@ -61,7 +64,7 @@ export async function openSocket(
   }
 }
 
-async function openInTime(
+async function openWithTimeout(
   policy: AddressPolicy,
   options: ConnectorOptions,
   target: buildConnector.Options,
@@ -93,7 +96,7 @@ export function createConnector(
   options: ConnectorOptions = {},
 ): buildConnector.connector {
   return (target, callback) => {
-    openInTime(policy, options, target).then(
+    openWithTimeout(policy, options, target).then(
       (socket) => callback(null, socket),
       (error: unknown) => callback(error instanceof Error ? error : new Error(String(error)), null),
     );

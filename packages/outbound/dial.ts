@@ -73,8 +73,10 @@ function connectToFirst(addresses: string[], port: number, signal: AbortSignal) 
         if (attempts.size > 0) return;
         stop();
         // An address of a family that this machine lacks says less than any other.
-        const telling = errors.find((error) => !/EADDRNOTAVAIL|EAFNOSUPPORT/.test(error.message));
-        return reject(telling ?? errors[0] ?? new Error('No address to dial'));
+        const informative = errors.find(
+          (error) => !/EADDRNOTAVAIL|EAFNOSUPPORT/.test(error.message),
+        );
+        return reject(informative ?? errors[0] ?? new Error('No address to dial'));
       }
       const socket = net.connect({ host, port });
       const failed = (error: Error) => {
@@ -96,8 +98,11 @@ function connectToFirst(addresses: string[], port: number, signal: AbortSignal) 
   });
 }
 
-/** Stays on each socket, so that an error between two of its owners cannot end the process. */
-export function leaveToOwner(): void {}
+/**
+ * An error listener that stays on each socket, so that an error while the socket passes from one
+ * owner to the next cannot end the process.
+ */
+export function ignoreError(): void {}
 
 /** The addresses of an endpoint that may be dialled. Throws AddressNotAllowed if there is none. */
 export async function allowedAddresses(
@@ -125,5 +130,5 @@ export async function dial(
   signal.throwIfAborted();
   onResolved?.();
   const socket = await connectToFirst(allowed, endpoint.port, signal);
-  return socket.on('error', leaveToOwner).setNoDelay().setKeepAlive(true, TCP_KEEP_ALIVE_MS);
+  return socket.on('error', ignoreError).setNoDelay().setKeepAlive(true, TCP_KEEP_ALIVE_MS);
 }

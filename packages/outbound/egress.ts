@@ -4,7 +4,10 @@ import { allowedAddresses, type DialControl, type Endpoint } from './dial.ts';
 import { isListed } from './host-list.ts';
 import { ProxyRefused, tunnel } from './tunnel.ts';
 
-/** The operator's own way out of the network. Unlike a tenant's proxy, it is not what is judged. */
+/**
+ * The operator's outbound proxy. The address policy checks the target behind it, whereas with a
+ * tenant's proxy it checks the proxy.
+ */
 export interface EgressProxy {
   url: string;
   /** Hosts that are dialled directly, as in NO_PROXY. */
@@ -15,10 +18,16 @@ export interface EgressProxy {
 
 const ANYWHERE: AddressPolicy = { allowedCidrs: ['0.0.0.0/0', '::/0'], ownServices: [] };
 const MAX_ATTEMPTS = 4;
-/** A network that has a proxy often has no answer for outside names. */
+/**
+ * The time limit for resolving a trusted domain. It is short, since a network with a proxy often
+ * cannot resolve outside names.
+ */
 const TRUSTED_LOOKUP_MS = 1000;
 
-/** What the proxy may be asked for. Addresses pin the policy's verdict, so rebinding gains nothing. */
+/**
+ * The hosts to ask the proxy for: the addresses that passed the policy, which defeats DNS
+ * rebinding, or the name itself if its domain is trusted.
+ */
 async function allowedHosts(
   policy: AddressPolicy,
   { domains }: EgressProxy,
@@ -35,7 +44,7 @@ async function allowedHosts(
 }
 
 /** A stream to `target` through the operator's proxy, if the policy allows `target`. */
-export async function tunnelOut(
+export async function tunnelViaEgress(
   policy: AddressPolicy,
   egress: EgressProxy,
   target: Endpoint,

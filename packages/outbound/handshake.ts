@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { isIP, type Socket } from 'node:net';
 import tls from 'node:tls';
-import { leaveToOwner } from './dial.ts';
+import { ignoreError } from './dial.ts';
 
 export interface TlsOptions {
-  /** PEM. Replaces the system's roots, and may hold only an intermediate. */
+  /** The CA to trust, in PEM. It replaces the system's roots, and may be only an intermediate. */
   ca?: string | Buffer;
   cert?: string | Buffer;
   key?: string | Buffer;
@@ -31,7 +31,9 @@ export const proxySocketOf = (socket: tls.TLSSocket): tls.TLSSocket | undefined 
 
 const contexts = new WeakMap<TlsOptions, tls.SecureContext>();
 
-/** Making a context is half of what a handshake costs, so it lives as long as its options do. */
+/**
+ * The TLS context for these options. It is cached, since making one is half of a handshake's cost.
+ */
 function contextOf(options: TlsOptions): tls.SecureContext {
   const { ca, cert, key } = options;
   // With no CA, the partial-chain flag would copy all the system's roots into the context.
@@ -42,7 +44,10 @@ function contextOf(options: TlsOptions): tls.SecureContext {
   return context;
 }
 
-/** A full handshake, never a resumed one, so the certificate is checked against `name` each time. */
+/**
+ * Starts TLS on a socket. It never resumes a session, so the certificate is checked against `name`
+ * each time.
+ */
 export async function handshake(
   socket: Socket,
   name: string,
@@ -59,7 +64,7 @@ export async function handshake(
       rejectUnauthorized: !options.insecure,
       ALPNProtocols: ['http/1.1'],
     });
-    await once(secured.on('error', leaveToOwner), 'secureConnect', { signal });
+    await once(secured.on('error', ignoreError), 'secureConnect', { signal });
     if (socket instanceof tls.TLSSocket) proxySockets.set(secured, socket);
     return secured;
   } catch (error) {

@@ -5,20 +5,26 @@ import { devNull } from 'node:os';
 
 /** libuv runs this many getaddrinfo calls at once, and none of them can be cancelled. */
 const SYSTEM_LOOKUP_THREADS = 2;
-const QUEUE_PATIENCE_MS = 250;
+const FALLBACK_DELAY_MS = 250;
 
 /** The lookups in flight. Like the threads that they wait for, they belong to the process. */
 const pending = new Map<string, Promise<string[]>>();
 
 export const withoutBrackets = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
 
-/** With no file descriptor free, glibc can report any name as unknown. This throws EMFILE instead. */
+/**
+ * Rethrows a lookup's error, or EMFILE if no file descriptor is free. In that state glibc can
+ * report any name as unknown.
+ */
 function rethrowTrueCause(error: unknown): never {
   closeSync(openSync(devNull, 'r'));
   throw error;
 }
 
-/** Callers share one lookup per name, so a slow name holds one thread at most. */
+/**
+ * Resolves a name with getaddrinfo. Callers share one lookup per name, so a slow name holds one
+ * thread at most.
+ */
 function askSystem(name: string): Promise<string[]> {
   const lookup =
     pending.get(name) ??
@@ -30,7 +36,7 @@ function askSystem(name: string): Promise<string[]> {
   return lookup;
 }
 
-/** Needs no thread, but knows neither the hosts file nor search domains. */
+/** Queries DNS directly. This needs no thread, but ignores the hosts file and search domains. */
 async function askNameServers(name: string): Promise<string[]> {
   const answers = await Promise.allSettled([
     dns.promises.resolve6(name),
@@ -46,15 +52,15 @@ async function askNameServers(name: string): Promise<string[]> {
 export async function resolveName(host: string, signal: AbortSignal): Promise<string[]> {
   if (isIP(host)) return [host];
   signal.throwIfAborted();
-  let patience: NodeJS.Timeout | undefined;
+  let fallbackTimer: NodeJS.Timeout | undefined;
   return new Promise<string[]>((resolve, reject) => {
     signal.addEventListener('abort', () => {
       reject(Object.assign(new Error(`No answer from DNS for ${host}`), { code: 'EAI_AGAIN' }));
     });
     askSystem(host).then(resolve, reject);
-    patience = setTimeout(() => {
+    fallbackTimer = setTimeout(() => {
       if (pending.size <= SYSTEM_LOOKUP_THREADS) return;
       void askNameServers(host).then((found) => found.length > 0 && resolve(found));
-    }, QUEUE_PATIENCE_MS);
-  }).finally(() => clearTimeout(patience));
+    }, FALLBACK_DELAY_MS);
+  }).finally(() => clearTimeout(fallbackTimer));
 }

@@ -82,7 +82,10 @@ async function socksConnect(socket: Socket, proxy: URL, destination: Endpoint): 
   }
 }
 
-/** A stream to `target` through a proxy. The policy judges the proxy, which resolves the target. */
+/**
+ * Opens a stream to `target` through a proxy. The policy checks only the proxy's address, since the
+ * proxy resolves the target.
+ */
 export async function tunnel(
   policy: AddressPolicy,
   proxy: URL,
@@ -95,7 +98,8 @@ export async function tunnel(
   const abort = () => socket.destroy();
   signal.addEventListener('abort', abort);
   try {
-    await (proxy.protocol === 'socks5:' ? socksConnect : httpConnect)(socket, proxy, target);
+    const connect = proxy.protocol === 'socks5:' ? socksConnect : httpConnect;
+    await connect(socket, proxy, target);
     return socket;
   } catch (error) {
     socket.destroy();
