@@ -8,13 +8,17 @@ export class Clock {
     return Date.now() + this.#offsetMs;
   }
 
-  /** Corrects the offset by the least that the reading proves, so a slow reply skews nothing. */
+  /**
+   * Reads the database's clock, and moves the offset only as far as the reading proves necessary,
+   * so that a slow reply skews nothing.
+   */
   async synchronise(db: QueryExecutorProvider): Promise<void> {
-    const asked = Date.now();
+    const sentAt = Date.now();
     const { rows } = await sql<{ now: Date }>`select clock_timestamp() as now`.execute(db);
-    const answered = Date.now();
+    const receivedAt = Date.now();
     for (const { now } of rows) {
-      const [least, most] = [now.getTime() - answered, now.getTime() - asked];
+      const least = now.getTime() - receivedAt;
+      const most = now.getTime() - sentAt;
       this.#offsetMs = Math.min(Math.max(this.#offsetMs, least), most);
     }
   }

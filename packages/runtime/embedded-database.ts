@@ -14,16 +14,16 @@ function isCrash(error: unknown): boolean {
  * when it cannot write its log, and recovers from that log at the next start.
  */
 export async function openPglite(folder: string, log: Logger): Promise<PGlite> {
-  let lastWords: string | undefined;
+  let fatalMessage: string | undefined;
   function exit(error: unknown): never {
     log.fatal(
-      `The embedded database in ${folder} has stopped: ${lastWords ?? String(error)}. ` +
+      `The embedded database in ${folder} has stopped: ${fatalMessage ?? String(error)}. ` +
         'Check that its disk has room and takes writes, then start Rollcall again.',
     );
     process.exit(1);
   }
   function onStderr(line: string): boolean {
-    lastWords = /\b(?:PANIC|FATAL): +(.*)/.exec(line)?.[1] ?? lastWords;
+    fatalMessage = /\b(?:PANIC|FATAL): +(.*)/.exec(line)?.[1] ?? fatalMessage;
     return false;
   }
   const pglite = await PGlite.create(folder, { onStderr }).catch(exit);

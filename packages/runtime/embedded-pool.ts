@@ -10,9 +10,9 @@ interface Result {
   rows: never[];
 }
 
-/** PGlite's one connection, and the turn to use it. */
+/** PGlite's one connection, and the mutex that its users take. */
 export class SharedConnection {
-  readonly turn = new Mutex();
+  readonly mutex = new Mutex();
   readonly clients = new Set<EmbeddedClient>();
   readonly pglite: PGlite;
 
@@ -28,7 +28,7 @@ export class SharedConnection {
 class EmbeddedClient extends EventEmitter {
   readonly #shared: SharedConnection;
   readonly #options: QueryOptions;
-  #endTurn: (() => void) | undefined;
+  #unlock: (() => void) | undefined;
   #inTransaction = false;
 
   constructor(shared: SharedConnection, options: QueryOptions) {
@@ -40,10 +40,10 @@ class EmbeddedClient extends EventEmitter {
 
   async query(text: string, values: readonly unknown[] = []): Promise<Result> {
     const command = /\w+/.exec(text)?.[0].toUpperCase() ?? '';
-    const { pglite, turn } = this.#shared;
+    const { pglite, mutex } = this.#shared;
     // PGlite never leaves the thread, so without this a run of queries would starve sockets.
     await setImmediate();
-    const endTurn = this.#endTurn ?? (await turn.acquire());
+    const unlock = this.#unlock ?? (await mutex.acquire());
     if (command === 'BEGIN' || command === 'START') this.#inTransaction = true;
     if (command === 'COMMIT' || command === 'ROLLBACK') this.#inTransaction = false;
     try {
@@ -57,8 +57,8 @@ class EmbeddedClient extends EventEmitter {
       const transient = error instanceof messages.DatabaseError && isTransient(error.code);
       throw transient ? new DatabaseUnavailable(error) : error;
     } finally {
-      this.#endTurn = this.#inTransaction ? endTurn : undefined;
-      if (!this.#inTransaction) endTurn();
+      this.#unlock = this.#inTransaction ? unlock : undefined;
+      if (!this.#inTransaction) unlock();
     }
   }
 
@@ -88,7 +88,7 @@ export class EmbeddedPool extends EventEmitter {
     return client.query(text, values).finally(() => client.release());
   }
 
-  /** The connection belongs to the store, which closes it. */
+  /** Does nothing: the connection belongs to the store, which closes it. */
   end(): Promise<void> {
     return Promise.resolve();
   }

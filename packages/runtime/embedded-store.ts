@@ -9,7 +9,10 @@ import { kyselyPool, type Store } from './store.ts';
 
 const VACUUM_INTERVAL_MS = 60_000;
 
-/** Builds the database beside its place and then moves it, so an interrupted start leaves no half. */
+/**
+ * Creates the database in a temporary folder and renames that, so an interrupted start leaves no
+ * half-made database.
+ */
 async function initialise(folder: string, log: Logger): Promise<void> {
   const draft = `${folder}.new`;
   await rm(draft, { recursive: true, force: true });
@@ -17,7 +20,9 @@ async function initialise(folder: string, log: Logger): Promise<void> {
   await rename(draft, folder);
 }
 
-/** The caller holds the lock of the data folder. */
+/**
+ * Opens the embedded database, creating it if needed. The caller must hold the data folder's lock.
+ */
 export async function openEmbedded(folder: string, log: Logger): Promise<Store> {
   if (!existsSync(folder)) await initialise(folder, log);
   const pglite = await openPglite(folder, log);
@@ -26,7 +31,7 @@ export async function openEmbedded(folder: string, log: Logger): Promise<Store> 
   const shared = new SharedConnection(pglite);
   const pool = new EmbeddedPool(shared);
   // A single-user server runs neither autovacuum nor timed checkpoints.
-  const upkeep = repeat(
+  const maintenance = repeat(
     'vacuum',
     VACUUM_INTERVAL_MS,
     log,
@@ -46,8 +51,8 @@ export async function openEmbedded(folder: string, log: Logger): Promise<Store> 
       void pool.query(`listen "${channel}"`);
     },
     async close() {
-      await upkeep.stop();
-      await shared.turn.runExclusive(() => pglite.close());
+      await maintenance.stop();
+      await shared.mutex.runExclusive(() => pglite.close());
     },
   };
 }

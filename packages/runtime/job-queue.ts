@@ -5,9 +5,9 @@ import { QueueUnavailable } from './unavailable.ts';
 /** How BullMQ reaches Redis or PostgreSQL. */
 export interface QueueBackend {
   factory: BackendFactory<IQueueBackend, object>;
-  /** A connection whose commands fail while the server is away. */
+  /** The connection for adding jobs. Its commands fail while the server is down. */
   producer: object;
-  /** A connection that waits for the server to come back. */
+  /** The connection for workers. It waits for the server to come back. */
   consumer: object;
   /** Rejects unless the queue's server takes writes. Absent if that server is the database. */
   checkWritable?(): Promise<void>;
@@ -30,7 +30,7 @@ const CONCURRENCY = 8;
 
 const unavailable = (cause: unknown): Promise<never> => Promise.reject(new QueueUnavailable(cause));
 
-/** A BullMQ queue that holds no truth: whatever it loses, `schedule` puts back. */
+/** A BullMQ queue that is never the source of truth: `schedule` restores whatever it loses. */
 export class JobQueue<Data extends object> {
   readonly name: string;
   readonly #backend: QueueBackend;
@@ -72,7 +72,10 @@ export class JobQueue<Data extends object> {
     await this.#queue.add('wake', data, options).catch(unavailable);
   }
 
-  /** A job should start its work and return: a killed worker's job waits for its lock to expire. */
+  /**
+   * Starts a worker. `handle` should start its work and return, because a killed worker's job waits
+   * for its lock to expire.
+   */
   work(handle: (data: Data, lateMs: number) => Promise<void> | void): void {
     const worker = new Worker<Data, void, string, IQueueBackend, number, object>(
       this.name,

@@ -4,7 +4,10 @@ import { createErrorReporter, type ReportError } from './error-reporter.ts';
 
 export type Logger = Pino & { reportError: ReportError };
 
-/** Libraries hang requests, bodies and query parameters on their errors, so only these are logged. */
+/**
+ * The fields of an error that are logged. Others are dropped, since libraries attach requests,
+ * bodies and query parameters to their errors.
+ */
 function describeError(error: unknown): object {
   if (typeof error !== 'object')
     return { message: typeof error === 'string' ? error : typeof error };

@@ -1,7 +1,10 @@
 import { Kysely, type Migration, Migrator, PostgresAdapter, PostgresDialect } from 'kysely';
 import type { Store } from './store.ts';
 
-/** Kysely's own migration lock belongs to a session, which a transaction pooler does not keep. */
+/**
+ * Turns off Kysely's migration lock, which belongs to a session that a transaction pooler does not
+ * keep.
+ */
 class UnlockedAdapter extends PostgresAdapter {
   override acquireMigrationLock = (): Promise<void> => Promise.resolve();
   override releaseMigrationLock = (): Promise<void> => Promise.resolve();

@@ -6,16 +6,19 @@ const NO_TLS = 'The server does not support SSL connections';
 const isTlsError = (error: Error): boolean =>
   'code' in error && /CERT|CRL|SSL|TLS|SIGNATURE|ISSUER|EPROTO/.test(String(error.code));
 
-/** Whether the server is there, and another transport might be let in. PgBouncer says 08P01. */
+/**
+ * Whether the server answered but refused the connection, so that another transport might work.
+ * PgBouncer refuses with 08P01.
+ */
 export function isRefusal(error: unknown): error is Error {
   if (error instanceof pg.DatabaseError) return /^(28|08P01)/.test(error.code ?? '');
   return error instanceof Error && (error.message === NO_TLS || isTlsError(error));
 }
 
 function explain(refusals: Error[]): Error {
-  const telling = refusals.filter(({ message }) => message !== NO_TLS || refusals.length === 1);
-  const reasons = new Set(telling.map(({ message }) => message));
-  const remedy = telling.some(isTlsError)
+  const informative = refusals.filter(({ message }) => message !== NO_TLS || refusals.length === 1);
+  const reasons = new Set(informative.map(({ message }) => message));
+  const remedy = informative.some(isTlsError)
     ? '. sslrootcert must be the file of its CA, and verify-full needs the host in its certificate'
     : '';
   return new Error([...reasons].join('; ') + remedy, { cause: refusals.at(-1) });
@@ -26,7 +29,7 @@ function explain(refusals: Error[]): Error {
  * other, so all connections use one transport until the server refuses it.
  */
 export class PostgresDialer {
-  /** For a pool's option of the same name. */
+  /** A client class that uses the current transport, for a pool's `Client` option. */
   readonly Client: new (options?: pg.ClientConfig) => pg.Client;
   readonly #url: string;
   readonly #config: pg.ClientConfig;
@@ -47,7 +50,8 @@ export class PostgresDialer {
 
   /** Reads the certificates again, and takes the first transport that the server accepts. */
   negotiate(): Promise<void> {
-    return (this.#negotiating ??= this.#tryEach().finally(() => (this.#negotiating = undefined)));
+    this.#negotiating ??= this.#tryEach().finally(() => (this.#negotiating = undefined));
+    return this.#negotiating;
   }
 
   async #tryEach(): Promise<void> {

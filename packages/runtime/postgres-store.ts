@@ -10,7 +10,10 @@ const QUERY_TIMEOUT_MS = 8000;
 const PING_MS = 1000;
 const PING_TIMEOUT_MS = 2500;
 
-/** Set per transaction, not per session, so that they hold behind a transaction pooler. */
+/**
+ * A transaction's time limits. They are not set per session, so that they hold behind a transaction
+ * pooler.
+ */
 const TRANSACTION_TIMEOUTS = `
   set local idle_in_transaction_session_timeout = '5s';
   set local lock_timeout = '6s';
@@ -44,7 +47,7 @@ function guard(client: pg.PoolClient, timeouts: boolean, onReadOnly: () => void)
   };
 }
 
-/** `timeouts` suits a server; migrations and admin commands run without them. */
+/** Opens a store on PostgreSQL. A server sets `timeouts`; migrations and admin commands do not. */
 export function openPostgres(url: string, log: Logger, timeouts: boolean): Store {
   const config: pg.PoolConfig = {
     application_name: 'rollcall',
@@ -72,8 +75,11 @@ export function openPostgres(url: string, log: Logger, timeouts: boolean): Store
   );
   const stops: (() => Promise<void>)[] = [];
 
-  /** Set while the server does not answer the listener, so that nobody else waits for it too. */
-  let silence: Error | undefined;
+  /**
+   * The error of the listener's last ping, if it timed out. While it is set, callers fail at once
+   * instead of waiting too.
+   */
+  let pingTimeout: Error | undefined;
 
   // When one connection is refused a write, the others lead to the same demoted server. Only
   // connections opened since then are lent, and they reach whoever has the address now.
@@ -92,7 +98,7 @@ export function openPostgres(url: string, log: Logger, timeouts: boolean): Store
   }
 
   const connect = (): Promise<Client> =>
-    (silence ? Promise.reject(silence) : borrow()).then(
+    (pingTimeout ? Promise.reject(pingTimeout) : borrow()).then(
       (client) => guard(client, timeouts, retireAll),
       (error: unknown) => Promise.reject(new DatabaseUnavailable(error)),
     );
@@ -116,11 +122,11 @@ export function openPostgres(url: string, log: Logger, timeouts: boolean): Store
           .on('notification', listener)
           .connect();
         await client.query(`listen ${pg.escapeIdentifier(channel)}`);
-        silence = undefined;
+        pingTimeout = undefined;
       } catch (error) {
-        silence = error instanceof Error && /timeout/.test(error.message) ? error : undefined;
-        // If it was this process that stood still, the next answer ends the silence at once.
-        if (silence) subscription.hurry();
+        pingTimeout = error instanceof Error && /timeout/.test(error.message) ? error : undefined;
+        // Ping again now: if it was this process that stalled, the answer clears the error at once.
+        if (pingTimeout) subscription.hurry();
         void client?.end();
         client = undefined;
         throw new DatabaseUnavailable(error);

@@ -7,7 +7,7 @@ import { z } from 'zod';
 import { readSettingFile, type SettingSource } from './settings.ts';
 
 const modes = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
-/** `no-verify` is node-postgres's own. */
+/** The values of sslmode: psql's, and node-postgres's own `no-verify`. */
 const modeSchema = z.enum([...modes, 'no-verify']);
 type Mode = z.infer<typeof modeSchema>;
 
@@ -48,7 +48,10 @@ class Parameters {
   }
 }
 
-/** A URL that asks for TLS in any other way never falls back to plain text. */
+/**
+ * The mode for a URL that names none. One that asks for TLS in any other way never falls back to
+ * plain text.
+ */
 function impliedMode(parameters: Parameters): Mode {
   if (parameters.get('sslrootcert') === 'system') return 'verify-full';
   const namesFile = Object.keys(usualFiles).some((name) => parameters.inUrl.has(name));
@@ -85,7 +88,10 @@ function tlsOptions(parameters: Parameters, mode: Mode): ConnectionOptions {
   };
 }
 
-/** node-postgres would let these parameters override the options that it is given. */
+/**
+ * Removes a URL's TLS parameters, which node-postgres would let override the options that it is
+ * given.
+ */
 function withoutTls(url: string): string {
   const [, base = url, query = ''] = /^([^?]*)\?(.*)$/.exec(url) ?? [];
   const others = query.split('&').filter((pair) => !pair.startsWith('ssl'));

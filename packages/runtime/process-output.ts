@@ -8,7 +8,10 @@ const consoleLevels = [
   ['error', 'error'],
 ] as const;
 
-/** Objects are left out, since a library may print a request with its credential. */
+/**
+ * Whether a value may be logged. Objects may not, since a library may print a request with its
+ * credential.
+ */
 const isPrintable = (value: unknown): boolean => Object(value) !== value;
 
 /** Sends to the log what Node and libraries would print as text: warnings, crashes and `console`. */

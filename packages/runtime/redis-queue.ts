@@ -16,7 +16,7 @@ class ClusterMode extends Error {
     'Point REDIS_URL at a Redis with cluster mode off, or unset it to keep the queue in PostgreSQL.';
 }
 
-/** BullMQ copies these to each worker's blocking connection. */
+/** Options for every connection. BullMQ copies them to each worker's blocking connection. */
 const options = {
   retryStrategy: () => 1000,
   // A demoted primary keeps its connections. A new one reaches whoever has the address now.

@@ -19,7 +19,10 @@ export type { Metrics };
 /** Settings with the secrets that are generated when embedded. */
 export type FullSettings = Settings & { sealKeys: NonNullable<Settings['sealKeys']> };
 
-/** What a process stands on. Nothing outside this package knows which database or queue it is. */
+/**
+ * The services that every role uses. Nothing outside this package knows which database or queue is
+ * behind them.
+ */
 export interface Runtime<Tables> {
   settings: FullSettings;
   log: Logger;

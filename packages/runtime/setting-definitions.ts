@@ -6,7 +6,10 @@ import * as value from './setting-values.ts';
 export const serverRoles = ['api', 'prober', 'notifier', 'bridge'] as const;
 export type ServerRole = (typeof serverRoles)[number];
 
-/** Clusters fall into shards by uid. Stored rows name their shard, so this never changes. */
+/**
+ * The number of shards, into which clusters fall by uid. Stored rows name their shard, so it must
+ * never change.
+ */
 export const SHARD_COUNT = 24;
 
 export interface SettingDefinition {

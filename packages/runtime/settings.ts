@@ -7,7 +7,7 @@ export * from './setting-definitions.ts';
 
 type Definitions = typeof settingDefinitions;
 
-/** Durations are in milliseconds. */
+/** The parsed settings. Durations are in milliseconds. */
 export type Settings = { [Key in keyof Definitions]: z.output<Definitions[Key]['schema']> };
 
 /** Text by setting: flags under the setting's key (`port`, `rootTokenFile`), or variables. */
@@ -70,7 +70,10 @@ function checkTogether(settings: Settings): void {
   }
 }
 
-/** A flag wins over a variable. Throws with the name of a bad setting, and never its value. */
+/**
+ * Reads every setting, where a flag wins over a variable. An error names the bad setting, and never
+ * its value.
+ */
 export function readSettings(flags: SettingSource, env: SettingSource): Settings {
   const entries = Object.entries(settingDefinitions).map(([key, definition]) => [
     key,

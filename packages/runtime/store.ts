@@ -6,7 +6,10 @@ export interface Client {
   release(destroy?: boolean): void;
 }
 
-/** Kysely's pool type also asks for cursors, which Rollcall does not use. */
+/**
+ * Wraps `connect` as a Kysely pool. The cast is needed because that type also asks for cursors,
+ * which Rollcall does not use.
+ */
 export const kyselyPool = (connect: () => Promise<Client>): PostgresPool =>
   ({ connect, end: () => Promise.resolve() }) as unknown as PostgresPool;
 
@@ -15,7 +18,7 @@ export interface Store {
   pool: PostgresPool;
   /** Connections for BullMQ's PostgreSQL backend, with its schema on the search path. */
   queuePool: PgPool;
-  /** Best effort: a notification may be lost, so callers also poll. */
+  /** Subscribes to a channel. A notification may be lost, so callers also poll. */
   listen(channel: string, listener: () => void): void;
   /** Runs work while no other process on this database runs any. */
   exclusively<T>(work: () => Promise<T>): Promise<T>;

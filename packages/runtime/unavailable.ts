@@ -1,4 +1,4 @@
-/** A service that Rollcall stands on cannot do its work now. Trying again later is the remedy. */
+/** A service that Rollcall depends on cannot do its work now. The caller should try again later. */
 export class Unavailable extends Error {
   constructor(service: string, cause: unknown) {
     const { message, code } = Object(cause) as NodeJS.ErrnoException;
@@ -6,7 +6,7 @@ export class Unavailable extends Error {
   }
 }
 
-/** The database is away or overloaded. A write that ends this way may or may not have happened. */
+/** The database is down or overloaded. A write that ends this way may or may not have happened. */
 export class DatabaseUnavailable extends Unavailable {
   override name = 'DatabaseUnavailable';
 
@@ -19,7 +19,7 @@ export class DatabaseUnavailable extends Unavailable {
 export const isTransient = (sqlState = ''): boolean =>
   /^(08|25P03|25006|40|53|55P03|57|58)/.test(sqlState);
 
-/** The job queue is away, or refuses writes. */
+/** The job queue is down, or refuses writes. */
 export class QueueUnavailable extends Unavailable {
   override name = 'QueueUnavailable';
 
