@@ -4,7 +4,7 @@ await sodium.ready;
 
 const NONCE_BYTES = sodium.crypto_aead_xchacha20poly1305_ietf_NPUBBYTES;
 
-/** Where a secret belongs. It opens nowhere else. */
+/** The record that a secret belongs to. Decrypting it with any other binding fails. */
 export interface Binding {
   org: string;
   uid: string;
@@ -33,7 +33,8 @@ function encrypt(plain: Uint8Array | string, binding: Binding, key: Uint8Array):
 }
 
 function decrypt(sealed: Uint8Array, binding: Binding, key: Uint8Array): Uint8Array {
-  const [nonce, box] = [sealed.subarray(0, NONCE_BYTES), sealed.subarray(NONCE_BYTES)];
+  const nonce = sealed.subarray(0, NONCE_BYTES);
+  const box = sealed.subarray(NONCE_BYTES);
   const data = associatedData(binding);
   try {
     return sodium.crypto_aead_xchacha20poly1305_ietf_decrypt(null, box, data, nonce, key);
@@ -68,7 +69,10 @@ export class KeyRing {
     return { ...this.#wrap(dataKey, binding), ciphertext: encrypt(secret, binding, dataKey) };
   }
 
-  /** Throws SealBroken if the key is missing, or the envelope was changed or moved. */
+  /**
+   * Decrypts a secret. Throws SealBroken if the key is missing, or the envelope was changed or
+   * moved.
+   */
   open(envelope: Envelope, binding: Binding): string {
     const dataKey = this.#unwrap(envelope, binding);
     return sodium.to_string(decrypt(envelope.ciphertext, binding, dataKey));
