@@ -27,7 +27,10 @@ export function printNote(text: string): void {
 
 export const printError = (error: unknown): void => printNote(messageOf(error));
 
-/** A reader that leaves early, as `head` does, is no failure, and interrupts no change. */
+/**
+ * Ignores a closed pipe, so that a reader that leaves early, as `head` does, neither fails the
+ * command nor interrupts a change.
+ */
 export function ignoreClosedOutput(): void {
   for (const stream of [process.stdout, process.stderr]) {
     stream.on('error', (error: NodeJS.ErrnoException) => {
@@ -38,7 +41,7 @@ export function ignoreClosedOutput(): void {
   }
 }
 
-/** For a command that only streams: with no reader left, it has nothing more to do. */
+/** Exits once the output has no reader. It suits a command that only streams. */
 export function exitWhenOutputCloses(): void {
   process.stdout.on('error', () => process.exit());
 }

@@ -4,7 +4,10 @@ import { escapeControls } from './print.ts';
 
 export type Colour = 'green' | 'red' | 'yellow';
 
-/** A missing value is shown as `<none>`, so that columns can be split at spaces. */
+/**
+ * One cell of a table. A missing value is shown as `<none>`, so that columns can be split at
+ * spaces.
+ */
 export type Cell = string | number | null | undefined | { text: string; colour: Colour };
 
 /** Each column's heading, and how to get its cell from an item. */
