@@ -12,7 +12,7 @@ import {
   noAnswer,
   receive,
   send,
-  trusted,
+  asReply,
   type ClientOptions,
   type RequestParts,
 } from './transport.ts';
@@ -35,7 +35,14 @@ export type ReplyOf<Name extends RouteName> = z.output<Routes[Name]['response']>
 
 const CALL_TIMEOUT_MS = 120_000;
 
-/** The REST API. A refusal throws RollcallError with the server's code and detail. */
+/**
+ * A client of Rollcall's REST API.
+ *
+ * @example
+ * const client = new RollcallClient({ url: 'https://rollcall.example.com', token });
+ * const { clusters } = await client.call('listClusters', { query: { selector: 'env=prod' } });
+ * @throws RollcallError from the constructor, if the URL or the token is malformed
+ */
 export class RollcallClient {
   readonly #options: ClientOptions;
 
@@ -48,7 +55,15 @@ export class RollcallClient {
     return this.#options.token;
   }
 
-  /** Calls a route by its name in the contract's table. */
+  /**
+   * Calls a route by its name in the contract's table. After a 429 it retries up to 5 times.
+   *
+   * @example
+   * await client.call('updateCluster', { name: 'prod', body: { labels: { tier: 'gold' } } });
+   * @throws RollcallError with the server's code and detail, if the server refuses the call
+   * @throws NoAnswerError if no answer arrives, in which case a change may or may not have been
+   * made
+   */
   async call<Name extends JsonRouteName>(
     name: Name,
     request: RequestOf<Name>,
@@ -56,15 +71,20 @@ export class RollcallClient {
     const signal = request.signal ?? AbortSignal.timeout(CALL_TIMEOUT_MS);
     const response = await send(this.#options, routes[name], { ...request, signal });
     try {
-      return trusted(await response.json());
+      return asReply(await response.json());
     } catch (error) {
       throw noAnswer(this.#options.url, error);
     }
   }
 
   /**
-   * Follows the log from `after`, or from now, missing and repeating nothing. It reconnects by
-   * itself, and throws only what no retry can mend, such as a revoked token or `position_gone`.
+   * Follows the log from `after`, or from now. It reconnects by itself, and neither misses nor
+   * repeats an event.
+   *
+   * @example
+   * for await (const event of client.watch({ cluster: 'prod' })) console.log(event.type);
+   * @throws RollcallError if a retry cannot help, as with a revoked token or `position_gone`
+   * @throws NoAnswerError if `after` is not given and the server cannot be reached at the start
    */
   async *watch(options: WatchOptions = {}): AsyncGenerator<RollcallEvent> {
     // "Now" is fixed first, so that a connection lost before the first event loses nothing.
@@ -90,7 +110,14 @@ export class RollcallClient {
   }
 }
 
-/** Asks clusters for their namespaces now. One that fails has an `error` in its own row. */
+/**
+ * Asks clusters for their namespaces now. One that fails has an `error` in its own row.
+ *
+ * @example
+ * const rows = await listClustersNamespaces(client, { selector: 'env=prod' });
+ * for (const { name, namespaces, error } of rows) console.log(name, namespaces ?? error);
+ * @throws RollcallError if Rollcall refuses the call or does not answer
+ */
 export async function listClustersNamespaces(
   client: RollcallClient,
   query: NamespaceQuery = {},

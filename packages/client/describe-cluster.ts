@@ -1,6 +1,6 @@
 import type { LoggedCluster } from '#contract';
 
-/** Of all vendors; null where the credential may not list nodes. */
+/** The number of GPUs of all vendors. Null if the credential may not list nodes. */
 export const gpusOf = ({ nvidiaGpu, amdGpu }: LoggedCluster): number | null =>
   nvidiaGpu === null || amdGpu === null ? null : nvidiaGpu + amdGpu;
 

@@ -10,20 +10,28 @@ import { pause } from './transport.ts';
 import type { WatchOptions } from './watch.ts';
 
 export interface FleetUpdate {
-  /** By name. The next update may change this same map. */
+  /** The clusters by name. The next update may change this same map. */
   fleet: ReadonlyMap<string, LoggedCluster>;
-  /** Absent after a list, when anything may have changed. */
+  /** The event behind this update. Absent after a list, when anything may have changed. */
   event?: RollcallEvent;
 }
 
 export type FollowOptions = Pick<WatchOptions, 'signal' | 'onRetry' | 'onAlive'>;
 
-/** Replicas may disagree for a moment, which must not make a storm of lists. */
+/**
+ * The pause before listing again, so that replicas that briefly disagree cause no storm of lists.
+ */
 const RELIST_PAUSE_MS = 1000;
 
 /**
  * Lists the fleet, then keeps it current from the log. It lists again after a restored backup, and
  * when conditions change with no event because the database takes no writes.
+ *
+ * @example
+ * for await (const { fleet, event } of followFleet(client, { signal })) {
+ *   console.log(event?.type ?? 'Listed', fleet.size);
+ * }
+ * @throws RollcallError if a list fails, or the watch is refused for good, as with a revoked token
  */
 export async function* followFleet(
   client: RollcallClient,

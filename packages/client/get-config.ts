@@ -7,7 +7,10 @@ import type {
 import { gatewayUrl, type Gateway, type LoggedCluster } from '#contract';
 import type { RollcallClient } from './client.ts';
 
-/** It takes a second to load, which a program that only calls the REST API should not pay. */
+/**
+ * Loads client-node on demand. That takes a second, which a program that only calls the REST API
+ * should not pay.
+ */
 export const loadClientNode = (): Promise<typeof import('@kubernetes/client-node')> =>
   import('@kubernetes/client-node');
 
@@ -35,7 +38,7 @@ export async function configOf(
   return config;
 }
 
-export function configThrough(
+export function gatewayConfig(
   client: RollcallClient,
   gateway: Gateway,
   { name, namespaces }: LoggedCluster,
@@ -44,16 +47,30 @@ export function configThrough(
   return configOf(name, access, namespaces[0]);
 }
 
-/** A configuration that reaches a cluster through the gateway, with the client's own token. */
+/**
+ * A configuration that reaches a cluster through the gateway, with the client's own token.
+ *
+ * @example
+ * const config = await getConfig(client, 'prod');
+ * console.log(config.getCurrentCluster()?.server);
+ * @throws RollcallError `not_found` if no cluster has the name, or as `client.call` does
+ */
 export async function getConfig(client: RollcallClient, name: string): Promise<KubeConfig> {
   const [gateway, cluster] = await Promise.all([
     client.call('getGateway', {}),
     client.call('getCluster', { name }),
   ]);
-  return configThrough(client, gateway, cluster);
+  return gatewayConfig(client, gateway, cluster);
 }
 
-/** One of client-node's typed APIs, such as `CoreV1Api`, for a cluster. */
+/**
+ * One of client-node's typed APIs, such as `CoreV1Api`, for a cluster.
+ *
+ * @example
+ * const core = await getClient(client, 'prod', CoreV1Api);
+ * const { items } = await core.listNamespace();
+ * @throws RollcallError as `getConfig` does
+ */
 export async function getClient<Api extends ApiType>(
   client: RollcallClient,
   name: string,
@@ -62,7 +79,14 @@ export async function getClient<Api extends ApiType>(
   return (await getConfig(client, name)).makeApiClient(api);
 }
 
-/** client-node's API for objects of any kind, for a cluster. */
+/**
+ * client-node's API for objects of any kind, for a cluster.
+ *
+ * @example
+ * const dynamic = await getDynamic(client, 'prod');
+ * const { items } = await dynamic.list('apps/v1', 'Deployment');
+ * @throws RollcallError as `getConfig` does
+ */
 export async function getDynamic(
   client: RollcallClient,
   name: string,

@@ -9,7 +9,7 @@ import { configOf, loadClientNode, type StaticAccess } from './get-config.ts';
 export interface ClusterConfiguration {
   labels: Labels;
   ephemeral: boolean;
-  /** Null where the credential may not list them. */
+  /** The cluster's ingress classes. Null if the credential may not list them. */
   ingressClasses: string[] | null;
   planning: Planning;
   /** Whatever else the provider knows. */
@@ -22,16 +22,19 @@ export interface HostEnv extends Partial<Omit<ClusterConfiguration, 'providerSta
   /** One of the given providers, and what to pass to it. */
   provider?: { name: string; config?: unknown };
   static?: StaticAccess;
-  /** A path, in which `~` is the home folder. */
+  /** The path of a kubeconfig file, in which `~` is the home folder. */
   kubeconfig?: string;
   context?: string;
   /** One of the given token providers, which replaces the token. */
   bearerTokenProvider?: string;
-  /** Must be one that the cluster supports. */
+  /** The ingress class to use. It must be one that the cluster has. */
   ingressClass?: string;
 }
 
-/** Asked before each request, so it should keep a token for as long as that is good. */
+/**
+ * Returns a bearer token. It is called before each request, so it should cache the token while that
+ * is valid.
+ */
 export type TokenProvider = () => string | Promise<string>;
 
 export interface Provided extends Partial<ClusterConfiguration> {
@@ -52,7 +55,7 @@ export interface Host {
   dynamic: KubernetesObjectApi;
   cluster: ClusterConfiguration;
   ingressClass?: string;
-  /** The last override for a deployable, else the default. */
+  /** The node selector for a deployable: its last override, else the default. */
   nodeSelector: (deployable: string) => Labels;
 }
 
@@ -97,7 +100,7 @@ async function locate(env: HostEnv, { providers }: HostProviders): Promise<Provi
   throw invalid('Set one of inCluster, provider, static and kubeconfig.');
 }
 
-function signWith(config: KubeConfig, token: TokenProvider): void {
+function useTokenProvider(config: KubeConfig, token: TokenProvider): void {
   config.users = config.users.map(({ token, exec, authProvider, username, ...user }) => user);
   config.addAuthenticator({
     isAuthProvider: () => true,
@@ -129,14 +132,23 @@ function checkIngressClass(wanted: string | undefined, supported: string[] | nul
   );
 }
 
-/** Prepares clients for a host environment. What it states wins over what its provider knows. */
+/**
+ * Prepares Kubernetes clients for a host environment. A field set in `env` wins over the same field
+ * from its provider.
+ *
+ * @example
+ * const host = await fromHostEnv({ kubeconfig: '~/.kube/config', context: 'prod' });
+ * const { items } = await host.core.listNamespace();
+ * @throws RollcallError `invalid_request` if `env` names no cluster, or an unknown provider,
+ * context or ingress class. Errors from reading the file, the provider or the cluster pass through.
+ */
 export async function fromHostEnv(env: HostEnv, given: HostProviders = {}): Promise<Host> {
   const { config, ...provided } = await locate(env, given);
   const { bearerTokenProvider, ingressClass } = env;
   const token = bearerTokenProvider
     ? oneOf('token provider', bearerTokenProvider, given.tokenProviders)
     : provided.token;
-  if (token) signWith(config, token);
+  if (token) useTokenProvider(config, token);
 
   const cluster: ClusterConfiguration = {
     labels: { ...provided.labels, ...env.labels },

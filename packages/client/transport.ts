@@ -32,7 +32,7 @@ export class NoAnswerError extends RollcallError {
 const RATE_LIMIT_RETRIES = 5;
 const MAX_RETRY_AFTER_SECONDS = 10;
 
-/** Refuses what `fetch` would refuse with a message that quotes the secret. */
+/** Checks the URL and the token first, because `fetch` would quote the secret in its own error. */
 export function checkOptions({ url, token }: ClientOptions): void {
   const parsed = URL.parse(url);
   if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
@@ -75,7 +75,7 @@ export const noAnswer = (url: string, cause: unknown): NoAnswerError =>
     { cause },
   );
 
-function strangeAnswer(url: string, response: Response): NoAnswerError {
+function unexpectedAnswer(url: string, response: Response): NoAnswerError {
   const location = response.headers.get('location');
   const what = location
     ? `a redirect to ${location}`
@@ -97,10 +97,10 @@ function urlOf(base: string, path: string, { name, query = {} }: RequestParts): 
 }
 
 /**
- * Takes an object on the contract's word. Parsing it with the route's schema would drop the fields,
- * and refuse the event types, that a newer server adds.
+ * Types an object as a reply without validating it. The route's schema would drop the fields, and
+ * refuse the event types, that a newer server adds.
  */
-export const trusted = <Reply>(json: unknown): Reply =>
+export const asReply = <Reply>(json: unknown): Reply =>
   z.custom<Reply>((value) => typeof value === 'object' && value !== null).parse(json);
 
 /** Sends one request and returns a successful response of the route's media type, unread. */
@@ -133,7 +133,7 @@ export async function send(
     if (response.ok && response.headers.get('content-type')?.startsWith(type)) return response;
 
     const problem = problemSchema.safeParse(await response.json().catch(() => undefined));
-    if (!problem.success) throw strangeAnswer(url, response);
+    if (!problem.success) throw unexpectedAnswer(url, response);
     const { code, detail } = problem.data;
     if (code !== 'rate_limited' || retries === RATE_LIMIT_RETRIES) {
       throw new RollcallError(code, detail);
@@ -143,7 +143,7 @@ export async function send(
   }
 }
 
-const SILENCE_MS = 45_000;
+const IDLE_TIMEOUT_MS = 45_000;
 
 /** The bytes of a streamed reply. A stream that breaks or falls silent throws NoAnswerError. */
 export async function* receive(
@@ -151,21 +151,23 @@ export async function* receive(
   route: Route,
   parts: RequestParts,
 ): AsyncGenerator<Uint8Array> {
-  const hangUp = new AbortController();
-  const stop = (): void => hangUp.abort();
+  const controller = new AbortController();
+  const stop = (): void => controller.abort();
   // Only the wait for the server is timed, never the caller's work between two chunks.
-  async function unlessSilent<Result>(waiting: Promise<Result>): Promise<Result> {
-    const timer = setTimeout(() => hangUp.abort(new Error('it fell silent')), SILENCE_MS);
+  async function withIdleTimeout<Result>(waiting: Promise<Result>): Promise<Result> {
+    const timer = setTimeout(() => controller.abort(new Error('it fell silent')), IDLE_TIMEOUT_MS);
     return waiting.finally(() => clearTimeout(timer));
   }
 
   parts.signal?.addEventListener('abort', stop);
   try {
     parts.signal?.throwIfAborted();
-    const response = await unlessSilent(send(options, route, { ...parts, signal: hangUp.signal }));
+    const response = await withIdleTimeout(
+      send(options, route, { ...parts, signal: controller.signal }),
+    );
     const reader: ReadableStreamDefaultReader<Uint8Array> | undefined = response.body?.getReader();
     while (reader) {
-      const { done, value } = await unlessSilent(reader.read());
+      const { done, value } = await withIdleTimeout(reader.read());
       if (done) return;
       yield value;
     }

@@ -2,12 +2,12 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import { conditionOf, isClusterEvent, parseSelector, type LoggedCluster } from '#contract';
 import type { RollcallClient } from './client.ts';
 import { followFleet, type FollowOptions } from './follow-fleet.ts';
-import { configThrough } from './get-config.ts';
+import { gatewayConfig } from './get-config.ts';
 import { pause } from './transport.ts';
 
 export interface Engagement {
   cluster: LoggedCluster;
-  /** Goes through the gateway. */
+  /** A configuration that reaches the cluster through the gateway. */
   config: KubeConfig;
   /** Aborts when the cluster is removed or leaves the selector, or its connection changes. */
   signal: AbortSignal;
@@ -17,12 +17,12 @@ export interface WatchClustersOptions extends FollowOptions {
   selector?: string;
   /** Starts the work on one cluster. If it fails, its signal aborts and it is called again later. */
   engage: (engagement: Engagement) => void | Promise<void>;
-  /** Told of each such failure. By default it is printed. */
+  /** Called each time `engage` fails. By default the error is printed. */
   onError?: (error: unknown, cluster: LoggedCluster) => void;
 }
 
 const FIRST_RETRY_MS = 500;
-const LAST_RETRY_MS = 30_000;
+const MAX_RETRY_MS = 30_000;
 
 const connectionOf = ({ uid, endpoint, credential, namespaces }: LoggedCluster): string =>
   [uid, endpoint, credential.generation, ...namespaces].join(' ');
@@ -31,8 +31,16 @@ const printError = (error: unknown, { name }: LoggedCluster): void =>
   console.error(`Cannot engage ${name}:`, error);
 
 /**
- * Engages each cluster within the token's reach once it is Ready, and keeps it through an outage.
- * Resolves when `signal` aborts, with every cluster let go.
+ * Calls `engage` for each cluster that the token can reach, once it is Ready. An outage does not
+ * end the engagement. Resolves when `signal` aborts, after aborting every cluster's signal.
+ *
+ * @example
+ * await watchClusters(client, {
+ *   selector: 'env=prod',
+ *   signal: stop.signal,
+ *   engage: ({ cluster, config, signal }) => runController(cluster.name, config, signal),
+ * });
+ * @throws RollcallError if the selector is malformed, or as `followFleet` does
  */
 export async function watchClusters(
   client: RollcallClient,
@@ -45,13 +53,9 @@ export async function watchClusters(
   const selectors = [selector, caller.selector].map(parseSelector);
   const engaged = new Map<string, { connection: string; release: AbortController }>();
 
-  async function hold(cluster: LoggedCluster, released: AbortSignal): Promise<void> {
-    const config = await configThrough(client, gateway, cluster);
-    for (
-      let delay = FIRST_RETRY_MS;
-      !released.aborted;
-      delay = Math.min(2 * delay, LAST_RETRY_MS)
-    ) {
+  async function engageWithRetry(cluster: LoggedCluster, released: AbortSignal): Promise<void> {
+    const config = await gatewayConfig(client, gateway, cluster);
+    for (let delay = FIRST_RETRY_MS; !released.aborted; delay = Math.min(2 * delay, MAX_RETRY_MS)) {
       const attempt = new AbortController();
       released.addEventListener('abort', () => attempt.abort(), { signal: attempt.signal });
       try {
@@ -64,7 +68,7 @@ export async function watchClusters(
     }
   }
 
-  function review(name: string, cluster?: LoggedCluster): void {
+  function reconcile(name: string, cluster?: LoggedCluster): void {
     const wanted = cluster && selectors.every((selects) => selects(cluster.labels));
     const connection = wanted ? connectionOf(cluster) : undefined;
     if (engaged.get(name)?.connection === connection) return;
@@ -73,16 +77,16 @@ export async function watchClusters(
     if (!cluster || !connection || conditionOf(cluster, 'Ready')?.status !== 'True') return;
     const release = new AbortController();
     engaged.set(name, { connection, release });
-    void hold(cluster, release.signal);
+    void engageWithRetry(cluster, release.signal);
   }
 
   try {
     for await (const { fleet, event } of followFleet(client, options)) {
-      if (event && isClusterEvent(event)) review(event.cluster, fleet.get(event.cluster));
+      if (event && isClusterEvent(event)) reconcile(event.cluster, fleet.get(event.cluster));
       if (event) continue;
-      for (const name of [...engaged.keys(), ...fleet.keys()]) review(name, fleet.get(name));
+      for (const name of [...engaged.keys(), ...fleet.keys()]) reconcile(name, fleet.get(name));
     }
   } finally {
-    for (const name of [...engaged.keys()]) review(name);
+    for (const name of [...engaged.keys()]) reconcile(name);
   }
 }

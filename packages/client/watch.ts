@@ -7,22 +7,25 @@ import {
   type RollcallEvent,
   type watchQuerySchema,
 } from '#contract';
-import { pause, receive, trusted, type ClientOptions } from './transport.ts';
+import { pause, receive, asReply, type ClientOptions } from './transport.ts';
 
 export interface WatchOptions extends z.input<typeof watchQuerySchema> {
   /** Ends the iteration, with no error. */
   signal?: AbortSignal;
-  /** Told when the server is lost, before each new attempt. */
+  /** Called when the connection fails, before each new attempt. */
   onRetry?: (error: RollcallError) => void;
-  /** Told whenever the server is heard from, even if it has no event. */
+  /** Called whenever the server sends anything, even a keep-alive. */
   onAlive?: () => void;
-  /** Told, now and then and on each change, the `unrecorded` that a list of clusters would have. */
+  /**
+   * Called with the number of conditions that read Unknown with no event, as in a cluster list's
+   * `unrecorded`. It is called periodically and on each change.
+   */
   onUnrecorded?: (count: number) => void;
 }
 
 const FIRST_RETRY_MS = 100;
-const LAST_RETRY_MS = 5000;
-const passingFaults: ErrorCode[] = ['unavailable', 'rate_limited', 'internal'];
+const MAX_RETRY_MS = 5000;
+const retryableCodes: ErrorCode[] = ['unavailable', 'rate_limited', 'internal'];
 
 /** Yields each event after a position once and in order, across any number of connections. */
 export async function* followLog(
@@ -46,18 +49,18 @@ export async function* followLog(
         onAlive?.();
         parser.feed(decoder.decode(bytes, { stream: true }));
         for (const message of messages.splice(0)) {
-          const event = trusted<RollcallEvent>(JSON.parse(message));
+          const event = asReply<RollcallEvent>(JSON.parse(message));
           query.after = event.position;
           yield event;
         }
       }
     } catch (error) {
       if (signal?.aborted) return;
-      if (!(error instanceof RollcallError && passingFaults.includes(error.code))) throw error;
+      if (!(error instanceof RollcallError && retryableCodes.includes(error.code))) throw error;
       onRetry?.(error);
     }
     // Jitter spreads out the watchers that one restart cut off together.
     await pause(delay * (0.5 + Math.random() / 2), signal);
-    delay = Math.min(2 * delay, LAST_RETRY_MS);
+    delay = Math.min(2 * delay, MAX_RETRY_MS);
   }
 }
