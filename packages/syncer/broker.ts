@@ -6,22 +6,29 @@ import { printError, untilDone } from './retry.ts';
 import type { ClusterClient } from './send.ts';
 import type { Behaviour, Source } from './syncer-options.ts';
 
-type Way = Behaviour & Pick<Source, 'labelSelector' | 'fieldSelector'>;
+type DirectionOptions = Behaviour & Pick<Source, 'labelSelector' | 'fieldSelector'>;
 
 export interface BrokerOptions {
   localClusterId: string;
   localClient: ClusterClient;
-  /** Without it, all namespaces; an object then arrives in the one that it came from. */
+  /**
+   * The local namespace to share. Without it all are shared, and an object arrives in the namespace
+   * that it came from.
+   */
   localNamespace?: string;
   brokerClient: ClusterClient;
   brokerNamespace: string;
-  resources: { resource: ResourceType; toBroker?: Way; fromBroker?: Way }[];
-  /** For the ways that have none of their own. */
+  resources: {
+    resource: ResourceType;
+    toBroker?: DirectionOptions;
+    fromBroker?: DirectionOptions;
+  }[];
+  /** The error handler for each direction that has none of its own. */
   onError?: Behaviour['onError'];
 }
 
 /** Puts an object from the broker's one namespace back into its own, before any other transform. */
-const towardLocal =
+const restoreNamespace =
   (transform: Behaviour['transform']): Behaviour['transform'] =>
   (object, ...rest) => {
     const { metadata } = object;
@@ -30,11 +37,23 @@ const towardLocal =
   };
 
 /**
- * Shares resources with other clusters through a namespace of one that all can reach. Each copy
- * carries its cluster's id and neither way takes its own kind, so nothing echoes.
+ * Shares resources with other clusters through one namespace of a broker cluster that all can
+ * reach. Each copy is labelled with its cluster's id, so it is never sent back to where it came
+ * from.
+ *
+ * @example
+ * const broker = new Broker({
+ *   localClusterId: 'east',
+ *   localClient: east,
+ *   localNamespace: 'shop',
+ *   brokerClient: hub,
+ *   brokerNamespace: 'broker',
+ *   resources: [{ resource: { apiVersion: 'v1', kind: 'ConfigMap' } }],
+ * });
+ * await broker.start(signal);
  */
 export class Broker {
-  /** For each resource, in the order given. */
+  /** The two syncers of each resource, in the order given. */
   readonly syncers: { toBroker: ResourceSyncer; fromBroker: ResourceSyncer }[];
   readonly #onError: (error: unknown) => void;
 
@@ -42,8 +61,8 @@ export class Broker {
     const { localClusterId, localClient, localNamespace, brokerClient, brokerNamespace } = options;
     const { onError = printError } = options;
     this.#onError = onError;
-    // The two ways own their copies apart, since the broker may be this very cluster.
-    const arrivals = ownerFor(localClusterId, brokerNamespace);
+    // Each direction has its own owner label, since the broker may be the local cluster itself.
+    const inboundOwner = ownerFor(localClusterId, brokerNamespace);
     this.syncers = options.resources.map(({ resource, toBroker, fromBroker }) => {
       const common = { resource, localClusterId, onError };
       const labels = {
@@ -73,10 +92,12 @@ export class Broker {
           direction: 'RemoteToLocal',
           sourceClient: brokerClient,
           sourceNamespace: brokerNamespace,
-          transform: localNamespace ? fromBroker?.transform : towardLocal(fromBroker?.transform),
+          transform: localNamespace
+            ? fromBroker?.transform
+            : restoreNamespace(fromBroker?.transform),
           federator: new ClusterFederator({
             resource,
-            owner: arrivals,
+            owner: inboundOwner,
             client: localClient,
             namespace: localNamespace,
           }),
@@ -89,7 +110,12 @@ export class Broker {
     return this.syncers.flatMap(({ toBroker, fromBroker }) => [toBroker, fromBroker]);
   }
 
-  /** Starts both ways, and reconciles each side against the other. Runs until the signal aborts. */
+  /**
+   * Starts both directions, and resolves once each side is reconciled against the other. Syncing
+   * goes on until the signal aborts.
+   *
+   * @throws as `ResourceSyncer.start` does
+   */
   async start(signal: AbortSignal): Promise<void> {
     await Promise.all(
       this.#all.map(async (syncer) => {

@@ -7,7 +7,10 @@ const CALL_TIMEOUT_MS = 30_000;
 
 const statusSchema = z.object({ message: z.string() });
 
-/** The parser's message would quote the reply, which may hold a Secret. */
+/**
+ * Parses JSON, or returns undefined. The parser's error would quote the reply, which may hold a
+ * Secret.
+ */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

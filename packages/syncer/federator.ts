@@ -14,7 +14,7 @@ export interface Origin {
 /** Where a syncer sends objects. */
 export interface Federator {
   distribute(object: KubeObject, origin: Origin): Promise<void>;
-  /** Deleting what is already gone is success. */
+  /** Deletes an object's copy. It succeeds if the copy is already gone. */
   delete(object: KubeObject, origin: Origin): Promise<void>;
   /** The copies that it has made. Only `reconcile` needs it. */
   copies?(signal: AbortSignal): Promise<{ object: KubeObject; source: string }[]>;
@@ -68,13 +68,26 @@ function contentOf({ metadata, status, ...rest }: KubeObject, { hasStatus }: Res
   return { ...rest, labels, annotations, status: hasStatus ? undefined : status };
 }
 
-/** Keeps copies in one cluster, and touches no other object there. */
+/**
+ * Keeps copies in one cluster, and touches no other object there.
+ *
+ * @example
+ * const federator = new ClusterFederator({
+ *   client: await getConfig(client, 'edge'),
+ *   resource: { apiVersion: 'v1', kind: 'ConfigMap' },
+ *   owner: 'settings',
+ * });
+ * await federator.distribute(configMap, { source: 'shop/settings', signal });
+ * @throws Collision from `distribute`, if an object that is not its copy has the name
+ * @throws MissingNamespace from `distribute`, if the target lacks the namespace
+ * @throws ApiError from any method, if the cluster refuses a request
+ */
 export class ClusterFederator implements Federator {
   readonly #options: FederatorOptions;
   #opening: Promise<Resources> | undefined;
   /** The copies that were there at the start, each until its first use; after that, null. */
   readonly #known = new Map<string, KubeObject | null>();
-  readonly #awaited = new Map<string, Promise<boolean>>();
+  readonly #namespaceWaits = new Map<string, Promise<boolean>>();
 
   constructor(options: FederatorOptions) {
     this.#options = options;
@@ -119,7 +132,7 @@ export class ClusterFederator implements Federator {
     });
   }
 
-  /** One list at the start saves a read for each object. */
+  /** Discovers the resource and lists the copies, once. That list saves a read for each object. */
   #open(signal: AbortSignal): Promise<Resources> {
     const open = async (): Promise<Resources> => {
       const resources = await Resources.discover(
@@ -131,10 +144,11 @@ export class ClusterFederator implements Federator {
         this.#known.set(keyOf(copy.metadata), copy);
       return resources;
     };
-    return (this.#opening ??= open().catch((error: unknown) => {
+    this.#opening ??= open().catch((error: unknown) => {
       this.#opening = undefined;
       throw error;
-    }));
+    });
+    return this.#opening;
   }
 
   async #list(resources: Resources, signal: AbortSignal): Promise<KubeObject[]> {
@@ -164,7 +178,9 @@ export class ClusterFederator implements Federator {
     );
   }
 
-  /** Gives `change` the object as the target has it, and after a conflict as it then has it. */
+  /**
+   * Calls `change` with the object as the target has it, and after a conflict with a fresh read.
+   */
   async #withCurrent(
     copy: KubeObject,
     { signal }: Origin,
@@ -190,20 +206,28 @@ export class ClusterFederator implements Federator {
       return await resources.create(copy, signal);
     } catch (error) {
       if (!hasCode(error, 404) || !namespace) throw error;
-      const appears = this.#awaited.get(namespace) ?? this.#await(resources, namespace, signal);
-      this.#awaited.set(namespace, appears);
+      const appears =
+        this.#namespaceWaits.get(namespace) ?? this.#waitForNamespace(resources, namespace, signal);
+      this.#namespaceWaits.set(namespace, appears);
       throw new MissingNamespace(namespace, appears);
     }
   }
 
-  /** Polls, since a credential that is confined to a namespace cannot watch for it. */
-  async #await(resources: Resources, namespace: string, signal: AbortSignal): Promise<boolean> {
+  /**
+   * Resolves to whether a namespace appears in time. It polls, since a credential that is confined
+   * to a namespace cannot watch for it.
+   */
+  async #waitForNamespace(
+    resources: Resources,
+    namespace: string,
+    signal: AbortSignal,
+  ): Promise<boolean> {
     let found = false;
     for (let polls = 0; polls < NAMESPACE_POLLS && !found && !signal.aborted; polls += 1) {
       await pause(1000, signal);
       found = await resources.hasNamespace(namespace, signal).catch(() => false);
     }
-    this.#awaited.delete(namespace);
+    this.#namespaceWaits.delete(namespace);
     return found;
   }
 }

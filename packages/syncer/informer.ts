@@ -8,15 +8,20 @@ export interface InformerOptions extends Selection {
   resource: ResourceType;
 }
 
-/** `before` is absent for a new object, and `after` for a deleted one. */
+/** Receives each change. `before` is absent for a new object, and `after` for a deleted one. */
 export type Listener = (before: KubeObject | undefined, after: KubeObject | undefined) => void;
 
-/** A watch that lasted this long did not fail at once, however it ended. */
+/** A watch that lasts this long and leaves no error resets the back-off. */
 const STEADY_MS = 1000;
 
 /**
  * A cache of objects, kept by one list and watch. It loses an object only to a deletion or to a
  * complete list, never to a failure.
+ *
+ * @example
+ * const informer = new Informer({ client: config, resource: { apiVersion: 'v1', kind: 'Pod' } });
+ * informer.subscribe((before, after) => console.log((after ?? before)?.metadata.name), signal);
+ * await informer.run(signal, console.error);
  */
 export class Informer {
   readonly options: InformerOptions;
@@ -35,7 +40,7 @@ export class Informer {
     this.settled = new Promise((resolve) => (this.#settle = resolve));
   }
 
-  /** By `namespace/name`. */
+  /** The cached objects, by `namespace/name`. */
   get objects(): ReadonlyMap<string, KubeObject> {
     return this.#objects;
   }
@@ -52,7 +57,7 @@ export class Informer {
     for (const object of this.#objects.values()) listener(undefined, object);
   }
 
-  /** Resolves when the signal aborts. */
+  /** Lists and watches, retrying each failure with back-off. Resolves when the signal aborts. */
   async run(signal: AbortSignal, onError: (error: unknown) => void = () => {}): Promise<void> {
     for (let failures = 0; !signal.aborted; failures += 1) {
       const started = performance.now();
@@ -60,7 +65,10 @@ export class Informer {
         await this.#follow(signal);
       } catch (error) {
         if (hasCode(error, 410)) this.#version = undefined;
-        else if (!signal.aborted) onError((this.error = error));
+        else if (!signal.aborted) {
+          this.error = error;
+          onError(error);
+        }
       }
       if (this.error === undefined && performance.now() - started > STEADY_MS) failures = 0;
       await pause(backOffMs(failures), signal);
@@ -77,7 +85,9 @@ export class Informer {
       const listed = new Map(objects.map((object) => [keyOf(object.metadata), object]));
       for (const key of this.#objects.keys()) if (!listed.has(key)) this.#put(key, undefined);
       for (const [key, object] of listed) this.#put(key, object);
-      [this.#version, this.#listed, this.error] = [version, true, undefined];
+      this.#version = version;
+      this.#listed = true;
+      this.error = undefined;
       this.#settle();
     }
     for await (const { version, object, deleted } of resources.watch(

@@ -9,7 +9,7 @@ import {
   withLabels,
   type KubeObject,
 } from './objects.ts';
-import { printError, shared } from './retry.ts';
+import { printError, sharedSignal } from './retry.ts';
 import type { Operation, SyncerOptions, Transformed } from './syncer-options.ts';
 import { WorkQueue } from './work-queue.ts';
 
@@ -34,14 +34,27 @@ function informerOf(options: SyncerOptions): Informer {
   return new Informer({ client, namespace, resource, labelSelector, fieldSelector });
 }
 
-/** Follows one type of resource in one cluster, and hands each change to a federator. */
+/**
+ * Follows one type of resource in one cluster, and hands each change to a federator.
+ *
+ * @example
+ * const resource = { apiVersion: 'v1', kind: 'ConfigMap' };
+ * const syncer = new ResourceSyncer({
+ *   name: 'settings',
+ *   resource,
+ *   sourceClient: hub,
+ *   sourceNamespace: 'shop',
+ *   federator: new ClusterFederator({ client: edge, resource, owner: 'settings' }),
+ * });
+ * await syncer.start(signal);
+ */
 export class ResourceSyncer {
   readonly #options: SyncerOptions;
   readonly #informer: Informer;
   /** What is yet to be done for each key, in order. */
   readonly #steps = new Map<string, Step[]>();
   readonly #errors = new Map<string, unknown>();
-  #life: { signal: AbortSignal; queue: WorkQueue; ended: Promise<unknown> } | undefined;
+  #running: { signal: AbortSignal; queue: WorkQueue; ended: Promise<unknown> } | undefined;
 
   constructor(options: SyncerOptions) {
     this.#options = options;
@@ -58,9 +71,15 @@ export class ResourceSyncer {
     return this.#errors;
   }
 
-  /** Syncs until the signal aborts. */
+  /**
+   * Starts syncing, which goes on until the signal aborts. By default it resolves after the first
+   * list.
+   *
+   * @throws if the syncer was started before, or if the signal aborts or the informer stops before
+   * it resolves
+   */
   async start(stopping: AbortSignal): Promise<void> {
-    if (this.#life) throw new Error('A syncer starts only once. Make another.');
+    if (this.#running) throw new Error('A syncer starts only once. Make another.');
     stopping.throwIfAborted();
     const {
       concurrency = 16,
@@ -68,11 +87,11 @@ export class ResourceSyncer {
       resyncPeriod,
       onError = printError,
     } = this.#options;
-    const signal = shared(stopping);
+    const signal = sharedSignal(stopping);
     const queue = new WorkQueue((key, requeues) => this.#work(key, requeues), concurrency, signal);
     const ended =
       'informer' in this.#options ? once(signal, 'abort') : this.#informer.run(signal, onError);
-    this.#life = { signal, queue, ended };
+    this.#running = { signal, queue, ended };
     this.#informer.subscribe((before, after) => this.#onChange(before, after), signal);
     if (resyncPeriod) {
       const timer = setInterval(
@@ -109,7 +128,11 @@ export class ResourceSyncer {
     this.#onChange(undefined, this.get(name, namespace));
   }
 
-  /** Queues the deletion of each copy in the target whose source has gone. */
+  /**
+   * Queues the deletion of each copy in the target whose source has gone.
+   *
+   * @throws if the syncer is not running, or the federator cannot list its copies
+   */
   async reconcile(): Promise<void> {
     const { federator, shouldProcess } = this.#options;
     if (!federator.copies) throw new Error('reconcile needs a federator that lists its copies.');
@@ -123,8 +146,8 @@ export class ResourceSyncer {
   }
 
   #started(): { signal: AbortSignal; queue: WorkQueue; ended: Promise<unknown> } {
-    if (!this.#life) throw new Error('Start the syncer first.');
-    return this.#life;
+    if (!this.#running) throw new Error('Start the syncer first.');
+    return this.#running;
   }
 
   async #untilListed(): Promise<void> {
@@ -145,14 +168,18 @@ export class ResourceSyncer {
   #onChange(before: KubeObject | undefined, after: KubeObject | undefined): void {
     const { shouldProcess, resourcesEquivalent } = this.#options;
     const object = after ?? before;
-    const operation = after ? (before ? 'update' : 'create') : 'delete';
+    const write = before ? 'update' : 'create';
+    const operation = after ? write : 'delete';
     if (!object || shouldProcess?.(object, operation) === false || !this.#shouldCopy(object))
       return;
     if (before && after && resourcesEquivalent?.(before, after)) return;
     this.#enqueue(keyOf(object.metadata), { operation, object });
   }
 
-  /** An update joins the create or update that waits before it. The first step may be in hand. */
+  /**
+   * Queues a step. An update is merged into the create or update that waits before it, unless that
+   * is the first step, which may be running.
+   */
   #enqueue(key: string, step: Step): void {
     const steps = this.#steps.get(key) ?? [];
     const last = steps.length > 1 ? steps.at(-1) : undefined;
@@ -207,7 +234,7 @@ export class ResourceSyncer {
     return { ...result, object: result?.object && withLabels(result.object, labels) };
   }
 
-  /** Resolves to whether to do it again. */
+  /** Transforms an object and sends it to the federator. Resolves to whether to repeat the step. */
   async #perform(step: Step, source: string, requeues: number): Promise<boolean> {
     const { name, direction = 'None', federator, onSuccessfulSync, counter } = this.#options;
     const { operation } = step;

@@ -11,7 +11,7 @@ import {
 } from './send.ts';
 
 export interface ResourceType {
-  /** Of several, the first that the cluster serves is used. */
+  /** The API version. Of several, the first that the cluster serves is used. */
   apiVersion: string | string[];
   kind: string;
 }
@@ -26,7 +26,7 @@ const PAGE_SIZE = 500;
 const MAX_OBJECTS = 100_000;
 const WATCH_SECONDS = 120;
 
-// A name goes into a path, where these would climb out of it.
+// A name that is safe in a URL path. A dot segment, a slash or an escape could lead elsewhere.
 const segmentSchema = z.string().regex(/^(?!\.\.?$)[^/%]+$/);
 const textsSchema = z.record(z.string(), z.string()).optional();
 const objectSchema = z.looseObject({
@@ -133,7 +133,7 @@ export class Resources {
     );
   }
 
-  /** Every page or, if one fails, nothing. */
+  /** Lists every page. If one fails, it throws and returns no partial list. */
   async list(
     selection: Selection,
     signal: AbortSignal,

@@ -5,9 +5,9 @@ import { Agent, ProxyAgent, type Dispatcher } from 'undici';
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'DELETE';
-  /** From the API's root, with its query. */
+  /** The path from the API's root, with its query. */
   path: string;
-  /** JSON. */
+  /** The body, as JSON text. */
   body?: string;
   signal: AbortSignal;
 }
@@ -49,8 +49,14 @@ function dispatcherFor(
 }
 
 /**
- * client-node signs each request. Its own API classes are passed by: they open a new TLS connection
- * for each call, and drop the fields that their models do not know.
+ * Returns a function that sends requests to a cluster. client-node only authenticates them: its API
+ * classes open a new TLS connection for each call, and drop the fields that their models do not
+ * know.
+ *
+ * @example
+ * const { status } = await senderOf(config)({ method: 'GET', path: '/version', signal });
+ * @throws from the returned function, if the configuration has no current cluster or no reply
+ * arrives
  */
 export function senderOf(client: ClusterClient): Send {
   if (typeof client === 'function') return client;

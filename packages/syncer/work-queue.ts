@@ -1,16 +1,24 @@
 import { backOffMs } from './retry.ts';
 
-/** Resolves to whether to run again after a back-off. It must not reject. */
+/**
+ * Processes one key, and resolves to whether to run it again after a back-off. It must not reject.
+ */
 export type Work = (key: string, requeues: number) => Promise<boolean>;
 
-/** Runs work for keys, several at once and one at a time for each key, until the signal aborts. */
+/**
+ * Runs work for keys, several at once and one at a time for each key, until the signal aborts.
+ *
+ * @example
+ * const queue = new WorkQueue((key) => reconcile(key).then(() => false, () => true), 4, signal);
+ * queue.add('shop/settings');
+ */
 export class WorkQueue {
   readonly #work: Work;
   readonly #concurrency: number;
   readonly #signal: AbortSignal;
   readonly #ready = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
-  /** Added while they ran. */
+  /** The keys that were added while they were running, and so must run again. */
   readonly #again = new Set<string>();
   readonly #waiting = new Map<string, { requeues: number; timer: NodeJS.Timeout }>();
 
