@@ -11,7 +11,11 @@ import type { Principal } from '../access/principal.ts';
 
 export type Labelled = { name: string; labels: Labels };
 
-export const outside = ({ selector }: Principal, cause: string, remedy = 'Use another token.') =>
+export const outside = (
+  { selector }: Principal,
+  cause: string,
+  remedy = 'Use another token.',
+): RollcallError =>
   new RollcallError(
     'forbidden',
     `This token reaches only clusters with ${selector}, and ${cause}. ${remedy}`,

@@ -45,6 +45,11 @@ export class Dispatcher {
 
   /** Every member of a grouped incident is sent, since a responder may have resolved it meanwhile. */
   trigger(cluster: ClusterAlerts, alert: AlertState, subscription: SubscriptionState): void {
+    const covering = alert.wave && coveringTrigger(cluster, alert.wave, subscription);
+    if (covering) {
+      alert.told[subscription.uid] = covering;
+      return;
+    }
     const { name, labels } = cluster;
     const { condition, since, reason, message, event } = alert;
     const shared = Object.entries(labels).find(([key]) => key === subscription.groupBy);

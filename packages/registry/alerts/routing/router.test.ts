@@ -351,13 +351,13 @@ describe('Probing', () => {
       ['10 trigger', '100 trigger', '300 resolve'],
     ],
     ...[
-      ['first', [blind(90, 'a'), blind(91, 'b')]],
-      ['last', [blind(90, 'b'), blind(91, 'a')]],
+      ['first', [blind(200, 'a'), blind(201, 'b')]],
+      ['last', [blind(200, 'b'), blind(201, 'a')]],
     ].map(([order, both]) => [
       `one fault is one trigger for a webhook, also if a cluster that flaps is hit ${order}`,
       {},
-      [...flapper.slice(0, 4), ...both, up(100), up(110, 'b')],
-      ['10 trigger', '30 resolve', '50 trigger', '70 resolve', '90 trigger', '110 resolve'],
+      [...flapper.slice(0, 4), ...both, up(210), up(220, 'b')],
+      ['10 trigger', '30 resolve', '50 trigger', '70 resolve', '200 trigger', '220 resolve'],
     ]),
     [
       'a later fault is sent to Slack while a wave that flaps is held open',
