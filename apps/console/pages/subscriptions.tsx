@@ -89,10 +89,8 @@ function Controls({ name }: { name: string }): ReactNode {
   );
 }
 
-const DESTINATION_LABELS: Record<SubscriptionKind, string> = {
-  webhook: 'URL',
+const DESTINATION_LABELS: Partial<Record<SubscriptionKind, string>> = {
   alertmanager: 'URL of each replica, with spaces between them',
-  slack: 'URL',
   pagerduty: 'Integration key',
 };
 
@@ -132,7 +130,7 @@ function SubscribeDialog(): ReactNode {
         value={kind}
         onChange={({ target }) => setKind(KINDS[target.selectedIndex] ?? kind)}
       />
-      <Field label={DESTINATION_LABELS[kind]} name="to" required />
+      <Field label={DESTINATION_LABELS[kind] ?? 'URL'} name="to" required />
       <Field
         label="Label selector; empty for all clusters"
         name="selector"
