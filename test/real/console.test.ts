@@ -142,6 +142,7 @@ test('a viewer signs in by token and sees no write control, and is signed out by
     ['/', 'viewed'],
     ['/clusters/viewed', 'Median'],
     ['/alerts', 'ConnectionRefused'],
+    ['/alerts', 'Deliveries'], // Subscriptions load apart from alerts.
     ['/tokens', 'No such page'],
   ]) {
     await page.getByRole('navigation').waitFor();
