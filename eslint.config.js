@@ -5,7 +5,16 @@ import reactHooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
-const foundations = ['events', 'seal', 'runtime', 'outbound', 'kube', 'contract', 'syncer'];
+const foundations = [
+  'events',
+  'seal',
+  'runtime',
+  'outbound',
+  'kube',
+  'contract',
+  'checks',
+  'syncer',
+];
 const packages = [...foundations, 'registry', 'client'];
 
 /** The entry points that each folder may import. */
@@ -17,6 +26,7 @@ const layers = {
   'packages/contract': [],
   'packages/terminal': [],
   'packages/kube': ['outbound'],
+  'packages/checks': ['contract', 'kube'],
   'packages/registry': foundations,
   'packages/client': ['contract'],
   'packages/syncer': ['contract'],
@@ -26,7 +36,16 @@ const layers = {
   'apps/prober': packages,
   'apps/notifier': packages,
   'apps/server': [...packages, 'terminal', 'apps'],
-  'apps/cli': ['client', 'contract', 'kube', 'outbound', 'runtime/settings', 'terminal', 'server'],
+  'apps/cli': [
+    'checks',
+    'client',
+    'contract',
+    'kube',
+    'outbound',
+    'runtime/settings',
+    'terminal',
+    'server',
+  ],
 };
 
 /** The folders of packages/registry, in rows. Each imports only from the rows before its own. */

@@ -3,6 +3,7 @@ import { openApiDocument } from '#contract';
 import { accessHandlers } from './access-handlers.ts';
 import { alertHandlers } from './alert-handlers.ts';
 import { bridgeHandlers } from './bridge-handlers.ts';
+import { checkHandlers } from './check-handlers.ts';
 import { clusterHandlers } from './cluster-handlers.ts';
 import { mountConsole } from './console.ts';
 import type { ApiContext } from './context.ts';
@@ -29,6 +30,7 @@ export function mountApi(app: Express, context: ApiContext): void {
     ...alertHandlers(registry, replies),
     ...gatewayHandlers(context, replies),
     ...bridgeHandlers(registry),
+    ...checkHandlers(registry),
   };
   mountRoutes(app, context, replies, withOrgLimits(registry, handlers));
   mountKubernetesApi(app, context, replies);

@@ -1,5 +1,6 @@
 import { RollcallError } from '#contract';
 import type { Registry } from '#registry';
+import { CLUSTERS_TESTED_AT_ONCE } from '#registry/health';
 import type { Handlers } from './mount-routes.ts';
 
 const MAX_CLUSTER_CALLS = 2000;
@@ -21,7 +22,10 @@ export function withOrgLimits({ limiters }: Registry, handlers: Handlers): Handl
   }
 
   /** Counts a call that dials a cluster. A silent cluster holds its socket for a whole timeout. */
-  function dialling<Call extends { org: string }, Reply>(handle: Handler<Call, Reply>) {
+  function dialling<Call extends { org: string }, Reply>(
+    handle: Handler<Call, Reply>,
+    sockets = 1,
+  ) {
     return async (call: Call): Promise<Reply> => {
       const open = (): number => clusterCalls.get(call.org) ?? 0;
       if (open() >= MAX_CLUSTER_CALLS) {
@@ -30,11 +34,11 @@ export function withOrgLimits({ limiters }: Registry, handlers: Handlers): Handl
           `${MAX_CLUSTER_CALLS} calls of this org are waiting for its clusters. Send fewer at once.`,
         );
       }
-      clusterCalls.set(call.org, open() + 1);
+      clusterCalls.set(call.org, open() + sockets);
       try {
         return await handle(call);
       } finally {
-        clusterCalls.set(call.org, open() - 1);
+        clusterCalls.set(call.org, open() - sockets);
       }
     };
   }
@@ -42,6 +46,7 @@ export function withOrgLimits({ limiters }: Registry, handlers: Handlers): Handl
   return {
     ...handlers,
     listAlerts: list(handlers.listAlerts),
+    listChecks: list(handlers.listChecks),
     listHeartbeats: list(handlers.listHeartbeats),
     listSilences: list(handlers.listSilences),
     listSources: list(handlers.listSources),
@@ -51,5 +56,6 @@ export function withOrgLimits({ limiters }: Registry, handlers: Handlers): Handl
     getClusterStatus: dialling(handlers.getClusterStatus),
     refreshCluster: dialling(handlers.refreshCluster),
     registerCluster: dialling(handlers.registerCluster),
+    testCheck: dialling(handlers.testCheck, CLUSTERS_TESTED_AT_ONCE),
   };
 }

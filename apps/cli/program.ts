@@ -6,6 +6,7 @@ import { addAlertCommands } from './commands/alerts.ts';
 import { addApplyCommand } from './commands/apply.ts';
 import { addAuditCommands } from './commands/audit.ts';
 import { addBridgeCommands } from './commands/bridge.ts';
+import { addCheckCommands } from './commands/check.ts';
 import { addClusterCommands } from './commands/cluster.ts';
 import { addCompletionCommands } from './commands/completion.ts';
 import { addEventCommands } from './commands/events.ts';
@@ -56,6 +57,7 @@ export function createProgram(): Command {
     );
 
   addClusterCommands(program);
+  addCheckCommands(program);
   addApplyCommand(program);
   addEventCommands(program);
   addAlertCommands(program);

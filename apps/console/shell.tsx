@@ -4,6 +4,7 @@ import { FleetContext, useLiveFleet } from './live-fleet.ts';
 import mark from './mark.svg';
 import { AlertsPage } from './pages/alerts.tsx';
 import { AuditPage } from './pages/audit.tsx';
+import { ChecksPage } from './pages/checks.tsx';
 import { ClusterPage } from './pages/cluster.tsx';
 import { FleetPage } from './pages/fleet.tsx';
 import { TokensPage } from './pages/tokens.tsx';
@@ -14,6 +15,7 @@ import { useHasRole, useSession } from './session.ts';
 
 const pages = [
   { path: '/', name: 'Fleet', Content: FleetPage },
+  { path: '/checks', name: 'Checks', Content: ChecksPage },
   { path: '/alerts', name: 'Alerts', Content: AlertsPage },
   { path: '/audit', name: 'Audit', Content: AuditPage },
   { path: '/tokens', name: 'Tokens', Content: TokensPage, forAdmins: true },

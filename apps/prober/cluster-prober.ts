@@ -86,10 +86,28 @@ export class ClusterProber {
     return this.#dials.pending || slowSteps || withoutResult || now < this.#retryAfter;
   }
 
+  /** Whether the last round was healthy. After a start, that waits for a round that comes soon. */
+  get inTouch(): boolean {
+    const awaitsRound =
+      this.#started === 0 && this.target.intervalMs <= this.#parts.registry.settings.checkInterval;
+    return this.#lastReason === 'Healthy' && !this.delayed && !awaitsRound;
+  }
+
+  /** The kept connection, if it is open and its last round was healthy. */
+  get keptClient(): ClusterClient | undefined {
+    const client = this.#probe?.client;
+    return client?.warm && this.#lastReason === 'Healthy' ? client : undefined;
+  }
+
   /** The kept connection, if a few requests on it would not hold up a round. */
   get quickClient(): ClusterClient | undefined {
-    const client = this.#probe?.client;
-    return client?.warm && this.#latencyMs < QUICK_MS ? client : undefined;
+    return this.#latencyMs < QUICK_MS ? this.keptClient : undefined;
+  }
+
+  /** How long it will be until the next round needs the connection. */
+  get idleForMs(): number {
+    if (this.#busy) return 0;
+    return this.#started + this.target.intervalMs - this.#parts.registry.clock.now();
   }
 
   /** A new credential or policy takes effect on the next round, over a new connection. */

@@ -6,6 +6,7 @@ import { maintainCredential } from '#registry/lifecycle';
 import type { Tables } from '#registry/store';
 import { JobQueue, repeat, type Role, type Runtime } from '#runtime';
 import { Canary } from './canary.ts';
+import { CheckRunner } from './check-runner.ts';
 import { admitTask } from './cluster-dials.ts';
 import { DialLimiter } from './dial-limiter.ts';
 import { Reconnections } from './reconnections.ts';
@@ -18,7 +19,7 @@ const RECONCILE_MS = 5000;
 const RECONCILE_AFTER_CHANGE_MS = 200;
 const DEFER_EVERY_MS = 5000;
 
-/** Probes the clusters of this process's partitions, and does their tasks. */
+/** Probes the clusters of this process's partitions, and does their checks and tasks. */
 export async function startProber(runtime: Runtime<Tables>, registry: Registry): Promise<Role> {
   const { settings, log, metrics, clock } = runtime;
   const { partitionCount, probeInterval, inventoryInterval } = settings;
@@ -41,13 +42,14 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   const tasks = [
     new TaskRunner(registry, 'inventory', shards, (task) =>
       refreshInventory(registry, task, {
-        kept: roster.clientOf(task.cluster),
+        kept: roster.proberOf(task.cluster)?.quickClient,
         admitDial: (...dial) => admitTask(limiter, ...dial),
       }),
     ),
     // A renewal that waited for the limiter behind a cold start could miss its token's life.
     new TaskRunner(registry, 'credential', shards, (task) => maintainCredential(registry, task)),
   ];
+  const checks = new CheckRunner(registry, roster, limiter, metrics);
 
   async function run(job: ProberJob, lateMs: number): Promise<void> {
     if (job.kind === 'chores') {
@@ -56,6 +58,7 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
     }
     const due = clock.now() - lateMs;
     await roster.refresh();
+    if (job.kind !== 'rounds') return checks.claimDue(job.shards);
     for (const prober of roster.inShards(job.shards)) {
       if (prober.target.intervalMs === job.intervalMs) prober.startRound(due);
     }
@@ -68,6 +71,7 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
       const targets = roster.inShards(shards).map((prober) => prober.target);
       await queue.schedule([
         { id: 'chores', every, offset: 1, data: { kind: 'chores', shards } },
+        { id: 'checks', every: checks.everyMs, offset: 1, data: { kind: 'checks', shards } },
         ...roundSchedules(shards, targets),
       ]);
     }
@@ -110,8 +114,7 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
     queues: partitions.map(({ queue }) => queue),
     async stop() {
       for (const task of tasks) task.stop();
-      await roster.close();
-      await results.stop();
+      await Promise.all([checks.stop(), roster.close().then(() => results.stop())]);
       await Promise.all([reconciler.stop(), deferrer.stop()]);
     },
   };

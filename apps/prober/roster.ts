@@ -1,7 +1,6 @@
 import { Mutex } from 'async-mutex';
 import pMap from 'p-map';
 import { readPositions, readSubjects } from '#events';
-import type { ClusterClient } from '#kube';
 import type { AddressPolicy } from '#outbound';
 import { policyFor } from '#registry/access';
 import { type Task, loadTargets } from '#registry/health';
@@ -37,13 +36,13 @@ export class Roster {
     return probers.filter(({ target }) => !this.#outdated.has(target.org));
   }
 
-  /** The kept client to a cluster, if it is quick and carries the cluster's present credential. */
-  clientOf({ org, name, uid, credential }: Task['cluster']): ClusterClient | undefined {
+  /** A cluster's prober, if it has the cluster's present credential. */
+  proberOf({ org, name, uid, credential }: Task['cluster']): ClusterProber | undefined {
     if (this.#outdated.has(org)) return undefined;
     const prober = this.#orgs.get(org)?.probers.get(name);
     const current =
       prober?.target.uid === uid && prober.target.generation === credential.generation;
-    return current ? prober.quickClient : undefined;
+    return current ? prober : undefined;
   }
 
   /** Once it resolves, the roster holds every change that was committed before the call. */

@@ -9,10 +9,12 @@ const ROUNDS_PER_JOB = 500;
 
 /**
  * A job names what to do, and the prober looks up the rest. `chores` starts the inventories and
- * renewals that are due. Probers of different releases share a queue, so the kinds keep their names.
+ * renewals that are due, and `checks` the checks.
+ * Probers of different releases share a queue, so the kinds keep their names.
  */
 export type ProberJob =
-  { kind: 'rounds'; intervalMs: number; shards: number[] } | { kind: 'chores'; shards: number[] };
+  | { kind: 'rounds'; intervalMs: number; shards: number[] }
+  | { kind: 'chores' | 'checks'; shards: number[] };
 
 export const shardsOf = (partition: number, partitionCount: number): number[] =>
   [...Array(SHARD_COUNT).keys()].filter((shard) => shard % partitionCount === partition);

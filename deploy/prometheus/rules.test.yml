@@ -20,3 +20,17 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, org: o }
             exp_annotations: { summary: The state of 2 clusters is not known. }
+  - interval: 1m
+    input_series:
+      - series: rollcall_cluster_condition{org="o",cluster="a",condition="DNSAvailable",status="False"}
+        values: 1 1 1
+      - series: rollcall_cluster_condition{org="o",cluster="a",condition="Ready",status="True"}
+        values: 1 1 0
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: RollcallCheckFailing
+        exp_alerts:
+          - exp_labels:
+              { severity: warning, org: o, cluster: a, condition: DNSAvailable, status: 'False' }
+            exp_annotations: { summary: a fails DNSAvailable. }
+      - { eval_time: 2m, alertname: RollcallCheckFailing }

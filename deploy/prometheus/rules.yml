@@ -58,6 +58,12 @@ groups:
         expr: rollcall_cluster_condition{condition="CredentialFresh",status="False"} == 1
         labels: { severity: warning }
         annotations: { summary: 'The credential of {{ $labels.cluster }} needs attention.' }
+      - alert: RollcallCheckFailing
+        expr: >-
+          rollcall_cluster_condition{condition!~"Ready|CredentialFresh",status="False"} == 1
+          and on (org, cluster) rollcall_cluster_condition{condition="Ready",status="True"} == 1
+        labels: { severity: warning }
+        annotations: { summary: '{{ $labels.cluster }} fails {{ $labels.condition }}.' }
       - alert: RollcallSubscriptionFailing
         expr: rollcall_subscription_failing == 1
         for: 5m

@@ -1,10 +1,14 @@
 export type * from '#contract';
 export {
   age,
+  ANY_CONDITION,
+  builtInCheckTypes,
   conditionOf,
+  customCheckType,
   eventTypes,
   formatSpan,
   inVersionRange,
+  isCheckType,
   parseDuration,
   parseSelector,
   RollcallError,
@@ -14,6 +18,7 @@ export {
 } from '#contract';
 export * from './client.ts';
 export * from './cluster-name.ts';
+export * from './describe-check.ts';
 export * from './describe-cluster.ts';
 export * from './describe-event.ts';
 export * from './differences.ts';

@@ -1,14 +1,26 @@
-import type { LoggedCluster } from '#contract';
+import { conditionOf, isCheckType, type LoggedCluster } from '#contract';
 
 /** The number of GPUs of all vendors. Null if the credential may not list nodes. */
 export const gpusOf = ({ nvidiaGpu, amdGpu }: LoggedCluster): number | null =>
   nvidiaGpu === null || amdGpu === null ? null : nvidiaGpu + amdGpu;
 
-/** The reasons of the conditions beside Ready that are False. */
+/** The reasons of the conditions beside Ready that are False. An org's check gives its type. */
 export const warningsOf = ({ conditions }: LoggedCluster): string[] =>
   conditions.flatMap(({ type, status, reason }) =>
-    type !== 'Ready' && status === 'False' ? reason : [],
+    type !== 'Ready' && status === 'False' ? (reason === 'CheckFailed' ? type : reason) : [],
   );
+
+export type Health = 'healthy' | 'degraded' | 'down' | 'unknown';
+
+/** A cluster is degraded when it is Ready and one of its checks is False. */
+export function healthOf(cluster: Pick<LoggedCluster, 'conditions'>): Health {
+  const ready = conditionOf(cluster, 'Ready')?.status;
+  if (ready !== 'True') return ready === 'False' ? 'down' : 'unknown';
+  const fails = cluster.conditions.some(
+    ({ type, status }) => status === 'False' && isCheckType(type),
+  );
+  return fails ? 'degraded' : 'healthy';
+}
 
 export const describeCredential = ({ credential, renew }: LoggedCluster): string =>
   `${credential.kind}, generation ${credential.generation}${renew ? ', renewed by Rollcall' : ''}`;

@@ -1,4 +1,5 @@
 import type { RollcallEvent } from '#contract';
+import { describeResource } from './describe-check.ts';
 import { describeDifference, differences } from './differences.ts';
 
 /** What an event changed, in one line for a person. */
@@ -12,7 +13,8 @@ export function describeEvent(event: RollcallEvent): string {
       return `${credential.kind}, generation ${credential.generation}${moved}`;
     }
     case 'ClusterConditionChanged': {
-      const { type, status, reason, message } = event.data;
+      const { type, status, reason, message, removed } = event.data;
+      if (removed) return `${type} is gone: ${message}`;
       return `${type}=${status} (${reason})${message && `: ${message}`}`;
     }
     case 'ClusterUpdated':
@@ -21,6 +23,9 @@ export function describeEvent(event: RollcallEvent): string {
       const { previous, ...current } = event.data;
       return differences(previous, current).map(describeDifference).join(', ');
     }
+    case 'CheckCreated':
+      return `${event.data.name}: ${describeResource(event.data.resource)}${event.data.selector && ` on ${event.data.selector}`}`;
+    case 'CheckUpdated':
     case 'SubscriptionUpdated': {
       const { previous, ...current } = event.data;
       const changes = differences({ ...current, ...previous }, current).map(describeDifference);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { conditionTypeSchema } from './conditions.ts';
+import { conditionChoiceSchema, severitySchema } from './conditions.ts';
 import { labelKeySchema, selectorSchema } from './labels.ts';
 import {
   durationSchema,
@@ -27,7 +27,11 @@ const keepFiringForSchema = z
 
 const rulesShape = {
   selector: selectorSchema,
-  conditions: z.array(conditionTypeSchema).min(1).max(16),
+  conditions: z
+    .array(conditionChoiceSchema)
+    .min(1)
+    .max(64)
+    .describe('Types of condition, or * for all, present and future'),
   types: z
     .array(z.string().max(63))
     .max(64)
@@ -232,6 +236,7 @@ export const alertSchema = z
   .object({
     cluster: z.string().nullable(),
     condition: z.string().describe('A type of condition, or Probing'),
+    severity: severitySchema,
     reason: z.string(),
     message: z.string(),
     since: timeSchema,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { labelValueSchema, selectorSchema } from './labels.ts';
-import { nameSchema, textSchema, timeSchema } from './values.ts';
+import { nameSchema, resourceTypeSchema, textSchema, timeSchema } from './values.ts';
 
 export const sourceKindSchema = z.enum(['ClusterProfile', 'Cluster']);
 
@@ -25,12 +25,7 @@ export type SourceRequest = z.output<typeof sourceRequestSchema>;
 
 export const syncRequestSchema = z.strictObject({
   name: nameSchema,
-  resource: z.strictObject({
-    apiVersion: z
-      .string()
-      .regex(/^([a-z\d][a-z\d.-]{0,252}\/)?v\d[a-z\d]{0,30}$/, 'must be like v1 or apps/v1'),
-    kind: z.string().regex(/^[A-Z][A-Za-z\d]{0,62}$/, 'must be a kind, such as ConfigMap'),
-  }),
+  resource: resourceTypeSchema,
   source: z.strictObject({
     cluster: nameSchema,
     namespace: nameSchema.optional().describe('All by default'),

@@ -1,5 +1,10 @@
 import { z } from 'zod';
-import { conditionSchema, conditionStatusSchema } from './conditions.ts';
+import {
+  checkTypeSchema,
+  conditionChoiceSchema,
+  conditionSchema,
+  conditionStatusSchema,
+} from './conditions.ts';
 import {
   annotationsSchema,
   annotationValueSchema,
@@ -86,6 +91,10 @@ const settingsShape = {
     .nullable()
     .describe('The cluster is deregistered this long after the value was last changed'),
   planning: planningSchema,
+  skipChecks: z
+    .array(checkTypeSchema)
+    .max(64)
+    .describe('The types of the checks that it does not run'),
 };
 
 /**
@@ -115,12 +124,14 @@ export const defaultClusterSettings: ClusterSettings = {
   ephemeral: false,
   ttl: null,
   planning: {},
+  skipChecks: [],
 };
 
-/** The settings as responses and events show them. */
+/** The settings as responses and events show them. Events of release 0.1.0 lack the optional ones. */
 export const shownSettingsSchema = z.object({
   ...settingsShape,
   credentialExpires: timeSchema.nullable(),
+  skipChecks: settingsShape.skipChecks.optional(),
 });
 
 const referencePatchSchema = z
@@ -154,6 +165,7 @@ export const clusterPatchSchema = z
     renew: settingsShape.renew.nullable(),
     ephemeral: settingsShape.ephemeral.nullable(),
     ttl: settingsShape.ttl,
+    skipChecks: settingsShape.skipChecks.nullable(),
     planning: z
       .strictObject({
         defaultNodeSelector: labelsPatchSchema.optional(),
@@ -299,6 +311,9 @@ export const clusterListQuerySchema = clusterQuerySchema.extend({
     .enum([...conditionStatusSchema.options, 'true', 'false', 'unknown'])
     .optional()
     .describe('The status of the Ready condition'),
+  failing: conditionChoiceSchema
+    .optional()
+    .describe('A type of condition that is False, or * for any'),
   limit: queryIntegerSchema(1, 100_000).optional(),
   cursor: nameSchema.optional().describe('`next` from the page before'),
 });

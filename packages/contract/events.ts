@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { tokenSchema } from './access.ts';
 import { silenceStateSchema, subscriptionStateSchema } from './alerts.ts';
 import { sourceStateSchema, syncStateSchema } from './bridge.ts';
+import { checkStateSchema } from './checks.ts';
 import {
   clusterSchema,
   connectionFactsSchema,
@@ -55,7 +56,15 @@ export const eventSchema = z
     clusterEvent(
       'ClusterConditionChanged',
       conditionStateSchema.extend({
-        previous: conditionStateSchema.omit({ type: true, message: true, blind: true }).nullable(),
+        removed: z
+          .literal(true)
+          .optional()
+          .describe(
+            "The cluster no longer has the condition, because the org's check is gone from it",
+          ),
+        previous: conditionStateSchema
+          .pick({ status: true, reason: true, lastTransitionTime: true })
+          .nullable(),
       }),
     ),
     clusterEvent('ClusterInventoryChanged', inventorySchema.extend({ previous: inventorySchema })),
@@ -78,6 +87,9 @@ export const eventSchema = z
     orgEvent('SyncCreated', syncStateSchema),
     orgEvent('SyncPruneRequested', namedSchema),
     orgEvent('SyncDeleted', namedSchema),
+    orgEvent('CheckCreated', checkStateSchema),
+    orgEvent('CheckUpdated', checkStateSchema.extend({ previous: checkStateSchema.partial() })),
+    orgEvent('CheckDeleted', namedSchema),
     orgEvent('BackupRestored', z.object({ lastPosition: z.int(), lastTime: timeSchema })),
   ])
   .meta({ id: 'Event' });

@@ -20,8 +20,12 @@ function byType(one: ConditionState, other: ConditionState): number {
   return rank(one) - rank(other) || (one.type < other.type ? -1 : 1);
 }
 
-function withCondition(conditions: ConditionState[], changed: ConditionState): ConditionState[] {
-  return [...conditions.filter(({ type }) => type !== changed.type), changed].sort(byType);
+function withCondition(
+  conditions: ConditionState[],
+  { removed, ...changed }: ConditionState & { removed?: true },
+): ConditionState[] {
+  const others = conditions.filter(({ type }) => type !== changed.type);
+  return removed ? others : [...others, changed].sort(byType);
 }
 
 const endOf = (ttl: string | null, start: string): string | null =>

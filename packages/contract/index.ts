@@ -2,6 +2,7 @@ export * from './access.ts';
 export * from './age.ts';
 export * from './alerts.ts';
 export * from './bridge.ts';
+export * from './checks.ts';
 export * from './cluster-object.ts';
 export * from './clusters.ts';
 export * from './conditions.ts';

@@ -9,6 +9,14 @@ export const nameSchema = z
     'must be a DNS label: up to 63 lower-case letters, digits and inner hyphens',
   );
 
+/** A type of Kubernetes object. */
+export const resourceTypeSchema = z.strictObject({
+  apiVersion: z
+    .string()
+    .regex(/^([a-z\d][a-z\d.-]{0,252}\/)?v\d[a-z\d]{0,30}$/, 'must be like v1 or apps/v1'),
+  kind: z.string().regex(/^[A-Z][A-Za-z\d]{0,62}$/, 'must be a kind, such as ConfigMap'),
+});
+
 /** Free text that PostgreSQL can store. */
 export const textSchema = (max: number): z.ZodString =>
   z

@@ -354,7 +354,6 @@ describe('inventory', () => {
     expect((await takeInventory(client, AMPLE)).inventory).toEqual({
       identity: cluster.identity,
       nodes: 601,
-      notReadyNodes: 1,
       nvidiaGpu: 1200,
       amdGpu: 1000,
       ingressClasses: ['alb', 'traefik'],

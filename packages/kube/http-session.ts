@@ -9,6 +9,8 @@ export interface ClusterRequest {
   /** JSON to POST. Without it the request is a GET. */
   body?: string;
   maxBytes: number;
+  /** The media types to ask for, in place of JSON. */
+  accept?: string;
   /** Sees the reply's raw headers, while the socket that brought them is still open. */
   inspect?: (headers: Buffer[], socket: Socket) => void;
 }
@@ -21,6 +23,7 @@ export interface Reply {
 }
 
 const HOUR_MS = 3_600_000;
+const ANY_JSON = 'application/json, */*';
 
 /** A header's value, from undici's list of names and values. `name` is in lower case. */
 export function headerIn(headers: Buffer[], name: string): string | undefined {
@@ -89,7 +92,7 @@ export class HttpSession {
   constructor(socket: Socket, connection: Connection) {
     this.#socket = socket;
     this.#basePath = basePathOf(connection);
-    this.#headers = ['user-agent', 'rollcall', 'accept', 'application/json, */*'];
+    this.#headers = ['user-agent', 'rollcall'];
     if (connection.token) this.#headers.push('authorization', `Bearer ${connection.token}`);
     this.#client = new Client(new URL(connection.server).origin, {
       // API servers send no keep-alive hint, and the client has a deadline for each request.
@@ -112,7 +115,9 @@ export class HttpSession {
     return !this.closed && performance.now() < this.#retireAt;
   }
 
-  send({ path, body, maxBytes, inspect }: ClusterRequest): Promise<Reply> {
+  send({ path, body, maxBytes, accept = ANY_JSON, inspect }: ClusterRequest): Promise<Reply> {
+    const headers = [...this.#headers, 'accept', accept];
+    if (body) headers.push('content-type', 'application/json');
     return new Promise((resolve, reject) => {
       const reader = new ReplyReader(maxBytes, resolve, reject);
       if (inspect) reader.inspect = (headers) => inspect(headers, this.#socket);
@@ -120,7 +125,7 @@ export class HttpSession {
         {
           method: body ? 'POST' : 'GET',
           path: this.#basePath + path,
-          headers: body ? [...this.#headers, 'content-type', 'application/json'] : this.#headers,
+          headers,
           body,
         },
         reader,

@@ -12,11 +12,18 @@ export {
   type CredentialKind,
   type CredentialValidity,
 } from './credential.ts';
+export type { ClusterRequest, Reply } from './http-session.ts';
 export { connectionInCluster } from './in-cluster.ts';
 export { listNamespaces, takeInventory, type Inventory } from './inventory.ts';
 export { parseKubeconfig, type Kubeconfig } from './kubeconfig.ts';
 export { KubeconfigRefused } from './kubeconfig-refused.ts';
-export { failureOfError, type Failure, type FailureReason, type Outcome } from './outcome.ts';
+export {
+  failureOfError,
+  failureOfReply,
+  type Failure,
+  type FailureReason,
+  type Outcome,
+} from './outcome.ts';
 export { parseJson } from './parse-json.ts';
 export { connectionFromProvider, providerFileSchema, type Provider } from './providers.ts';
 export { type ProbeOutcome, ReadinessProbe, SLOW_READYZ } from './readiness-probe.ts';

@@ -10,7 +10,6 @@ export interface Inventory {
   /** The UID of the kube-system namespace. */
   identity: string | null;
   nodes: number | null;
-  notReadyNodes: number | null;
   nvidiaGpu: number | null;
   amdGpu: number | null;
   /** Sorted; the first 100. */
@@ -25,7 +24,7 @@ const MAX_NAME_LENGTH = 253;
 /** Counts fit a PostgreSQL integer. */
 const MAX_COUNT = 2 ** 31 - 1;
 const SUFFIXES: Record<string, number> = { m: 1e-3, k: 1e3, M: 1e6, Ki: 2 ** 10, Mi: 2 ** 20 };
-const NO_NODES = { nodes: null, notReadyNodes: null, nvidiaGpu: null, amdGpu: null };
+const NO_NODES = { nodes: null, nvidiaGpu: null, amdGpu: null };
 
 const unexpected = (message: string) => new FailureError({ reason: 'UnexpectedResponse', message });
 
@@ -52,12 +51,10 @@ async function* itemsOf<T>(
 }
 
 async function countNodes(core: CoreV1Api) {
-  const count = { nodes: 0, notReadyNodes: 0, nvidiaGpu: 0, amdGpu: 0 };
+  const count = { nodes: 0, nvidiaGpu: 0, amdGpu: 0 };
   const nodes = itemsOf((_continue) => core.listNode({ limit: NODES_PER_PAGE, _continue }));
   for await (const { status } of nodes) {
-    const ready = status?.conditions?.find(({ type }) => type === 'Ready')?.status === 'True';
     count.nodes += 1;
-    count.notReadyNodes += ready ? 0 : 1;
     count.nvidiaGpu = addQuantity(count.nvidiaGpu, status?.allocatable?.['nvidia.com/gpu']);
     count.amdGpu = addQuantity(count.amdGpu, status?.allocatable?.['amd.com/gpu']);
   }

@@ -1,4 +1,5 @@
 import { Histogram } from 'prom-client';
+import { Evaluator } from '#checks';
 import { createLog, LogTail } from '#events';
 import { ClusterPools, CredentialResolver } from '#kube';
 import type { Runtime } from '#runtime';
@@ -13,6 +14,9 @@ import { clustersProjection } from './clusters/projection.ts';
 import { UnrecordedConditions, type WithUnrecorded } from './clusters/unrecorded.ts';
 import type { Connector } from './connect/connector.ts';
 import { readProviders } from './connect/provider-file.ts';
+import { checksProjection } from './health/checks/definitions.ts';
+import { readEndOfLife } from './health/checks/end-of-life-file.ts';
+import type { WithChecks } from './health/checks/look.ts';
 import type { Vault } from './secrets/vault.ts';
 import { createOrgLimiters } from './store/org-limiter.ts';
 import type { Store, WithLogging, WithSettings } from './store/parts.ts';
@@ -25,11 +29,12 @@ export const projections: Projection[] = [
   accessProjection,
   alertsProjection,
   bridgeProjection,
+  checksProjection,
 ];
 
 /** The parts of all layers together. Only apps hold the whole, and it never changes once built. */
 export interface Registry
-  extends Store, Connector, WithSettings, WithLogging, WithUnrecorded, WithPublicUrl {}
+  extends Store, Connector, WithSettings, WithLogging, WithUnrecorded, WithPublicUrl, WithChecks {}
 
 /** Where this process listens. A process that only works on the database listens nowhere. */
 export interface Listening {
@@ -65,6 +70,8 @@ export async function openRegistry(
       readProviders(settings.providerFile),
       settings.serviceAccountDir,
     ),
+    endOfLife: readEndOfLife(settings.endOfLifeFile),
+    evaluator: new Evaluator(),
     pools: new ClusterPools(),
     publicUrl: listening?.publicUrl ?? settings.publicUrl ?? '',
     writeSeconds: new Histogram({

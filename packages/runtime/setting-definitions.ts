@@ -161,6 +161,23 @@ export const settingDefinitions = {
     schema: value.duration('100ms', '7d'),
     default: '10m',
   },
+  checkInterval: {
+    variable: 'ROLLCALL_CHECK_INTERVAL',
+    about: "The time between two looks of a cluster's checks",
+    schema: value.duration('100ms', '1d'),
+    default: '1m',
+  },
+  checkConfirmAfter: {
+    variable: 'ROLLCALL_CHECK_CONFIRM_AFTER',
+    about: 'The time from a look that finds a fault to the look that confirms it',
+    schema: value.duration('100ms', '1h'),
+    default: '20s',
+  },
+  endOfLifeFile: {
+    variable: 'ROLLCALL_END_OF_LIFE_FILE',
+    about: 'A JSON or YAML file of the dates on which Kubernetes versions lose support',
+    schema: z.string().optional(),
+  },
   heartbeatRetention: {
     variable: 'ROLLCALL_HEARTBEAT_RETENTION',
     about: 'How long single rounds are kept',

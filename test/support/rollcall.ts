@@ -108,6 +108,7 @@ export async function startRollcall(options: RollcallOptions = {}) {
     ROLLCALL_PORT: String(await freePort()),
     ROLLCALL_TLS_PORT: String(await freePort()),
     ROLLCALL_DATA_DIR: dataDir,
+    ROLLCALL_END_OF_LIFE_FILE: join(import.meta.dirname, 'end-of-life.yaml'),
     ...(embedded ? {} : serverSettings),
     ...options.env,
   };

@@ -4,6 +4,7 @@ import https from 'node:https';
 import net from 'node:net';
 import { stringify } from 'yaml';
 import { base64, createCa } from './certificates.ts';
+import { healthyWorkloads, workloadResource } from './simulated-workloads.ts';
 
 export const SIMULATED_VERSION = 'v1.34.3';
 
@@ -49,6 +50,12 @@ const nodeObject = ({ ready = true, nvidiaGpu, amdGpu }, index) => ({
   },
 });
 
+function nodeList({ nodes }, query) {
+  const name = query.get('fieldSelector')?.replace('metadata.name=', '');
+  if (!name) return page('NodeList', nodes, query, nodeObject);
+  return { items: nodes.map(nodeObject).filter(({ metadata }) => metadata.name === name) };
+}
+
 function page(kind, all, query, toObject) {
   const start = Number(query.get('continue') ?? 0);
   const end = start + Number(query.get('limit') ?? all.length);
@@ -68,13 +75,15 @@ function resource(state, path, query) {
     case '/api':
       return { kind: 'APIVersions', versions: ['v1'] };
     case '/api/v1/nodes':
-      return page('NodeList', state.nodes, query, nodeObject);
+      return nodeList(state, query);
     case '/api/v1/namespaces/kube-system':
       return { kind: 'Namespace', metadata: { name: 'kube-system', uid: state.identity } };
     case '/apis/networking.k8s.io/v1/ingressclasses':
       return page('IngressClassList', state.ingressClasses, query, (name) => ({
         metadata: { name },
       }));
+    default:
+      return workloadResource(state.workloads, path);
   }
 }
 
@@ -140,6 +149,7 @@ export async function startSimulatedCluster(options = {}) {
     identity: options.identity ?? randomUUID(),
     ingressClasses: options.ingressClasses ?? ['nginx'],
     version: options.version ?? SIMULATED_VERSION,
+    workloads: { ...healthyWorkloads(), ...options.workloads },
     requests: [],
     roundsToFail: 0,
   };
@@ -156,6 +166,8 @@ export async function startSimulatedCluster(options = {}) {
     caData: base64(ca.cert),
     identity: state.identity,
     port: options.port ?? 0,
+    /** What the checks read. Change it in place. */
+    workloads: state.workloads,
     /** Every request so far, as `{method, path, url, authorization}`. */
     requests: state.requests,
     /** How many connections were ever accepted. */

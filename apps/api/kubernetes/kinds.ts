@@ -21,7 +21,7 @@ const inSeconds = (time: string): string => `${time.slice(0, 19)}Z`;
 function conditionsOf(
   { conditions }: ClusterState,
   healthType: string,
-): Record<keyof Omit<ConditionState, 'blind'>, string>[] {
+): Record<keyof Omit<ConditionState, 'blind' | 'severity'>, string>[] {
   return conditions.map(({ type, status, reason, message, lastTransitionTime }) => ({
     type: type === 'Ready' ? healthType : type,
     status,

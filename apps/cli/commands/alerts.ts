@@ -20,6 +20,7 @@ const alertColumns: Columns<Alert> = {
   STATE: ({ silenced }) =>
     silenced ? { text: 'silenced', colour: 'yellow' } : { text: 'firing', colour: 'red' },
   AGE: ({ since }) => age(since),
+  SEVERITY: ({ severity }) => severity,
   MESSAGE: ({ message }) => message,
 };
 

@@ -61,13 +61,15 @@ const listCreated = (created: string[]): string => `Created in the cluster: ${cr
  * The DETAIL cell of a row. It lists created objects only on a later run, since a first
  * registration always creates some.
  */
-const detailOf = ({ result, cluster, created }: Added): string =>
+const detailOf = ({ result, cluster, created, warnings = [] }: Added): string =>
   summary(cluster) +
-  (created.length > 0 && result !== 'registered' ? `. ${listCreated(created)}` : '');
+  (created.length > 0 && result !== 'registered' ? `. ${listCreated(created)}` : '') +
+  warnings.map((warning) => ` (${warning})`).join('');
 
-function report(flags: Output, { result, cluster, created }: Added): void {
+function report(flags: Output, { result, cluster, created, warnings = [] }: Added): void {
   show(flags, cluster, () => print(`${headlines[result]} ${cluster.name}: ${summary(cluster)}`));
   if (created.length > 0) printNote(listCreated(created));
+  for (const warning of warnings) printNote(`Warning: ${warning}`);
   for (const { type, status, reason, message } of cluster.conditions) {
     if (status === 'False') printNote(`Warning: ${type} is False (${reason}). ${message}`);
   }

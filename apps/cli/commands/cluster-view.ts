@@ -1,6 +1,6 @@
-import { describeCredential, gpusOf, warningsOf } from '#client';
+import { describeCredential, gpusOf, type Health, healthOf, warningsOf } from '#client';
 import { age, conditionOf, timeLeft, type Cluster, type Condition } from '#contract';
-import { type Cell, type Columns, print, printRows, printTable } from '#terminal';
+import { type Cell, type Colour, type Columns, print, printRows, printTable } from '#terminal';
 import { statusColours } from './event-view.ts';
 
 const statusCell = (condition?: Condition): Cell =>
@@ -14,6 +14,18 @@ const keyValues = (record: object): string[] =>
 function warningsCell(cluster: Cluster): Cell {
   const text = warningsOf(cluster).join();
   return text ? { text, colour: 'yellow' } : null;
+}
+
+const healthColours: Record<Health, Colour> = {
+  healthy: 'green',
+  degraded: 'yellow',
+  down: 'red',
+  unknown: 'yellow',
+};
+
+function healthCell(cluster: Cluster): Cell {
+  const health = healthOf(cluster);
+  return { text: health, colour: healthColours[health] };
 }
 
 export function printClusters(clusters: Cluster[], wide: boolean, now: number): void {
@@ -33,14 +45,16 @@ export function printClusters(clusters: Cluster[], wide: boolean, now: number): 
     ENDPOINT: ({ endpoint }) => endpoint,
     LABELS: ({ labels }) => keyValues(labels).join(',') || null,
   };
-  printTable({ ...columns, ...(wide && wideColumns) }, clusters);
+  printTable({ ...columns, ...(wide && wideColumns), HEALTH: healthCell }, clusters);
 }
 
 export function printCluster(cluster: Cluster, now: number): void {
   const { credential } = cluster;
+  const [expires] = [credential.expires ?? [], cluster.credentialExpires ?? []].flat().sort();
   const when = (time: string): string => `${time} (${age(time, now)} ago)`;
   const fields: Record<string, Cell[]> = {
     Name: [cluster.name],
+    Health: [healthCell(cluster)],
     Org: [cluster.org],
     UID: [cluster.uid],
     Revision: [cluster.revision],
@@ -58,6 +72,7 @@ export function printCluster(cluster: Cluster, now: number): void {
     Labels: keyValues(cluster.labels),
     Annotations: keyValues(cluster.annotations),
     Probe: [keyValues(cluster.probe).join(', ') || '<defaults>'],
+    'Skipped checks': [cluster.skipChecks?.join(', ') || null],
     'Server endpoints': cluster.serverEndpoints.map(
       ({ clientCIDR, serverAddress }) => `${clientCIDR}=${serverAddress}`,
     ),
@@ -77,7 +92,7 @@ export function printCluster(cluster: Cluster, now: number): void {
     ],
     Credential: [describeCredential(cluster)],
     Rotated: [when(credential.rotated)],
-    Expires: [credential.expires && `${credential.expires} (${timeLeft(credential.expires, now)})`],
+    Expires: [expires && `${expires} (${timeLeft(expires, now)})`],
   };
   printRows(
     Object.entries(fields).flatMap(([label, [first, ...more]]) => [

@@ -2,6 +2,7 @@ import { Option, type Command } from 'commander';
 import type { RollcallClient } from '#client';
 import {
   clusterPatchSchema,
+  conditionChoiceSchema,
   conditionStatusSchema,
   defaultClusterSettings,
   parseInput,
@@ -25,6 +26,7 @@ interface ListFlags extends ReadFlags {
   selector?: string;
   provider?: string;
   version?: string;
+  failing?: string;
   ready?: ConditionStatus | Lowercase<ConditionStatus>;
 }
 
@@ -51,6 +53,7 @@ async function momentOf(client: RollcallClient, asOf?: AsOf): Promise<number> {
 
 async function list({ output, ...query }: ListFlags): Promise<void> {
   parseInput(versionRangeSchema.optional(), query.version, '--version');
+  parseInput(conditionChoiceSchema.optional(), query.failing, '--failing');
   const client = await connect();
   const reply = await client.call('listClusters', { query });
   const now = await momentOf(client, query.asOf);
@@ -145,6 +148,7 @@ export function addClusterCommands(program: Command): void {
     .option('--provider <text>', 'only those of this provider')
     .option('--version <range>', "only those of this Kubernetes version, such as 1.33 or '<1.34'")
     .addOption(new Option('--ready <status>', 'only those in this state').choices(statuses))
+    .option('--failing <type>', "only those in which this condition is False, or '*' for any")
     .addOption(asOfOption())
     .addOption(outputOption('wide'))
     .addHelpText(
@@ -152,6 +156,7 @@ export function addClusterCommands(program: Command): void {
       examples(
         "cluster list -l 'env=prod,tier in (a,b)' -o wide",
         "cluster list --version '<1.34'",
+        'cluster list --failing WebhooksAvailable',
         'cluster list --ready False --as-of 2026-07-30T03:00:00Z',
       ),
     )
@@ -176,7 +181,7 @@ export function addClusterCommands(program: Command): void {
 
   cluster
     .command('refresh')
-    .description("count a cluster's nodes and GPUs now")
+    .description("take a cluster's inventory and run its checks now")
     .argument('<name>')
     .addOption(outputOption())
     .addHelpText('after', examples('cluster refresh prod-eu'))

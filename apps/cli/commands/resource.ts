@@ -39,7 +39,7 @@ export function addListCommand<Plural extends string, Item>(
 
 export function addRemoveCommand(
   group: Command,
-  route: 'removeSubscription' | 'removeSilence' | 'removeSource' | 'removeSync',
+  route: 'removeSubscription' | 'removeSilence' | 'removeSource' | 'removeSync' | 'removeCheck',
   description: string,
 ): Command {
   const noun = group.name();

@@ -21,6 +21,7 @@ export interface SettingFlags {
   probeInterval?: string;
   probeTimeout?: string;
   failureThreshold?: number;
+  skipCheck?: string[];
   serverEndpoint?: string[];
   authUser?: Reference;
   authController?: Reference;
@@ -60,6 +61,7 @@ export const withSettingFlags = (command: Command): Command =>
     .option('--probe-interval <duration>', 'time between probes, such as 30s')
     .option('--probe-timeout <duration>', 'time that each step of a probe may take')
     .option('--failure-threshold <count>', 'failed probes before Ready is False', wholeNumber)
+    .option('--skip-check <types>', 'checks not to run, such as DNSAvailable', commaSeparated)
     .option(
       '--server-endpoint <cidr=address>',
       'address for clients in a range; repeatable',
@@ -93,6 +95,7 @@ export function settingsFrom(flags: SettingFlags): Record<string, unknown> {
       timeout: flags.probeTimeout,
       failureThreshold: flags.failureThreshold,
     }),
+    skipChecks: flags.skipCheck,
     serverEndpoints: flags.serverEndpoint
       ?.map((text) => pair('--server-endpoint', text))
       .map(([clientCIDR, serverAddress]) => ({ clientCIDR, serverAddress })),

@@ -86,7 +86,7 @@ const withFields = (command: Command): Command =>
     .option('--routing-key-file <file>', "PagerDuty's integration key, from a file")
     .option('--header <name=value>', 'a header to send; repeatable', repeated)
     .option('-l, --selector <selector>', 'only clusters with these labels')
-    .option('--condition <types>', 'in place of Ready and CredentialFresh', commaSeparated)
+    .option('--condition <types>', "'*' for all (default: Ready,CredentialFresh)", commaSeparated)
     .option('--type <types>', 'webhook: these events, in place of alerts', commaSeparated)
     .option('--for <duration>', 'how long a condition must fail before an alert is sent')
     .option(
@@ -135,7 +135,7 @@ export function addSubscriptionCommands(program: Command): void {
     .addHelpText(
       'after',
       examples(
-        'subscription create ops --kind alertmanager --url http://10.0.0.5:9093 --watchdog',
+        "subscription create ops --kind alertmanager --url http://10.0.0.5:9093 --condition '*' --watchdog",
         'subscription create ha --kind alertmanager --url http://am-0:9093 --url http://am-1:9093',
         'subscription create chat --kind slack --url-file slack-url.txt -l env=prod --for 1m',
       ),

@@ -1,22 +1,21 @@
 import { randomBytes } from 'node:crypto';
 import type { V1PolicyRule, V1Secret } from '@kubernetes/client-node';
+import { builtInChecks } from '#checks';
 import type { NamedObject } from './local-cluster.ts';
 
 export type Secret = V1Secret & NamedObject;
+export type Role = NamedObject & { rules?: V1PolicyRule[] };
 
 export const ACCOUNT_NAME = 'rollcall';
 export const DEFAULT_NAMESPACE = 'kube-system';
 export const MANAGED_BY = 'app.kubernetes.io/managed-by';
 export const TOKEN_SECRET = 'kubernetes.io/service-account-token';
 
+const CHECKS_ROLE = 'rollcall-checks';
 const RBAC = 'rbac.authorization.k8s.io';
 const labels = { [MANAGED_BY]: 'rollcall' };
 
-export const role = (
-  name: string,
-  rules: V1PolicyRule[] = [],
-  namespace?: string,
-): NamedObject & { rules: V1PolicyRule[] } => ({
+export const role = (name: string, rules: V1PolicyRule[] = [], namespace?: string): Role => ({
   apiVersion: `${RBAC}/v1`,
   kind: namespace ? 'Role' : 'ClusterRole',
   metadata: { name, namespace, labels },
@@ -35,30 +34,59 @@ const renewRule = {
   verbs: ['create'],
 };
 
+/** Binds a role to the account in a namespace. */
+const binding = (name: string, { kind, metadata }: NamedObject, namespace: string) => ({
+  apiVersion: `${RBAC}/v1`,
+  kind: `${kind}Binding`,
+  metadata: { name, namespace: metadata.namespace, labels },
+  roleRef: { apiGroup: RBAC, kind, name: metadata.name },
+  subjects: [{ kind: 'ServiceAccount', namespace, name: ACCOUNT_NAME }],
+});
+
+/** Bindings outside the account's namespace have names that tell the accounts apart. */
+const nameFor = (name: string, namespace: string): string =>
+  namespace === DEFAULT_NAMESPACE ? name : `${name}.${namespace}`;
+
 /** The service account and its rights, in the order in which to create them. */
 export function accountObjects(
   namespace: string,
   clusterRoles: string[],
   renew: boolean,
 ): NamedObject[] {
-  const account = { namespace, name: ACCOUNT_NAME };
-  const binding = (name: string, { kind, metadata }: NamedObject) => ({
-    apiVersion: `${RBAC}/v1`,
-    kind: `${kind}Binding`,
-    metadata: { name, namespace: metadata.namespace, labels },
-    roleRef: { apiGroup: RBAC, kind, name: metadata.name },
-    subjects: [{ kind: 'ServiceAccount', ...account }],
-  });
-  // ClusterRoleBindings have no namespace, so their names tell the accounts apart.
-  const prefix = namespace === DEFAULT_NAMESPACE ? 'rollcall' : `rollcall.${namespace}`;
+  const prefix = nameFor('rollcall', namespace);
   const renewer = role('rollcall-renew', [renewRule], namespace);
   return [
-    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { ...account, labels } },
+    {
+      apiVersion: 'v1',
+      kind: 'ServiceAccount',
+      metadata: { namespace, name: ACCOUNT_NAME, labels },
+    },
     reader,
-    binding(prefix, reader),
-    ...clusterRoles.map((name) => binding(`${prefix}:${name}`, role(name))),
-    ...(renew ? [renewer, binding('rollcall-renew', renewer)] : []),
+    binding(prefix, reader, namespace),
+    ...clusterRoles.map((name) => binding(`${prefix}:${name}`, role(name), namespace)),
+    ...(renew ? [renewer, binding('rollcall-renew', renewer, namespace)] : []),
   ];
+}
+
+/** The roles that the built-in checks need within a cluster's namespace bound, each with its binding. */
+export function checkGrants(
+  namespace: string,
+  bound: string[],
+): { role: Role; binding: NamedObject }[] {
+  const rights = builtInChecks.flatMap((check) => check.rights);
+  const places = [...new Set(rights.map((right) => right.namespace))];
+  return places
+    .filter((place) => bound.length === 0 || bound.includes(place ?? ''))
+    .map((place) => {
+      const rules = rights
+        .filter((right) => right.namespace === place)
+        .map(({ namespace, ...rule }) => rule);
+      const granted = role(CHECKS_ROLE, rules, place);
+      return {
+        role: granted,
+        binding: binding(nameFor(CHECKS_ROLE, namespace), granted, namespace),
+      };
+    });
 }
 
 /**

@@ -119,6 +119,10 @@ export class LocalCluster {
     return this.#attempt(`create ${describeObject(object)}`, this.#objects.create(object));
   }
 
+  async replace(object: NamedObject): Promise<void> {
+    await this.#attempt(`update ${describeObject(object)}`, this.#objects.replace(object));
+  }
+
   async delete(object: NamedObject): Promise<void> {
     const request = this.#objects.delete(object).catch(unlessStatus(404));
     await this.#attempt(`delete ${describeObject(object)}`, request);

@@ -7,6 +7,7 @@ import { replaceSettings } from '../replace-settings.ts';
 import {
   ACCOUNT_NAME,
   accountObjects,
+  checkGrants,
   DEFAULT_NAMESPACE,
   MANAGED_BY,
   newSecret,
@@ -17,6 +18,7 @@ import {
 } from './account-objects.ts';
 import { describeObject, LocalCluster, type NamedObject } from './local-cluster.ts';
 import { kubeconfigText, type LocalContext } from './local-kubeconfig.ts';
+import { OwnedObjects } from './owned-objects.ts';
 
 export interface AccountRequest {
   context: LocalContext;
@@ -34,6 +36,8 @@ export interface Onboarded {
   cluster: Cluster;
   /** The objects that were made in the cluster, such as "ClusterRoleBinding rollcall:view". */
   created: string[];
+  /** What could not be granted. */
+  warnings?: string[];
 }
 
 const TOKEN_WAIT_MS = 30_000;
@@ -70,19 +74,6 @@ async function findSecrets(
   );
   const createdAt = ({ metadata }: Secret): number => Number(metadata.creationTimestamp);
   return found.flat().sort((a, b) => createdAt(b) - createdAt(a));
-}
-
-/**
- * Whether an object exists. Throws if Rollcall did not make it, since it may then carry rights that
- * were never meant for Rollcall.
- */
-async function isPresent(local: LocalCluster, object: NamedObject): Promise<boolean> {
-  const found = await local.read(object);
-  if (!found || found.metadata.labels?.[MANAGED_BY] === 'rollcall') return Boolean(found);
-  throw new Error(
-    `${describeObject(object)} exists and was not made by Rollcall. ` +
-      `Delete it, or hand it over with the label ${MANAGED_BY}=rollcall.`,
-  );
 }
 
 async function storedToken(local: LocalCluster, secret: Secret): Promise<string> {
@@ -133,22 +124,31 @@ function hasServer({ endpoint }: Cluster, { context, registration }: AccountRequ
  */
 const isAccount = ({ kind }: NamedObject): boolean => kind === 'ServiceAccount';
 
-/** Removes objects, newest first, and returns a sentence for each that stayed. */
-async function removeAll(local: LocalCluster, objects: NamedObject[]): Promise<string[]> {
-  const failures: string[] = [];
-  for (const object of objects.toReversed()) {
-    await local.delete(object).catch((error: unknown) => failures.push(messageOf(error)));
+/** A cluster is worth watching without its checks, so each failure here is only a warning. */
+async function grantChecks(
+  owned: OwnedObjects,
+  namespace: string,
+  bound: string[],
+): Promise<string[]> {
+  const warnings: string[] = [];
+  for (const { role, binding } of checkGrants(namespace, bound)) {
+    try {
+      await owned.ensureRules(role);
+      await owned.ensure(binding);
+    } catch (error) {
+      warnings.push(`Some checks will show Forbidden. ${messageOf(error)}`);
+    }
   }
-  return failures;
+  return warnings;
 }
 
-async function undo(local: LocalCluster, created: NamedObject[], cause: unknown): Promise<never> {
-  if (created.length === 0) throw cause;
+async function undo(owned: OwnedObjects, cause: unknown): Promise<never> {
+  if (owned.created.length === 0) throw cause;
   const lines = [messageOf(cause)];
   if (cause instanceof NoAnswerError) {
     lines.push('The token may be registered, so it was kept. Run the same command again.');
   } else {
-    const failures = await removeAll(local, created);
+    const failures = await owned.remove(owned.created);
     lines.push(
       ...(failures.length > 0 ? failures : ['What was created in the cluster is removed.']),
     );
@@ -188,19 +188,15 @@ async function register(
     metadata.namespace === namespace && (renew ? data?.route === route : type === TOKEN_SECRET);
   const kept = rotate ? undefined : secrets.find(fits);
 
-  const created: NamedObject[] = [];
-  async function create<Made extends NamedObject>(object: Made): Promise<Made> {
-    const made = await local.create(object);
-    created.push(object);
-    return made;
-  }
+  const owned = new OwnedObjects(local);
+  const warnings: string[] = [];
 
   async function establish(): Promise<Cluster> {
-    for (const object of accountObjects(namespace, clusterRoles, renew)) {
-      if (!(await isPresent(local, object))) await create(object);
-    }
+    for (const object of accountObjects(namespace, clusterRoles, renew)) await owned.ensure(object);
+    const bound = registration.namespaces ?? existing?.namespaces ?? [];
+    warnings.push(...(await grantChecks(owned, namespace, bound)));
     // Each TokenRequest gives another token, so one that Rollcall still renews is left in place.
-    const isOurs = kept && secrets.length === 1 && !created.some(isAccount);
+    const isOurs = kept && secrets.length === 1 && !owned.created.some(isAccount);
     if (isOurs && renew && existing?.renew && hasServer(existing, request)) {
       const { connected } = await client.call('getClusterStatus', { name: existing.name });
       const settings = clusterSettingsSchema.partial().strip().parse(registration);
@@ -211,7 +207,7 @@ async function register(
     }
     const secret =
       kept ??
-      (await create({
+      (await owned.create({
         ...newSecret(namespace, owner, renew),
         data: renew ? { route } : undefined,
       }));
@@ -220,12 +216,13 @@ async function register(
     return client.call('registerCluster', { body: { ...registration, renew, kubeconfig } });
   }
 
-  const cluster = await establish().catch((error: unknown) => undo(local, created, error));
-  const failures = await removeAll(
-    local,
-    secrets.filter((secret) => secret !== kept),
-  );
-  if (failures.length === 0) return { cluster, created: created.map(describeObject) };
+  const cluster = await establish().catch((error: unknown) => undo(owned, error));
+  const failures = await owned.remove(secrets.filter((secret) => secret !== kept));
+  const created = [
+    ...owned.created.map(describeObject),
+    ...owned.extended.map((one) => `rules in ${describeObject(one)}`),
+  ];
+  if (failures.length === 0) return { cluster, created, ...(warnings.length > 0 && { warnings }) };
   throw new Error(
     ['The new token is registered, but an old one still works.', ...failures].join('\n'),
   );

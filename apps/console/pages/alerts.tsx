@@ -37,6 +37,7 @@ function Firing(): ReactNode {
                   </Status>
                 ),
                 Condition: ({ condition }) => condition,
+                Severity: ({ severity }) => severity,
                 Reason: ({ reason }) => reason,
                 Since: ({ since }) => <Age time={since} />,
                 Message: ({ message }) => message,

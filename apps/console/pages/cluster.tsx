@@ -1,13 +1,14 @@
 import { Fragment, use, type ReactNode } from 'react';
-import { conditionOf, describeCredential, gpusOf, type LoggedCluster } from 'rollcall/client';
+import { describeCredential, gpusOf, healthOf, type LoggedCluster } from 'rollcall/client';
 import { FleetContext } from '../live-fleet.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Events } from '../parts/events.tsx';
 import { Page, Section } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Age, count, LabelList, Ready, Status, stateColours } from '../parts/values.tsx';
+import { Age, ConditionStatusText, count, HealthStatus, LabelList } from '../parts/values.tsx';
 import { href } from '../route.ts';
 import { useHasRole, useSession } from '../session.ts';
+import { CheckControls } from './check-controls.tsx';
 import { LabelsDialog } from './labels-dialog.tsx';
 import { Latency } from './latency.tsx';
 import { RegisterDialog } from './register-dialog.tsx';
@@ -29,6 +30,7 @@ const Facts = ({ facts }: { facts: Record<string, ReactNode> }): ReactNode => (
 );
 
 function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
+  const mayEdit = useHasRole('editor');
   const { credential, labels, annotations, deregisterAt } = cluster;
   const [expires] = [credential.expires ?? [], cluster.credentialExpires ?? []].flat().sort();
   const inventory = {
@@ -52,14 +54,14 @@ function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
   };
   return (
     <>
-      <Section title="Conditions">
+      <Section title="Conditions" actions={mayEdit && <CheckControls cluster={cluster} />}>
         <Table
           items={cluster.conditions}
           keyOf={({ type }) => type}
           columns={{
             Condition: ({ type }) => <strong>{type}</strong>,
-            Status: ({ status }) => <Status tone={stateColours[status]}>{status}</Status>,
-            Reason: ({ reason }) => reason,
+            Status: ({ status }) => <ConditionStatusText status={status} />,
+            Reason: ({ reason, severity }) => (severity ? `${reason}, ${severity}` : reason),
             Since: ({ lastTransitionTime }) => <Age time={lastTransitionTime} />,
             Message: ({ message }) => message,
           }}
@@ -113,7 +115,7 @@ export function ClusterPage({ name }: { name: string }): ReactNode {
   return (
     <Page
       title={name}
-      beside={cluster && <Ready status={conditionOf(cluster, 'Ready')?.status} />}
+      beside={cluster && <HealthStatus health={healthOf(cluster)} />}
       actions={cluster && mayEdit && <Controls cluster={cluster} />}
     >
       {cluster ? (

@@ -1,7 +1,7 @@
 import { useWindowVirtualizer } from '@tanstack/react-virtual';
 import { memo, useRef, type ReactNode } from 'react';
-import { conditionOf, gpusOf, warningsOf, type LoggedCluster } from 'rollcall/client';
-import { Age, ClusterLink, count, LabelList, Ready, Status } from '../parts/values.tsx';
+import { conditionOf, gpusOf, healthOf, warningsOf, type LoggedCluster } from 'rollcall/client';
+import { Age, ClusterLink, count, HealthStatus, LabelList, Status } from '../parts/values.tsx';
 
 /** The height of a row in pixels. It must match the stylesheet. */
 const ROW_HEIGHT = 42;
@@ -16,9 +16,9 @@ const Row = memo(function Row({ cluster, index }: { cluster: LoggedCluster; inde
         <ClusterLink name={cluster.name} />
       </td>
       <td>
-        <Ready status={ready?.status} />
+        <HealthStatus health={healthOf(cluster)} />
       </td>
-      <td title={ready?.message}>
+      <td title={ready?.status === 'True' ? warnings : ready?.message}>
         {ready?.status === 'True'
           ? warnings && <Status tone="unsure">{warnings}</Status>
           : ready?.reason}

@@ -3,32 +3,37 @@ import { use, useMemo, type ReactNode } from 'react';
 import {
   conditionOf,
   gpusOf,
+  healthOf,
   inVersionRange,
   parseSelector,
   versionRangeSchema,
   warningsOf,
-  type ConditionStatus,
+  type Health,
   type LoggedCluster,
 } from 'rollcall/client';
 import { FleetContext } from '../live-fleet.ts';
 import { Field } from '../parts/fields.tsx';
 import { Empty, Loaded, Page, Problem } from '../parts/page.tsx';
-import { count, fullTime, Ready } from '../parts/values.tsx';
+import { count, fullTime, HealthStatus } from '../parts/values.tsx';
 import { href, useParam } from '../route.ts';
 import { useHasRole, useSession } from '../session.ts';
 import { FleetTable } from './fleet-table.tsx';
 import { RegisterDialog } from './register-dialog.tsx';
 
-const worstFirst: ConditionStatus[] = ['False', 'Unknown', 'True'];
-
-const statusOf = (cluster: LoggedCluster): ConditionStatus =>
-  conditionOf(cluster, 'Ready')?.status ?? 'Unknown';
+const worstFirst: Health[] = ['down', 'unknown', 'degraded', 'healthy'];
+/** Each tile's value of `ready` in the URL. */
+const params: Record<Health, string> = {
+  down: 'False',
+  unknown: 'Unknown',
+  degraded: 'Degraded',
+  healthy: 'True',
+};
 
 function unhealthyFirst(clusters: LoggedCluster[]): LoggedCluster[] {
   return clusters
     .map((cluster) => ({
       cluster,
-      rank: 2 * worstFirst.indexOf(statusOf(cluster)) - Math.sign(warningsOf(cluster).length),
+      rank: 2 * worstFirst.indexOf(healthOf(cluster)) - Math.sign(warningsOf(cluster).length),
     }))
     .sort((one, other) => one.rank - other.rank || (one.cluster.name < other.cluster.name ? -1 : 1))
     .map(({ cluster }) => cluster);
@@ -61,27 +66,42 @@ function Overview({ clusters }: { clusters: LoggedCluster[] }): ReactNode {
   const [search, setSearch] = useParam('search');
   const [selector, setSelector] = useParam('selector');
   const [ready, setReady] = useParam('ready');
-  const sorted = useMemo(() => unhealthyFirst(clusters), [clusters]);
+  const [failing, setFailing] = useParam('failing');
+  const sorted = useMemo(
+    () =>
+      unhealthyFirst(
+        clusters.filter((one) => !failing || conditionOf(one, failing)?.status === 'False'),
+      ),
+    [clusters, failing],
+  );
   const { found, error } = useMemo(
     () => narrow(sorted, search, selector),
     [sorted, search, selector],
   );
-  const having = (status: string): LoggedCluster[] =>
-    found.filter((cluster) => statusOf(cluster) === status);
+  const having = (param: string): LoggedCluster[] =>
+    found.filter((cluster) => params[healthOf(cluster)] === param);
   const total = (of: (cluster: LoggedCluster) => number | null): string =>
     count(found.reduce((sum, one) => sum + (of(one) ?? 0), 0));
   const rows = ready ? having(ready) : found;
   return (
     <>
+      {failing && (
+        <p className="notice">
+          Only the clusters that fail {failing}.{' '}
+          <button className="quiet" onClick={() => setFailing('')}>
+            Show all
+          </button>
+        </p>
+      )}
       <div className="tiles">
-        {worstFirst.map((status) => (
+        {worstFirst.map((health) => (
           <button
-            key={status}
+            key={health}
             className="card"
-            aria-pressed={ready === status}
-            onClick={() => setReady(ready === status ? '' : status)}
+            aria-pressed={ready === params[health]}
+            onClick={() => setReady(ready === params[health] ? '' : params[health])}
           >
-            <strong>{count(having(status).length)}</strong> <Ready status={status} />
+            <strong>{count(having(params[health]).length)}</strong> <HealthStatus health={health} />
           </button>
         ))}
         <div className="card">

@@ -1,6 +1,7 @@
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import {
+  ANY_CONDITION,
   type Subscription,
   type SubscriptionKind,
   subscriptionKindSchema,
@@ -110,6 +111,7 @@ function SubscribeDialog(): ReactNode {
       name: field('name'),
       kind,
       ...destinationOf(kind, field('to')),
+      conditions: field('conditions').split(','),
       selector: field('selector'),
       for: field('for'),
       keepFiringFor: field('keepFiringFor'),
@@ -131,6 +133,15 @@ function SubscribeDialog(): ReactNode {
         onChange={({ target }) => setKind(KINDS[target.selectedIndex] ?? kind)}
       />
       <Field label={DESTINATION_LABELS[kind] ?? 'URL'} name="to" required />
+      <Choice
+        label="Alert on"
+        name="conditions"
+        options={[
+          [ANY_CONDITION, 'All conditions, present and future'],
+          ['Ready,CredentialFresh', 'Only outages and credentials'],
+          ['Ready', 'Only outages'],
+        ]}
+      />
       <Field
         label="Label selector; empty for all clusters"
         name="selector"
@@ -149,7 +160,8 @@ function SubscribeDialog(): ReactNode {
 }
 
 const describeScope = ({ types, conditions, selector }: Subscription): string =>
-  (types.length > 0 ? types : conditions).join(', ') + (selector && ` of ${selector}`);
+  (types.length > 0 ? types : conditions).join(', ').replace(ANY_CONDITION, 'All conditions') +
+  (selector && ` of ${selector}`);
 
 export function Subscriptions(): ReactNode {
   const { client } = useSession();
@@ -167,7 +179,7 @@ export function Subscriptions(): ReactNode {
             items={subscriptions}
             keyOf={({ uid }) => uid}
             empty={
-              <Empty command="rollcall subscription create ops --kind slack --url-file url.txt">
+              <Empty command="rollcall subscription create ops --kind slack --url-file url.txt --condition '*'">
                 Nobody hears of alerts yet.
               </Empty>
             }

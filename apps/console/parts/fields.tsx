@@ -3,6 +3,14 @@ import type { ComponentProps, ReactNode } from 'react';
 /** Reads a form's fields by name, without the spaces around them. */
 export type Fields = (name: string) => string;
 
+export function fieldsOf(form: HTMLFormElement): Fields {
+  const data = new FormData(form);
+  return (name) => {
+    const value = data.get(name);
+    return typeof value === 'string' ? value.trim() : '';
+  };
+}
+
 export function Form({
   onFields,
   ...form
@@ -12,11 +20,7 @@ export function Form({
       {...form}
       onSubmit={(event) => {
         event.preventDefault();
-        const data = new FormData(event.currentTarget);
-        onFields((name) => {
-          const value = data.get(name);
-          return typeof value === 'string' ? value.trim() : '';
-        });
+        onFields(fieldsOf(event.currentTarget));
       }}
     />
   );

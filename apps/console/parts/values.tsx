@@ -1,5 +1,5 @@
 import { useSyncExternalStore, type ReactNode } from 'react';
-import { age, timeLeft, type ConditionStatus, type Labels } from 'rollcall/client';
+import { age, timeLeft, type ConditionStatus, type Health, type Labels } from 'rollcall/client';
 import { href } from '../route.ts';
 
 export type Tone = 'good' | 'bad' | 'unsure';
@@ -31,8 +31,20 @@ export const Status = ({ tone, children }: { tone: Tone; children: ReactNode }):
   </span>
 );
 
-export const Ready = ({ status = 'Unknown' }: { status?: ConditionStatus }): ReactNode => (
-  <Status tone={stateColours[status]}>{readiness[status]}</Status>
+const healthLooks: Record<Health, [Tone, string]> = {
+  healthy: ['good', 'Healthy'],
+  degraded: ['unsure', 'Degraded'],
+  down: ['bad', 'Down'],
+  unknown: ['unsure', 'Unknown'],
+};
+
+export function HealthStatus({ health }: { health: Health }): ReactNode {
+  const [tone, text] = healthLooks[health];
+  return <Status tone={tone}>{text}</Status>;
+}
+
+export const ConditionStatusText = ({ status }: { status: ConditionStatus }): ReactNode => (
+  <Status tone={stateColours[status]}>{status}</Status>
 );
 
 const tickers = new Set<() => void>();

@@ -22,6 +22,8 @@ const OUTAGES_AT_ONCE = 2;
 const FAULTS: Fault[] = ['refuses', 'etcd', 'token'];
 /** The one whose credential is about to expire. */
 const EXPIRING = 15;
+/** The one whose admission webhook is dead. */
+const DEAD_WEBHOOK = 5;
 
 const places = ['prod', 'staging', 'dev'].flatMap((env) =>
   ['shop', 'search', 'ml'].flatMap((team) =>
@@ -38,11 +40,12 @@ async function registerFleet(client: RollcallClient): Promise<SimulatedCluster[]
   ): Promise<SimulatedCluster> {
     const { env, team, region } = labels;
     const cluster = await simulateCluster(certificate, {
-      version: ['v1.34.3', 'v1.33.7', 'v1.34.1'][index % 3] ?? '',
+      version: ['v1.37.1', 'v1.36.4', 'v1.36.2'][index % 3] ?? '',
       nodes: (env === 'prod' ? 12 : 3) + (index % 5),
       gpusPerNode: team === 'ml' ? 4 : 0,
       latencyMs: 8 + 12 * (index % 4),
     });
+    if (index === DEAD_WEBHOOK) cluster.suffer('webhook');
     const body = {
       name: `${env}-${team}-${region}`,
       provider: 'simulated',
@@ -82,8 +85,9 @@ async function startPager(): Promise<string> {
 }
 
 async function stageOutages(fleet: SimulatedCluster[], signal: AbortSignal): Promise<never> {
-  // The stride shares no factor with the size of the fleet, so every cluster has its turn.
-  const victim = (turn: number): SimulatedCluster | undefined => fleet[(turn * 7) % fleet.length];
+  const others = fleet.toSpliced(DEAD_WEBHOOK, 1);
+  // The stride shares no factor with their number, so each has its turn.
+  const victim = (turn: number): SimulatedCluster | undefined => others[(turn * 8) % others.length];
   await sleep(FIRST_OUTAGE_MS, undefined, { signal });
   for (let turn = 0; ; turn += 1) {
     victim(turn - OUTAGES_AT_ONCE)?.suffer();
@@ -97,14 +101,24 @@ export async function demo(port: string): Promise<void> {
   const dataDir = mkdtempSync(join(tmpdir(), 'rollcall-demo-'));
   // A server that stops ends the process, and would not wait for a removal that is under way.
   process.on('exit', () => rmSync(dataDir, { recursive: true, force: true }));
-  const settings = readSettings({ dataDir, port, tlsPort: '0', logLevel: 'warn' }, {});
+  const settings = readSettings(
+    {
+      dataDir,
+      port,
+      tlsPort: '0',
+      logLevel: 'warn',
+      checkInterval: '15s',
+      checkConfirmAfter: '5s',
+    },
+    {},
+  );
   printNote('Starting the embedded database, which takes some seconds.');
   await serve(settings, async (registry, url, stopping) => {
     const client = new RollcallClient({ url, token: registry.settings.rootToken ?? '' });
     printNote(`Registering ${places.length} simulated clusters.`);
     const fleet = await registerFleet(client);
     await client.call('createSubscription', {
-      body: { name: 'terminal', kind: 'webhook', url: await startPager() },
+      body: { name: 'terminal', kind: 'webhook', conditions: ['*'], url: await startPager() },
     });
     stageOutages(fleet, stopping).catch(() => undefined);
     printNote(`
@@ -114,7 +128,8 @@ Or, from another terminal:
 
   ${commandFor(settings)} cluster list
 
-Every ${OUTAGE_GAP_MS / 1000}s a cluster fails, and it recovers later. Its alerts appear below.
+One cluster has a dead admission webhook. Every ${OUTAGE_GAP_MS / 1000}s another fails, and it recovers later.
+The alerts appear below.
 Ctrl-C ends the demo and deletes its data.
 `);
   });

@@ -3,7 +3,7 @@ import { createServer } from 'node:https';
 import type { KeyPair } from '#seal';
 import { listenOnLoopback } from './loopback.ts';
 
-export type Fault = 'refuses' | 'etcd' | 'token';
+export type Fault = 'refuses' | 'etcd' | 'token' | 'webhook';
 
 export interface SimulatedCluster {
   server: string;
@@ -18,24 +18,51 @@ export interface Shape {
   latencyMs: number;
 }
 
+const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
+const ALL_SLICES = '/apis/discovery.k8s.io/v1/endpointslices';
+const POLICY_SERVICE = { namespace: 'policy', name: 'policy-webhook' };
+
+const slicesOf = ({ namespace, name }: typeof POLICY_SERVICE): object => ({
+  items: [
+    { metadata: { namespace, labels: { 'kubernetes.io/service-name': name } }, endpoints: [{}] },
+  ],
+});
+
 function answersOf({ version, nodes, gpusPerNode }: Shape): Map<string, unknown> {
-  const node = {
+  const node = (_: unknown, index: number): object => ({
+    metadata: { name: `node-${index}` },
     status: {
       conditions: [{ type: 'Ready', status: 'True' }],
       allocatable: { 'nvidia.com/gpu': String(gpusPerNode) },
     },
+  });
+  const webhook = {
+    name: 'validate.policy.example.com',
+    clientConfig: { service: POLICY_SERVICE },
   };
   return new Map<string, unknown>([
     ['/readyz', 'ok'],
     ['/version', { gitVersion: version }],
     ['/api', { versions: ['v1'] }],
-    ['/api/v1/nodes', { items: Array<object>(nodes).fill(node) }],
+    ['/api/v1/nodes', { items: Array.from({ length: nodes }, node) }],
     ['/api/v1/namespaces/kube-system', { metadata: { uid: randomUUID() } }],
     ['/apis/networking.k8s.io/v1/ingressclasses', { items: [{ metadata: { name: 'nginx' } }] }],
+    [
+      `${ADMISSION}/validatingwebhookconfigurations`,
+      { items: [{ metadata: { name: 'policy' }, webhooks: [webhook] }] },
+    ],
+    [`${ADMISSION}/mutatingwebhookconfigurations`, { items: [] }],
+    [ALL_SLICES, slicesOf(POLICY_SERVICE)],
+    ['/api/v1/namespaces/policy/services/policy-webhook', {}],
+    ['/apis/apiregistration.k8s.io/v1/apiservices', { items: [] }],
+    [
+      '/apis/discovery.k8s.io/v1/namespaces/kube-system/endpointslices',
+      slicesOf({ namespace: 'kube-system', name: 'kube-dns' }),
+    ],
   ]);
 }
 
-/** A TLS server on loopback that answers the few requests of a probe and an inventory, for anyone. */
+/** A TLS server on loopback that answers the few requests of probes, checks and inventories, for anyone. */
 export async function simulateCluster(
   certificate: KeyPair,
   shape: Shape,
@@ -46,6 +73,8 @@ export async function simulateCluster(
   function answer(path: string): [status: number, body: unknown] {
     if (fault === 'token') return [401, {}];
     if (fault === 'etcd' && path === '/readyz') return [500, '[-]etcd failed: reason withheld\n'];
+    if (fault === 'webhook' && path === ALL_SLICES) return [200, { items: [] }];
+    if (path.includes('/leases/')) return [200, { spec: { renewTime: new Date() } }];
     return [answers.has(path) ? 200 : 404, answers.get(path) ?? {}];
   }
 

@@ -51,7 +51,7 @@ export const clusterRoutes = {
   },
   refreshCluster: {
     at: 'POST /v1/clusters/{name}/refresh',
-    summary: "Take a cluster's inventory now",
+    summary: "Take a cluster's inventory and run its checks now",
     needs: 'editor',
     response: clusters.clusterSchema,
   },

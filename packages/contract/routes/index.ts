@@ -1,12 +1,21 @@
 import { accessRoutes } from './access.ts';
 import { alertRoutes } from './alerts.ts';
 import { bridgeRoutes } from './bridge.ts';
+import { checkRoutes } from './checks.ts';
 import { clusterRoutes } from './clusters.ts';
 import { gatewayRoutes } from './gateway.ts';
 import { logRoutes } from './log.ts';
 
 export * from './route.ts';
-export type { accessRoutes, alertRoutes, bridgeRoutes, clusterRoutes, gatewayRoutes, logRoutes };
+export type {
+  accessRoutes,
+  alertRoutes,
+  bridgeRoutes,
+  checkRoutes,
+  clusterRoutes,
+  gatewayRoutes,
+  logRoutes,
+};
 
 /** The REST API. The server's handlers, the client and the OpenAPI file all follow this table. */
 export const routes = {
@@ -16,6 +25,7 @@ export const routes = {
   ...alertRoutes,
   ...gatewayRoutes,
   ...bridgeRoutes,
+  ...checkRoutes,
 };
 
 export type Routes = typeof routes;

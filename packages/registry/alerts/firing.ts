@@ -3,6 +3,7 @@ import type { Alert } from '#contract';
 import { blindMessage, activeAlertsAt } from '../clusters/active-alerts.ts';
 import type { WithUnrecorded } from '../clusters/unrecorded.ts';
 import type { Store } from '../store/parts.ts';
+import { severityOf } from './notice.ts';
 import { createSilenceMatcher } from './routing/silence-matcher.ts';
 import { listSilences } from './silences.ts';
 
@@ -32,6 +33,7 @@ export async function listAlerts(
         {
           cluster: cluster.name,
           condition,
+          severity: severityOf({ ...active, condition }),
           reason,
           message,
           since,
@@ -53,5 +55,8 @@ export async function listAlerts(
   const message = logged ? blindMessage(latest) : latest.message;
   const [reason, since] = [latest.reason, first.lastTransitionTime];
   const silenced = silencedUntil({ name: null, labels: {} }, now) !== undefined;
-  return [{ cluster: null, condition: 'Probing', reason, message, since, silenced }, ...alerts];
+  return [
+    { cluster: null, condition: 'Probing', severity: 'critical', reason, message, since, silenced },
+    ...alerts,
+  ];
 }

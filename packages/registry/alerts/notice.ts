@@ -1,4 +1,4 @@
-import type { Labels } from '#contract';
+import { isCheckType, type Labels, type Severity } from '#contract';
 import type { AlertCondition } from '../clusters/active-alerts.ts';
 
 /** An event of the log, or one shaped like it. */
@@ -13,6 +13,8 @@ export interface SentAlert {
   /** Null for Probing, which belongs to no cluster. */
   cluster: string | null;
   condition: AlertCondition;
+  /** Of a check. */
+  severity?: Severity;
   labels: Labels;
   since: string;
   /** Names the incident, which several clusters share under groupBy. */
@@ -39,15 +41,22 @@ export type Notice =
   /** Says again what still fires, and carries the watchdog. */
   | { kind: 'refresh' };
 
-export const severityOf = (condition: AlertCondition): string =>
-  condition === 'Ready' || condition === 'Probing' ? 'critical' : 'warning';
+export const severityOf = ({
+  condition,
+  severity,
+}: Pick<SentAlert, 'condition' | 'severity'>): Severity =>
+  severity ?? (condition === 'Ready' || condition === 'Probing' ? 'critical' : 'warning');
 
 /** One line for a person. */
 export function summaryOf({ kind, cluster, condition, reason, flapping }: AlertNotice): string {
+  const [fails, passes] = isCheckType(condition) ? ['fails', 'passes'] : ['is not', 'is'];
   if (kind === 'trigger') {
-    const problem = cluster === null ? 'Rollcall is blind' : `${cluster} is not ${condition}`;
+    const problem = cluster === null ? 'Rollcall is blind' : `${cluster} ${fails} ${condition}`;
     return `${problem} (${reason})${flapping ? ' and is flapping' : ''}`;
   }
   if (cluster === null) return 'Rollcall sees its clusters again';
-  return reason === 'Removed' ? `${cluster} was removed` : `${cluster} is ${condition} again`;
+  if (reason === 'NotApplicable') return `${condition} no longer applies to ${cluster}`;
+  return reason === 'Removed'
+    ? `${cluster} was removed`
+    : `${cluster} ${passes} ${condition} again`;
 }

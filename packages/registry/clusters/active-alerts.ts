@@ -1,4 +1,4 @@
-import type { Alert, ConditionState, ConditionType } from '#contract';
+import type { Alert, ConditionState, ConditionType, Severity } from '#contract';
 
 /** An alert, before any subscription's rules or any silence. */
 export interface ActiveAlert {
@@ -7,6 +7,8 @@ export interface ActiveAlert {
   seenSince: string | null;
   reason: string;
   message: string;
+  /** Of a check. */
+  severity?: Severity;
 }
 
 /** A cluster's alerts, by condition. `throttled` becomes the alert of Ready after 5 minutes. */
@@ -18,17 +20,17 @@ const ALARMING_UNKNOWNS = ['HeartbeatStale', 'CredentialUnavailable'];
 const THROTTLED_FOR_MS = 5 * 60_000;
 
 /**
- * True ends an alert, and Unknown does not. ExpiryUnknown is the exception: it follows only when
- * the credential that was expiring is gone.
+ * True ends an alert, and Unknown does not. The exceptions follow only when the credential that
+ * was expiring, or the thing that was checked, is gone.
  */
 export const endsAlert = ({ status, reason }: Observation): boolean =>
-  status === 'True' || reason === 'ExpiryUnknown';
+  status === 'True' || reason === 'ExpiryUnknown' || reason === 'NotApplicable';
 
 /** The alert that a condition raises at once, if any. */
 export function alertIn(observation: Observation): ActiveAlert | undefined {
-  const { status, reason, message, blind, lastTransitionTime: since } = observation;
+  const { status, reason, message, blind, severity, lastTransitionTime: since } = observation;
   const alarming = status === 'False' || (!blind && ALARMING_UNKNOWNS.includes(reason));
-  return alarming ? { since, seenSince: since, reason, message } : undefined;
+  return alarming ? { since, seenSince: since, reason, message, severity } : undefined;
 }
 
 /**
@@ -54,6 +56,7 @@ export const continueAlert = (
   seenSince: current?.seenSince ?? next.seenSince,
   reason: next.reason,
   message: next.message,
+  severity: next.severity,
 });
 
 /** The alerts that fire at a time. Throttling counts once it has lasted. */

@@ -13,16 +13,19 @@ import { about, type ClusterState } from './cluster-state.ts';
 
 const settingKeys = Object.keys(defaultClusterSettings) as (keyof ClusterSettings)[];
 
-export const settingsOf = (source: ClusterSettings): ClusterSettings => pick(source, settingKeys);
+/** A cluster that 0.1.0 registered lacks the settings that came later. */
+export const settingsOf = (source: Partial<ClusterSettings>): ClusterSettings =>
+  pick({ ...defaultClusterSettings, ...source }, settingKeys);
 
 /** An empty list is the whole cluster. */
 const overlap = (one: string[], other: string[]): boolean =>
   one.length === 0 || other.length === 0 || one.some((name) => other.includes(name));
 
 export function decideUpdate(cluster: ClusterState, wanted: ClusterSettings): Draft[] {
-  const changed = settingKeys.filter((key) => !isDeepStrictEqual(cluster[key], wanted[key]));
+  const current = settingsOf(cluster);
+  const changed = settingKeys.filter((key) => !isDeepStrictEqual(current[key], wanted[key]));
   if (changed.length === 0) return [];
-  const data = { ...pick(wanted, changed), previous: pick(cluster, changed) };
+  const data = { ...pick(wanted, changed), previous: pick(current, changed) };
   return [{ type: 'ClusterUpdated', ...about(cluster), data }];
 }
 

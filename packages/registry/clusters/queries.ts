@@ -1,11 +1,13 @@
 import { sql } from 'kysely';
 import {
+  ANY_CONDITION,
   type AsOf,
   chooseEndpoint,
   type Cluster,
   type ClusterList,
   type ClusterListQuery,
   inVersionRange,
+  isCheckType,
   parseSelector,
   RollcallError,
 } from '#contract';
@@ -23,20 +25,27 @@ import type { WithUnrecorded } from './unrecorded.ts';
 export const unknownCluster = (name: string): RollcallError =>
   new RollcallError('not_found', `No cluster is named ${name}. List clusters to see the names.`);
 
-/** These were last checked at the last round, and all other conditions at the last inventory. */
-const DATED_BY_ROUNDS = ['Ready', 'CredentialFresh'];
-
 /** Without heartbeats, as in the past, a condition was last checked when it last changed. */
-function toCluster({ state, last_heartbeat, inventory_at }: Row): Cluster {
+function toCluster({ state, last_heartbeat, checked_at }: Row): Cluster {
   const conditions = state.conditions.map(
-    ({ type, status, reason, message, lastTransitionTime, blind }) => {
+    ({ type, status, reason, message, lastTransitionTime, blind, severity }) => {
       const lastHeartbeatTime =
-        (DATED_BY_ROUNDS.includes(type) ? last_heartbeat : inventory_at) ?? lastTransitionTime;
-      return { type, status, reason, message, lastTransitionTime, blind, lastHeartbeatTime };
+        (isCheckType(type) ? checked_at : last_heartbeat) ?? lastTransitionTime;
+      return {
+        type,
+        status,
+        reason,
+        message,
+        lastTransitionTime,
+        blind,
+        severity,
+        lastHeartbeatTime,
+      };
     },
   );
+  const { skipChecks = [] } = state;
   // An object that keeps its shape is copied many times faster, which a long list feels.
-  const shown = { ...state, conditions, troubles: undefined, position: undefined };
+  const shown = { ...state, skipChecks, conditions, troubles: undefined, position: undefined };
   return shown;
 }
 
@@ -98,6 +107,7 @@ function filterOf({
   provider,
   version,
   ready,
+  failing,
   cursor = '',
 }: ClusterListQuery): (row: Row) => boolean {
   const selects = parseSelector(selector);
@@ -106,6 +116,10 @@ function filterOf({
     selects(state.labels) &&
     (provider === undefined || state.provider === provider) &&
     (version === undefined || inVersionRange(state.kubernetesVersion, version)) &&
+    (failing === undefined ||
+      state.conditions.some(
+        ({ type, status }) => status === 'False' && (failing === ANY_CONDITION || type === failing),
+      )) &&
     (ready === undefined ||
       state.conditions.some(
         ({ type, status }) => type === 'Ready' && status.toLowerCase() === ready.toLowerCase(),

@@ -12,7 +12,7 @@ const WHOLE_LIST_BYTES = 128 * 2 ** 20;
 export interface Row {
   state: ClusterState;
   last_heartbeat?: string | null;
-  inventory_at?: string | null;
+  checked_at?: string | null;
   ca_data?: string | null;
 }
 
@@ -40,7 +40,7 @@ const timeText = <Column extends string>(column: Column) =>
   sql<
     string | null
   >`to_char(${sql.ref(column)} at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`.as(column);
-export const checkTimes = [timeText('last_heartbeat'), timeText('inventory_at')];
+export const checkTimes = [timeText('last_heartbeat'), timeText('checked_at')];
 
 /** The next rows by name, up to the first that passes `bytes`. */
 async function readBatch(
@@ -52,7 +52,7 @@ async function readBatch(
   const { rows } = await sql<Row & { size: number }>`
     select state, ca_data, size, ${sql.join(checkTimes)} from (
       select *, sum(size) over (order by name rows unbounded preceding) as total from (
-        select name, state, ${ca} as ca_data, last_heartbeat, inventory_at,
+        select name, state, ${ca} as ca_data, last_heartbeat, checked_at,
           octet_length(state::text) + coalesce(octet_length(${ca}), 0) as size
         from clusters left join cluster_health using (uid)
         where clusters.org = ${org} and name > ${cursor} order by name limit ${limit}

@@ -1,15 +1,15 @@
-import { conditionOf, type ConditionState } from '#contract';
+import { conditionOf, type ConditionState, isCheckType } from '#contract';
 import { about, type ClusterState } from '../clusters/cluster-state.ts';
 import type { Draft } from '../store/events.ts';
 
-export type Verdict = Omit<ConditionState, 'lastTransitionTime'>;
+export type Verdict = Omit<ConditionState, 'lastTransitionTime'> & { removed?: true };
 
 /**
  * Ready's message and a renewal's quote the last error, which may differ at each try. Other
- * messages of a False condition state a count or a date, and must not go stale.
+ * messages state a count, a name or a date, and must not go stale.
  */
 const statesFacts = ({ type, status, reason }: Verdict): boolean =>
-  status === 'False' && type !== 'Ready' && reason !== 'RenewalFailed';
+  isCheckType(type) || (status === 'False' && type !== 'Ready' && reason !== 'RenewalFailed');
 
 /** As in Kubernetes, the transition time moves only with the status. */
 export function decideCondition(
@@ -18,7 +18,11 @@ export function decideCondition(
   time: Date,
 ): Draft[] {
   const current = conditionOf(cluster, verdict.type);
-  const same = current?.status === verdict.status && current.reason === verdict.reason;
+  const same =
+    current?.status === verdict.status &&
+    current.reason === verdict.reason &&
+    current.severity === verdict.severity &&
+    !verdict.removed;
   if (same && (current.message === verdict.message || !statesFacts(verdict))) return [];
   const since = current?.lastTransitionTime ?? '';
   const moves = current?.status !== verdict.status && time.toISOString() > since;

@@ -71,13 +71,13 @@ export async function startHealth(
       last_heartbeat: time,
       round: new Date(0),
       reason: round.reason,
-      inventory_at: time,
+      checked_at: time,
     })
     .returning(['id', 'shard'])
     .executeTakeFirstOrThrow();
   await tx
     .insertInto('cluster_upkeep')
-    .values({ uid, inventory_due: time, ...credentialColumns(dates) })
+    .values({ uid, inventory_due: time, checks_due: time, ...credentialColumns(dates) })
     .execute();
   await storeHeartbeats(tx, [
     [{ target, reason: round.reason, started: +time - round.latencyMs, ended: +time }],

@@ -6,6 +6,13 @@ export {
   isCongested,
   isCrowded,
 } from './blame.ts';
+export { type Claim, claimLooks } from './checks/claim.ts';
+export { createCheck, removeCheck, updateCheck } from './checks/commands.ts';
+export type { Look } from './checks/decide.ts';
+export { getCheck, listChecks } from './checks/definitions.ts';
+export { takeLook } from './checks/look.ts';
+export { LookRecorder } from './checks/record-looks.ts';
+export { CLUSTERS_TESTED_AT_ONCE, testCheck } from './checks/test-check.ts';
 export { listHeartbeats } from './heartbeats.ts';
 export { refreshInventory } from './inventory.ts';
 export { liveStatus, refreshCluster } from './on-demand.ts';

@@ -13,7 +13,6 @@ const LEAST_INVENTORY_TIMEOUT_MS = 10_000;
 /** What one inventory saw. */
 export interface InventoryResult {
   inventory: ClusterInventory;
-  notReadyNodes: number | null;
   /** The first to expire of the certificates that the connection relies on. */
   certificate: CertificateExpiry | undefined;
   /** What the cluster's clock read, in milliseconds, and `performance.now()` at that moment. */
@@ -30,11 +29,9 @@ export async function inspectCluster(
   const clock = server.time ? { time: server.time, readAt: performance.now() } : undefined;
   const taken = await takeInventory(client, pageTimeoutMs);
   if (taken.reason !== 'Healthy') return taken;
-  const { notReadyNodes, ...counts } = taken.inventory;
   return {
     ...taken,
-    inventory: { ...counts, kubernetesVersion: server.version },
-    notReadyNodes,
+    inventory: { ...taken.inventory, kubernetesVersion: server.version },
     certificate: server.certificate,
     clock,
   };

@@ -1,4 +1,3 @@
-import { sql } from 'kysely';
 import type { ClientOptions, ClusterClient } from '#kube';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideInventory } from '../clusters/decide.ts';
@@ -9,8 +8,6 @@ import { withClient } from '../connect/with-client.ts';
 import type { Draft } from '../store/events.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
 import type { Writer } from '../store/write.ts';
-import { checks } from './checks/list.ts';
-import { decideCondition } from './conditions.ts';
 import { inspectCluster, type InventoryResult } from './inspect-cluster.ts';
 import { probeTiming } from './probe-timing.ts';
 import { reviewFreshness } from './review-freshness.ts';
@@ -20,22 +17,11 @@ const SMALL_CLUSTER_NODES = 100;
 const KEPT_CLIENT_TIMEOUT_MS = 1000;
 
 /** A known identity outlives a credential that may not read it. */
-function decideInventoryResult(
+const decideInventoryResult = (
   cluster: ClusterState,
-  found: InventoryResult,
-  time: Date,
+  { inventory }: InventoryResult,
   known = cluster.identity,
-): Draft[] {
-  return [
-    ...decideInventory(cluster, {
-      ...found.inventory,
-      identity: found.inventory.identity ?? known,
-    }),
-    ...checks.flatMap((check) =>
-      decideCondition(cluster, { type: check.type, ...check.judge(found) }, time),
-    ),
-  ];
-}
+): Draft[] => decideInventory(cluster, { ...inventory, identity: inventory.identity ?? known });
 
 /** The jitter spreads clusters that were registered together. */
 const nextInventory = ({ settings }: WithSettings, now: Date): Date =>
@@ -51,13 +37,8 @@ export async function recordInventory(
   const { tx, org, time } = writer;
   const cluster = await requireCluster(tx, org, name);
   await writer.append(
-    decideInventoryResult(cluster, found, time, forgetIdentity ? null : cluster.identity),
+    decideInventoryResult(cluster, found, forgetIdentity ? null : cluster.identity),
   );
-  await tx
-    .updateTable('cluster_health')
-    .set({ inventory_at: time, inventory_stale: false })
-    .where('uid', '=', cluster.uid)
-    .execute();
   await tx
     .updateTable('cluster_upkeep')
     .set({
@@ -78,18 +59,14 @@ async function recordUnchanged(
   found: InventoryResult,
 ): Promise<boolean> {
   const { cluster, serverExpires } = task;
-  const now = new Date(parts.clock.now());
-  if (decideInventoryResult(cluster, found, now).length > 0) return false;
+  if (decideInventoryResult(cluster, found).length > 0) return false;
   if (found.certificate?.expires.getTime() !== serverExpires?.getTime()) return false;
-  const { rows } = await sql`
-    with counted as (
-      update cluster_health set inventory_at = ${now}
-      where uid = ${cluster.uid} and generation = ${cluster.credential.generation} and not inventory_stale
-      returning uid
-    )
-    update cluster_upkeep set inventory_due = ${nextInventory(parts, now)}
-    where uid = (select uid from counted) returning uid`.execute(parts.db);
-  return rows.length > 0;
+  await parts.db
+    .updateTable('cluster_upkeep')
+    .set({ inventory_due: nextInventory(parts, new Date(parts.clock.now())) })
+    .where('uid', '=', cluster.uid)
+    .execute();
+  return true;
 }
 
 async function inspectOnOwnConnection(

@@ -4,6 +4,8 @@ import type { Connector } from '../connect/connector.ts';
 import { failureToError } from '../connect/failure-error.ts';
 import { withClient } from '../connect/with-client.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
+import type { WithChecks } from './checks/look.ts';
+import { lookNow, recordLookNow } from './checks/on-request.ts';
 import { inspectCluster } from './inspect-cluster.ts';
 import { recordInventory } from './inventory.ts';
 import { probeTiming } from './probe-timing.ts';
@@ -24,19 +26,27 @@ export async function liveStatus(
   return { connected: false, reason: outcome.reason, message: outcome.message };
 }
 
-/** Takes the inventory now, and records it as a prober would. */
+/** Takes the inventory and runs the checks now, and records both as a prober would. */
 export async function refreshCluster(
-  parts: Store & Connector & WithSettings,
+  parts: Store & Connector & WithSettings & WithChecks,
   org: string,
   name: string,
 ): Promise<Cluster> {
   const cluster = await requireCluster(parts.db, org, name);
   const { timeoutMs } = probeTiming(parts.settings, cluster.probe);
-  const found = await withClient(parts, cluster, (client) => inspectCluster(client, timeoutMs));
+  const found = await withClient(parts, cluster, async (client) => {
+    const inspected = await inspectCluster(client, timeoutMs);
+    if (inspected.reason !== 'Healthy') return inspected;
+    return {
+      ...inspected,
+      look: await lookNow(parts, client, { ...cluster, ...inspected.inventory }),
+    };
+  });
   if (found.reason !== 'Healthy') throw failureToError(found);
   await writeIfUnchanged(parts, cluster, async (writer) => {
     await recordInventory(parts, writer, name, found);
     await reviewFreshness(writer, name);
+    await recordLookNow(parts, writer, name, found.look);
   });
   return readCluster(parts.db, org, name);
 }

@@ -1,5 +1,6 @@
 // While the log takes no writes, stale conditions are shown to readers from memory.
 import { type RawBuilder, sql } from 'kysely';
+import type { ConditionState } from '#contract';
 import type { StaleCondition, WithUnrecorded } from '../clusters/unrecorded.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
@@ -16,16 +17,20 @@ async function findConditions(
   const rows = await db
     .selectFrom('cluster_health')
     .select(['org', 'uid', since])
+    .select(
+      sql<ConditionState[]>`coalesce(
+        (select state -> 'conditions' from clusters where uid = cluster_health.uid), '[]'
+      )`.as('conditions'),
+    )
     .where(where)
     .execute();
-  const shown = verdicts.map((verdict): Verdict =>
-    verdict.type === 'Ready' ? { ...verdict, message: UNRECORDED, blind: true } : verdict,
-  );
-  return rows.flatMap(({ org, uid, [since]: time }) =>
-    shown.map((verdict) => ({
+  const shown = (verdict: Verdict): Verdict =>
+    verdict.type === 'Ready' ? { ...verdict, message: UNRECORDED, blind: true } : verdict;
+  return rows.flatMap(({ org, uid, conditions, [since]: time }) =>
+    verdicts(conditions).map((verdict) => ({
       org,
       uid,
-      condition: { ...verdict, lastTransitionTime: time.toISOString() },
+      condition: { ...shown(verdict), lastTransitionTime: time.toISOString() },
     })),
   );
 }

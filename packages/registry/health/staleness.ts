@@ -1,8 +1,9 @@
 // The rules by which conditions go stale, as SQL over the rows of cluster_health.
 import { type RawBuilder, sql } from 'kysely';
+import { type ConditionState, isCheckType } from '#contract';
 import type { Settings } from '#runtime';
 import type { Store, WithSettings } from '../store/parts.ts';
-import { checks } from './checks/list.ts';
+import { NOT_OBSERVED } from './checks/decide.ts';
 import type { Verdict } from './conditions.ts';
 import { readyVerdict } from './readiness.ts';
 
@@ -17,10 +18,11 @@ export interface Staleness {
   /** Selects the rows that are stale, and not yet marked so. */
   applies: RawBuilder<boolean>;
   /** The column of the last observation, from which the change is dated. */
-  since: 'last_heartbeat' | 'inventory_at';
+  since: 'last_heartbeat' | 'checked_at';
   /** What to set in such a row, so that it is found only once. */
-  mark: { reason: string; streak_key: string; streak: number } | { inventory_stale: boolean };
-  verdicts: Verdict[];
+  mark: { reason: string; streak_key: string; streak: number } | { checks_stale: boolean };
+  /** What such a cluster's conditions turn into. */
+  verdicts: (conditions: ConditionState[]) => Verdict[];
   /** Whether the fault is Rollcall's own, which makes one alert and not one per cluster. */
   blind: RawBuilder<boolean>;
 }
@@ -29,6 +31,9 @@ const interval = (ms: Milliseconds): RawBuilder<unknown> => sql`(${ms})::float8 
 
 const before = (time: Date, ms: Milliseconds): RawBuilder<unknown> =>
   sql`${time}::timestamptz - ${interval(ms)}`;
+
+const deferredAt = (now: Date): RawBuilder<boolean> =>
+  sql`coalesce(vouched_until >= ${now}, false)`;
 
 function staleHeartbeat(settings: Settings, now: Date, watchingSince: Date): Staleness {
   const { probeInterval, probeTimeout, staleAfter } = settings;
@@ -42,7 +47,7 @@ function staleHeartbeat(settings: Settings, now: Date, watchingSince: Date): Sta
 
   const overdue = sql`last_heartbeat < ${before(now, staleAfter)} and ${waitingSince} < ${before(now, limit)}`;
   const probersHadTime = sql`${watchingSince} < ${before(now, timeForRounds(2))}`;
-  const deferred = sql`coalesce(vouched_until >= ${now}, false)`;
+  const deferred = deferredAt(now);
   const deferredTooLong = sql`${waitingSince} < ${before(now, sql`${limit} + ${LONGEST_DEFERRAL_MS}`)}`;
   const shardWasProbed = sql`exists (
     select from shard_pulses as pulse
@@ -53,26 +58,27 @@ function staleHeartbeat(settings: Settings, now: Date, watchingSince: Date): Sta
       and (not ${deferred} or ${deferredTooLong})`,
     since: 'last_heartbeat',
     mark: { reason: 'HeartbeatStale', streak_key: '', streak: 0 },
-    verdicts: [readyVerdict('HeartbeatStale', 'No prober has reported on this cluster.')],
+    verdicts: () => [readyVerdict('HeartbeatStale', 'No prober has reported on this cluster.')],
     // A cluster that is still deferred has waited too long on its prober, not on itself.
     blind: sql`${deferred} or not ${shardWasProbed}`,
   };
 }
 
-function staleInventory(settings: Settings, now: Date, watchingSince: Date): Staleness {
-  const { inventoryInterval, staleAfter } = settings;
-  const overdue = sql`inventory_at < ${before(now, 2 * inventoryInterval + staleAfter)}`;
-  const probersHadTime = sql`${watchingSince} < ${before(now, inventoryInterval + staleAfter)}`;
+function staleChecks(settings: Settings, now: Date, watchingSince: Date): Staleness {
+  const { checkInterval, staleAfter } = settings;
+  const overdue = sql`checked_at < ${before(now, 3 * checkInterval + staleAfter)}`;
+  const probersHadTime = sql`${watchingSince} < ${before(now, 2 * checkInterval + staleAfter)}`;
+  // A short outage leaves the checks as they are, and so appends no event for them.
+  const missedLook = sql`checked_at < ${before(now, checkInterval + Math.min(checkInterval, staleAfter))}`;
   return {
-    applies: sql`not inventory_stale and ${overdue} and ${probersHadTime}`,
-    since: 'inventory_at',
-    mark: { inventory_stale: true },
-    verdicts: checks.map(({ type, staleMessage }) => ({
-      type,
-      status: 'Unknown',
-      reason: 'NotObserved',
-      message: staleMessage,
-    })),
+    applies: sql`not checks_stale and ${missedLook}
+      and (reason <> 'Healthy' or (${overdue} and ${probersHadTime} and not ${deferredAt(now)}))`,
+    since: 'checked_at',
+    mark: { checks_stale: true },
+    verdicts: (conditions) =>
+      conditions
+        .filter(({ type, status }) => isCheckType(type) && status !== 'Unknown')
+        .map(({ type }) => ({ type, ...NOT_OBSERVED })),
     blind: sql`false`,
   };
 }
@@ -83,8 +89,5 @@ export function stalenesses(
   watchingSince: Date,
 ): Staleness[] {
   const now = new Date(clock.now());
-  return [
-    staleHeartbeat(settings, now, watchingSince),
-    staleInventory(settings, now, watchingSince),
-  ];
+  return [staleHeartbeat(settings, now, watchingSince), staleChecks(settings, now, watchingSince)];
 }

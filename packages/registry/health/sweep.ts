@@ -18,7 +18,7 @@ async function markStale(
   const rows = await tx
     .selectFrom('cluster_health')
     .innerJoin('clusters', 'clusters.uid', 'cluster_health.uid')
-    .select(['id', 'state', 'last_heartbeat', 'inventory_at', blind.as('blind')])
+    .select(['id', 'state', 'last_heartbeat', 'checked_at', blind.as('blind')])
     .where('cluster_health.org', '=', org)
     .where(applies)
     .limit(BATCH)
@@ -36,7 +36,7 @@ async function markStale(
     .execute();
   await writer.append(
     rows.flatMap((row) =>
-      verdicts.flatMap((verdict) =>
+      verdicts(row.state.conditions).flatMap((verdict) =>
         decideCondition(row.state, row.blind ? { ...verdict, blind: true } : verdict, row[since]),
       ),
     ),

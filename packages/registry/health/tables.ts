@@ -1,7 +1,15 @@
 import type { ColumnType, Generated } from 'kysely';
+import type { CheckState } from '#contract';
 import type { CertificateExpiry } from '#kube';
+import type { Json } from '../store/tables.ts';
+import type { ProgressByType } from './checks/decide.ts';
 
 declare module '../store/tables.ts' {
+  interface ReadModels {
+    /** The checks that orgs have defined. */
+    checks: { org: string; name: string; created: Date; state: Json<CheckState> };
+  }
+
   interface StateTables {
     /** Written on every round, so it is narrow and has no index on a column that changes. */
     cluster_health: {
@@ -24,14 +32,17 @@ declare module '../store/tables.ts' {
       unknown_streak: Generated<number>;
       /** Until when a prober has said that this cluster's results are delayed, not lost. */
       vouched_until: Date | null;
-      inventory_at: Date;
-      inventory_stale: Generated<boolean>;
+      /** When the checks last looked at the cluster, and whether the sweep found that too long ago. */
+      checked_at: Date;
+      checks_stale: Generated<boolean>;
     };
-    /** When each cluster's inventory and credential tasks are due, and how the last ones went. */
+    /** When each cluster's inventory, checks and credential task are due, and how the last ones went. */
     cluster_upkeep: {
       uid: string;
       inventory_due: Date;
       credential_due: Date | null;
+      checks_due: Date;
+      check_progress: ColumnType<ProgressByType, undefined, string>;
       never_expires: boolean;
       /** The earliest expiry among the certificates that the connection relies on, and whose it is. */
       server_expires: Date | null;

@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ClusterSettings } from '#contract';
 import type { Principal } from '../access/principal.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
-import { decideUpdate } from '../clusters/decide.ts';
+import { decideUpdate, settingsOf } from '../clusters/decide.ts';
+import { reviewCoverage } from '../health/checks/coverage.ts';
 import { setProbeTiming } from '../health/health-rows.ts';
 import type { Writer } from '../store/write.ts';
 import { checkJoiningBridges, checkReimport } from './bridge-escalation.ts';
@@ -16,9 +18,12 @@ export async function clearDefault(writer: Writer): Promise<void> {
     .where((eb) => eb.ref('is_default'))
     .execute();
   await writer.append(
-    holders.flatMap(({ state }) => decideUpdate(state, { ...state, default: false })),
+    holders.flatMap(({ state }) => decideUpdate(state, { ...settingsOf(state), default: false })),
   );
 }
+
+/** The settings that decide which checks a cluster gets, and what they find. */
+const affectsChecks = ['labels', 'skipChecks', 'namespaces', 'provider'] as const;
 
 export async function applySettings(
   writer: Writer,
@@ -37,5 +42,9 @@ export async function applySettings(
   const { interval, timeout } = cluster.probe;
   if (wanted.probe.interval !== interval || wanted.probe.timeout !== timeout) {
     await setProbeTiming(writer, cluster.uid, wanted.probe);
+  }
+  const before = settingsOf(cluster);
+  if (affectsChecks.some((key) => !isDeepStrictEqual(before[key], wanted[key]))) {
+    await reviewCoverage(writer, [changed]);
   }
 }

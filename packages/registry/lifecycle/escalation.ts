@@ -38,7 +38,7 @@ const whose = ({ selector }: Principal, entered: string): string =>
 export async function checkBound(
   db: Db,
   principal: Principal,
-  cluster: ClusterSettings,
+  cluster: Pick<ClusterSettings, 'namespaces' | 'labels'>,
   wanted: ClusterSettings,
 ): Promise<void> {
   if (widens(cluster.namespaces, wanted.namespaces)) {

@@ -3,6 +3,7 @@ import type { Registration } from '#contract';
 import { type BridgeOf, readBridges } from '../bridge/queries.ts';
 import { loadCluster } from '../clusters/projection.ts';
 import type { Connector } from '../connect/connector.ts';
+import type { WithChecks } from '../health/checks/look.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
 import { type Author, system, write } from '../store/write.ts';
 import { registerCluster } from './register-cluster.ts';
@@ -10,7 +11,7 @@ import { deregister } from './remove-cluster.ts';
 
 /** Registers or updates a cluster for a source, with every check that an admin's request meets. */
 export async function importCluster(
-  parts: Store & Connector & WithSettings,
+  parts: Store & Connector & WithSettings & WithChecks,
   { org, state }: BridgeOf<'source'>,
   body: Registration,
 ): Promise<void> {

@@ -1,10 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import {
-  type ClusterSettings,
-  defaultClusterSettings,
-  type Registration,
-  RollcallError,
-} from '#contract';
+import { type ClusterSettings, type Registration, RollcallError } from '#contract';
 import {
   type Connection,
   connectionFromKubeconfig,
@@ -79,7 +74,7 @@ export function wantedSettings(
   plan: Plan,
 ): ClusterSettings {
   const reset = plan.secret ? { credentialExpires: null } : {};
-  return settingsOf({ ...(current ?? defaultClusterSettings), ...reset, ...body });
+  return settingsOf({ ...current, ...reset, ...body });
 }
 
 const route = (connection: Partial<Connection>): string =>

@@ -9,6 +9,9 @@ import type { Connector } from '../connect/connector.ts';
 import { type CredentialDates, credentialDates } from '../connect/credential-dates.ts';
 import { publicFacts } from '../connect/credential.ts';
 import { withClientFor } from '../connect/with-client.ts';
+import type { Look } from '../health/checks/decide.ts';
+import type { WithChecks } from '../health/checks/look.ts';
+import { lookNow, recordLookNow } from '../health/checks/on-request.ts';
 import { startHealth } from '../health/health-rows.ts';
 import { recordInventory } from '../health/inventory.ts';
 import { probeTiming } from '../health/probe-timing.ts';
@@ -27,13 +30,15 @@ import {
 import { rotateCredential } from './rotate-credential.ts';
 import { type Verification, verifyCluster } from './verify-cluster.ts';
 
+type Found = Verification & { look: Look };
+
 /** A request, and what its slow work found. */
 interface Attempt {
   principal: Principal;
   body: Registration;
   plan: Plan;
   /** Undefined when the cluster is away and the request brings no new credential. */
-  found: Verification | undefined;
+  found: Found | undefined;
   /** The import source that asks, if one does. */
   source: SourceState | undefined;
 }
@@ -98,7 +103,7 @@ async function checkSource(
 
 /** Stores a registration under the lock. Returns undefined if the credential changed since the plan. */
 async function commit(
-  parts: WithSettings,
+  parts: WithSettings & WithChecks,
   writer: Writer,
   attempt: Attempt,
 ): Promise<Cluster | undefined> {
@@ -138,20 +143,31 @@ async function commit(
   }
   if (found) await recordInventory(parts, writer, body.name, found, { forgetIdentity: body.force });
   await reviewFreshness(writer, body.name);
+  if (found) await recordLookNow(parts, writer, body.name, found.look);
   return readCluster(writer.tx, writer.org, body.name);
 }
 
 async function verifyPlan(
-  parts: Pick<Store, 'db'> & Pick<Connector, 'credentialResolver' | 'policy'> & WithSettings,
+  parts: Store & Connector & WithSettings & WithChecks,
   org: string,
   body: Registration,
   plan: Plan,
-): Promise<Verification | undefined> {
-  const { timeoutMs } = probeTiming(parts.settings, wantedSettings(plan.seen, body, plan).probe);
+  dryRun: boolean,
+): Promise<Found | undefined> {
+  const settings = wantedSettings(plan.seen, body, plan);
+  const { timeoutMs } = probeTiming(parts.settings, settings.probe);
   try {
-    return await withClientFor(parts, org, plan.connection, (client) =>
-      verifyCluster(client, timeoutMs),
-    );
+    return await withClientFor(parts, org, plan.connection, async (client) => {
+      const verified = await verifyCluster(client, timeoutMs);
+      const cluster = {
+        org,
+        name: body.name,
+        uid: plan.seen?.uid,
+        ...settings,
+        ...verified.inventory,
+      };
+      return { ...verified, look: await lookNow(parts, client, cluster, { dryRun }) };
+    });
   } catch (error) {
     const away = error instanceof RollcallError && error.code === 'cluster_unreachable';
     if (away && !plan.secret) return undefined;
@@ -161,17 +177,17 @@ async function verifyPlan(
 
 /** Registers a new name, or rotates and updates a known one. Nothing is stored unless all is. */
 export async function registerCluster(
-  parts: Store & Connector & WithSettings,
+  parts: Store & Connector & WithSettings & WithChecks,
   principal: Principal,
   body: Registration,
   { dryRun = false, source }: { dryRun?: boolean; source?: SourceState } = {},
 ): Promise<Cluster> {
   const connection = await readConnection(parts, principal, body);
-  let found: Verification | undefined;
+  let found: Found | undefined;
   // Sealing needs the uid and generation before the lock, so a race is settled by planning again.
   for (;;) {
     const plan = await planRegistration(parts, principal, body, connection);
-    found ??= await verifyPlan(parts, principal.org, body, plan);
+    found ??= await verifyPlan(parts, principal.org, body, plan, dryRun);
     const attempt = { principal, body, plan, found, source };
     const cluster = await (dryRun ? writeDryRun : write)(parts, principal, (writer) =>
       commit(parts, writer, attempt),

@@ -1,6 +1,6 @@
 import { type Connection, credentialValidity, type Failure, requestToken } from '#kube';
 import type { ClusterState } from '../clusters/cluster-state.ts';
-import { decideUpdate } from '../clusters/decide.ts';
+import { decideUpdate, settingsOf } from '../clusters/decide.ts';
 import type { Connector } from '../connect/connector.ts';
 import { type CredentialDates, credentialDates } from '../connect/credential-dates.ts';
 import { type Credential, openCredential } from '../connect/credential.ts';
@@ -70,7 +70,9 @@ export async function maintainCredential(
   await writeIfUnchanged(parts, cluster, async (writer, current) => {
     if (renewal && 'secret' in renewal) {
       await rotateCredential(writer, current, renewal.connection, renewal.dates, renewal.secret);
-      await writer.append(decideUpdate(current, { ...current, credentialExpires: null }));
+      await writer.append(
+        decideUpdate(current, { ...settingsOf(current), credentialExpires: null }),
+      );
     } else if (renewal) {
       await writer.tx
         .updateTable('cluster_upkeep')

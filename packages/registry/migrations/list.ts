@@ -6,6 +6,7 @@ import { bridgesMigration } from './0004-bridges.ts';
 import { alertReceiversMigration } from './0005-alert-receivers.ts';
 import { credentialFreshnessMigration } from './0007-credential-freshness.ts';
 import { mixedStreaksMigration } from './0008-mixed-streaks.ts';
+import { checksMigration } from './0009-checks.ts';
 
 /** Applied in name order. A released migration never changes. */
 export const migrations: Record<string, Migration> = {
@@ -16,4 +17,5 @@ export const migrations: Record<string, Migration> = {
   '0005-alert-receivers': alertReceiversMigration,
   '0007-credential-freshness': credentialFreshnessMigration,
   '0008-mixed-streaks': mixedStreaksMigration,
+  '0009-checks': checksMigration,
 };

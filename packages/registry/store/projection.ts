@@ -1,7 +1,5 @@
-import type { EventType, RollcallEvent } from '#contract';
+import type { EventOf, EventType, RollcallEvent } from '#contract';
 import type { ReadModels, Tx } from './tables.ts';
-
-export type EventOf<Type extends EventType> = Extract<RollcallEvent, { type: Type }>;
 
 /** Keeps some read models in step with the log. It runs in the transaction of each append. */
 export interface Projection {

@@ -51,23 +51,43 @@ export class Dispatcher {
       return;
     }
     const { name, labels } = cluster;
-    const { condition, since, reason, message, event } = alert;
+    const { condition, severity, since, reason, message, event } = alert;
     const shared = Object.entries(labels).find(([key]) => key === subscription.groupBy);
     const number = alert.wave?.number ?? 1;
-    const wave = number > 1 && receivers[subscription.kind].deduplicates ? number : undefined;
+    const { deduplicates } = receivers[subscription.kind];
+    const wave = number > 1 && deduplicates ? number : undefined;
     const incident = [
       'rollcall',
       this.#org,
       ...(shared ? [subscription.uid, shared[1]] : [cluster.uid]),
       condition,
       ...(wave ? [wave] : []),
+      ...(deduplicates && severity === 'critical' ? [severity] : []),
     ].join('/');
     const flapping = keepFiringForOf(subscription) === 'auto' && alert.flapping;
     const group = shared?.join('=');
-    const sent = { cluster: name, condition, labels, since, incident, group, wave, flapping };
+    const sent = {
+      cluster: name,
+      condition,
+      severity,
+      labels,
+      since,
+      incident,
+      group,
+      wave,
+      flapping,
+    };
     alert.told[subscription.uid] = sent;
     if (shared) this.#incidents[incident] = (this.#incidents[incident] ?? 0) + 1;
     this.#send(cluster, subscription, { ...sent, kind: 'trigger', reason, message, event });
+  }
+
+  /** Sends a warning again as critical. Where that is a new incident, the warning's is resolved. */
+  escalate(cluster: ClusterAlerts, alert: AlertState, subscription: SubscriptionState): void {
+    if (receivers[subscription.kind].deduplicates)
+      this.resolve(cluster, alert, subscription, alert);
+    else this.forget(alert, subscription.uid);
+    this.trigger(cluster, alert, subscription);
   }
 
   /** An incident that several alerts share is resolved with the last of them. */

@@ -1,6 +1,8 @@
 import {
+  ANY_CONDITION,
   type ClusterEvent,
   type ConditionState,
+  isCheckType,
   isClusterEvent,
   type Labels,
   parseSelector,
@@ -15,6 +17,10 @@ import { applyRuleChange, isRuleChange } from './rule-changes.ts';
 import { type SilenceMatcher, createSilenceMatcher } from './silence-matcher.ts';
 import { type AlertState, type RoutingState, SELF, type ClusterAlerts } from './state.ts';
 import { forgetTime, resolveTime, triggerTime } from './timing.ts';
+
+/** Whether an alert is critical now, and a subscription was told of a warning. */
+const hasEscalated = (alert: AlertState, { uid }: SubscriptionState): boolean =>
+  !alert.recovery && alert.severity === 'critical' && alert.told[uid]?.severity !== 'critical';
 
 /**
  * Decides who hears what, with no I/O. It runs on the time of the events and not on a clock, so a
@@ -150,7 +156,7 @@ export class Router {
     if (condition === 'Probing') return true;
     if (cluster.ephemeral) return false;
     return (
-      subscription.conditions.some((wanted) => wanted === condition) &&
+      subscription.conditions.some((wanted) => wanted === condition || wanted === ANY_CONDITION) &&
       this.#selects(subscription, cluster.labels)
     );
   }
@@ -165,7 +171,7 @@ export class Router {
       }
       for (const subscription of subscriptions) {
         const next =
-          subscription.uid in alert.told
+          subscription.uid in alert.told && !hasEscalated(alert, subscription)
             ? this.#resolveIfDue(cluster, alert, subscription, time)
             : this.#triggerIfDue(cluster, alert, subscription, time);
         due = Math.min(due, next);
@@ -185,11 +191,14 @@ export class Router {
     time: number,
   ): number {
     if (!this.#wants(subscription, cluster, alert)) return Infinity;
+    // One outage is one page.
+    if (cluster.notReady && isCheckType(alert.condition)) return Infinity;
     const due = triggerTime(alert, subscription);
     if (due > time) return due;
     const silencedUntil = this.#silenceMatcher(cluster, time);
     if (silencedUntil !== undefined) return silencedUntil;
-    this.#dispatcher.trigger(cluster, alert, subscription);
+    if (subscription.uid in alert.told) this.#dispatcher.escalate(cluster, alert, subscription);
+    else this.#dispatcher.trigger(cluster, alert, subscription);
     return Infinity;
   }
 

@@ -1,4 +1,5 @@
-import { type EventOf, isEventOf } from '../../store/projection.ts';
+import type { EventOf } from '#contract';
+import { isEventOf } from '../../store/projection.ts';
 import type { RoutingState } from './state.ts';
 
 /** The event types that change the subscriptions and silences by which alerts are routed. */

@@ -79,6 +79,8 @@ export interface ClusterAlerts {
   labels: Labels;
   ephemeral?: boolean;
   blind: boolean;
+  /** Set while Ready is not True. */
+  notReady?: true;
   /** The wave that it is in, or last was in. */
   lastWave?: { number: number; joined: number; left?: number };
   /** Throttling that has not yet lasted long enough to alert. */

@@ -1,3 +1,4 @@
+import { customCheckName } from '#contract';
 import { type AlertNotice, type Notice, severityOf, summaryOf } from '../../notice.ts';
 import {
   type RenderContext,
@@ -22,12 +23,14 @@ function toAlert(notice: AlertNotice, context: RenderContext): object {
     .filter(([, value]) => value !== '')
     .sort(([one], [other]) => (one < other ? -1 : 1))
     .map(([key, value]) => [`label_${key.replace(/\W/g, '_')}`, value] as const);
+  const check = customCheckName(condition);
   return {
     labels: {
-      alertname: `Rollcall${condition}`,
+      alertname: `Rollcall${check ? 'Check' : condition}`,
+      check,
       org: context.org,
       cluster: cluster ?? undefined,
-      severity: severityOf(condition),
+      severity: severityOf(notice),
       wave: wave?.toString(),
       ...Object.fromEntries(own),
     },

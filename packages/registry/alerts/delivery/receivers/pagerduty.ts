@@ -27,7 +27,7 @@ function eventsOf(id: string, notice: Notice, context: RenderContext): object[] 
   const payload = {
     summary: summary.slice(0, LONGEST_SUMMARY),
     source: cluster ?? 'rollcall',
-    severity: severityOf(condition),
+    severity: severityOf(notice),
     timestamp: since,
     class: condition,
     group,

@@ -1,5 +1,5 @@
 import { Webhook } from 'standardwebhooks';
-import type { AlertEvent, Notice } from '../../notice.ts';
+import { type AlertEvent, type Notice, severityOf } from '../../notice.ts';
 import { type RenderContext, type Receiver, isAlert, testText } from './receiver.ts';
 
 function eventOf(notice: Notice, context: RenderContext): AlertEvent {
@@ -19,7 +19,11 @@ function cloudEvent(id: string, notice: Notice, context: RenderContext): object 
     type: `rollcall.${event.type}`,
     subject: ('cluster' in notice && notice.cluster) || undefined,
     time: event.time,
-    ...(isAlert(notice) && { alertaction: notice.kind, alertcondition: notice.condition }),
+    ...(isAlert(notice) && {
+      alertaction: notice.kind,
+      alertcondition: notice.condition,
+      alertseverity: severityOf(notice),
+    }),
     ...(notice.kind === 'trigger' && notice.flapping && { alertflapping: true }),
     datacontenttype: 'application/json',
     data: event,

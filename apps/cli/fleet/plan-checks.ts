@@ -1,0 +1,57 @@
+import { differences, type RollcallClient } from '#client';
+import {
+  type CheckRequest,
+  checkRequestSchema,
+  type CustomCheck,
+  defaultCheckRules,
+} from '#contract';
+import { planEach, removalOf, type Change, type Planner } from './change.ts';
+import { entriesOf } from './entry-values.ts';
+import type { FleetDocument } from './fleet-document.ts';
+
+export const checkEntriesSchema = entriesOf(checkRequestSchema);
+
+const managedPart = ({ selector, severity, resource, healthy }: CustomCheck): object => ({
+  selector,
+  severity,
+  resource,
+  healthy,
+});
+
+async function planEntry(
+  client: RollcallClient,
+  request: CheckRequest,
+  before: CustomCheck | undefined,
+): Promise<Change> {
+  const { name, ...given } = request;
+  const save = (query?: { dryRun: 'true' }): Promise<CustomCheck> =>
+    before
+      ? client.call('updateCheck', { name, body: { ...defaultCheckRules, ...given }, query })
+      : client.call('createCheck', { body: request, query });
+  const after = await save({ dryRun: 'true' });
+  const found = differences(before ? managedPart(before) : defaultCheckRules, managedPart(after));
+  if (found.length === 0) return { kind: 'check', name, action: 'none', differences: [] };
+  const action = before ? 'update' : 'create';
+  return { kind: 'check', name, action, differences: found, commit: () => save() };
+}
+
+export function checkPlanner(document: FleetDocument, entries: CheckRequest[]): Planner {
+  document.reportRepeated('checks', entries);
+  const wanted = entries.map((request, at) => ({
+    name: request.name,
+    path: ['checks', at],
+    request,
+  }));
+
+  return async (client, { prune }) => {
+    const { checks } = await client.call('listChecks', {});
+    const named = new Map(checks.map((check) => [check.name, check]));
+    const changes = await planEach(document, wanted, ({ name, request }) =>
+      planEntry(client, request, named.get(name)),
+    );
+    const removals = checks
+      .filter(({ name }) => prune && !wanted.some((one) => one.name === name))
+      .map(({ name }) => removalOf('check', name, () => client.call('removeCheck', { name })));
+    return [...changes, ...removals];
+  };
+}

@@ -1,0 +1,122 @@
+import { LRUCache } from 'lru-cache';
+import { Counter } from 'prom-client';
+import type { Outcome } from '#kube';
+import { groupBy, type Registry } from '#registry';
+import { withClient } from '#registry/connect';
+import { type Claim, claimLooks, type Look, LookRecorder, takeLook } from '#registry/health';
+import type { Metrics } from '#runtime';
+import { BorrowedClient } from './borrowed-client.ts';
+import { admitTask } from './cluster-dials.ts';
+import type { DialLimiter } from './dial-limiter.ts';
+import type { Roster } from './roster.ts';
+
+const MOST_IN_FLIGHT = 2500;
+/** One org's slow clusters leave room for the others. */
+const MOST_IN_FLIGHT_FOR_ORG = 1000;
+const LEAST_CLAIM = 100;
+/** A cluster whose checks broke the kept connection gets one of their own for this long. */
+const OWN_CONNECTION_MS = 3_600_000;
+
+/** Runs the checks of the clusters that are due. */
+export class CheckRunner {
+  /** The time between two calls of `claimDue`. */
+  readonly everyMs: number;
+  readonly #registry: Registry;
+  readonly #roster: Roster;
+  readonly #limiter: DialLimiter;
+  readonly #recorder: LookRecorder;
+  readonly #looks: Counter<'connection'>;
+  readonly #inFlight = new Set<Claim>();
+  readonly #slow = new LRUCache<string, true>({ ttl: OWN_CONNECTION_MS, ttlAutopurge: true });
+  #stopped = false;
+
+  constructor(registry: Registry, roster: Roster, limiter: DialLimiter, metrics: Metrics) {
+    const { checkInterval, checkConfirmAfter } = registry.settings;
+    this.everyMs = Math.min(
+      2000,
+      Math.max(100, Math.round(Math.min(checkInterval, checkConfirmAfter) / 10)),
+    );
+    this.#registry = registry;
+    this.#roster = roster;
+    this.#limiter = limiter;
+    this.#recorder = new LookRecorder(registry);
+    this.#looks = new Counter({
+      name: 'rollcall_check_looks_total',
+      help: "Runs of a cluster's checks, by whether they used the kept connection or a new one.",
+      labelNames: ['connection'],
+      registers: [metrics],
+    });
+  }
+
+  /** Starts at most twice the usual number of looks, so that a backlog is spread out. */
+  async claimDue(shards: number[]): Promise<void> {
+    await this.#recorder.flush();
+    const probers = this.#roster.inShards(shards);
+    const usual = (probers.length * this.everyMs) / this.#registry.settings.checkInterval;
+    const limit = Math.min(
+      Math.max(LEAST_CLAIM, Math.ceil(2 * usual)),
+      MOST_IN_FLIGHT - this.#inFlight.size,
+    );
+    if (this.#stopped || limit <= 0 || probers.length === 0) return;
+    const claims = await claimLooks(this.#registry, {
+      shards,
+      limit,
+      exceptIds: probers.filter(({ inTouch }) => !inTouch).map(({ target }) => target.id),
+      exceptOrgs: this.#fullOrgs(),
+    });
+    for (const claim of claims) void this.#run(claim);
+  }
+
+  /** A look that is cut off comes due again. */
+  stop(): Promise<void> {
+    this.#stopped = true;
+    return this.#recorder.stop();
+  }
+
+  #fullOrgs(): string[] {
+    const byOrg = groupBy(this.#inFlight, ({ cluster }) => cluster.org);
+    return [...byOrg]
+      .filter(([, claims]) => claims.length >= MOST_IN_FLIGHT_FOR_ORG)
+      .map(([org]) => org);
+  }
+
+  async #run(claim: Claim): Promise<void> {
+    this.#inFlight.add(claim);
+    try {
+      const look = (await this.#onKeptConnection(claim)) ?? (await this.#onNewConnection(claim));
+      if (look) this.#recorder.add(claim, look);
+    } catch (error) {
+      if (!this.#stopped) this.#registry.reportError('checks', error);
+    } finally {
+      this.#inFlight.delete(claim);
+    }
+  }
+
+  async #onKeptConnection(claim: Claim): Promise<Look | undefined> {
+    const { uid } = claim.cluster;
+    const prober = this.#slow.has(uid) ? undefined : this.#roster.proberOf(claim.cluster);
+    const client = prober && BorrowedClient.from(prober);
+    if (!client) return undefined;
+    const outcome = await takeLook(this.#registry, client, claim);
+    if (client.broke) this.#slow.set(uid, true);
+    return this.#count(outcome, 'kept');
+  }
+
+  /** A cluster that has just stopped answering needs its dials for the rounds. */
+  async #onNewConnection(claim: Claim): Promise<Look | undefined> {
+    if (this.#stopped || this.#roster.proberOf(claim.cluster)?.inTouch === false) return undefined;
+    const outcome = await withClient(
+      this.#registry,
+      claim.cluster,
+      (client) => takeLook(this.#registry, client, claim),
+      { admitDial: (...dial) => admitTask(this.#limiter, ...dial) },
+    );
+    return this.#count(outcome, 'new');
+  }
+
+  #count(outcome: Outcome<{ look: Look }>, connection: 'kept' | 'new'): Look | undefined {
+    if (outcome.reason !== 'Healthy') return undefined;
+    this.#looks.inc({ connection });
+    return outcome.look;
+  }
+}

@@ -1,0 +1,125 @@
+// Reads which nodes are ready, in memory that does not grow with their size.
+import { z } from 'zod';
+import { CannotJudge } from '../check.ts';
+import { listOf, pageSchema, type Reader, type ReadOptions } from '../reader.ts';
+import { conditionIn, statusSchema } from '../status-conditions.ts';
+
+const NODES = { apiVersion: 'v1', plural: 'nodes' };
+/** A row of the table is a fiftieth of a whole node. */
+const AS_TABLE = 'application/json;as=Table;g=meta.k8s.io;v=v1, application/json';
+/** Up to this many nodes that are not ready are read one by one. For more, all nodes are read. */
+const MOST_READ_SINGLY = 25;
+const MAX_NODES = 50_000;
+/** A node that has not become ready in this time has failed to join. */
+const JOINING_MS = 10 * 60_000;
+/** The table's ages of under 10 minutes. */
+const YOUNG = /^(\d+s|\dm(\d+s)?)$/;
+/** A condition that dates from this soon after the node's creation is its first. */
+const FIRST_REPORT_MS = 60_000;
+
+const LEAVING_TAINTS =
+  /^(ToBeDeletedByClusterAutoscaler|karpenter\.sh\/disrupt(ed|ion)|cloud\.google\.com\/impending-node-termination|aws-node-termination-handler\/.+)$/;
+
+const shortTextSchema = z.string().max(253).catch('');
+
+const nodeSchema = z.object({
+  metadata: z
+    .object({
+      name: shortTextSchema,
+      creationTimestamp: z.string().nullable(),
+      deletionTimestamp: z.string(),
+    })
+    .partial()
+    .default({}),
+  spec: z.object({ taints: z.array(z.object({ key: z.string() })).nullish() }).optional(),
+  status: statusSchema,
+});
+type Node = z.infer<typeof nodeSchema>;
+
+const listSchema = listOf(nodeSchema);
+const tableSchema = pageSchema.extend({
+  columnDefinitions: z.array(z.object({ name: z.string() })),
+  rows: z.array(z.object({ cells: z.array(z.unknown()) })).nullable(),
+});
+/** A proxy or an old server may answer with the whole nodes. */
+const tableOrListSchema = z.union([tableSchema, listSchema]);
+
+export interface NotReadyNode {
+  name: string;
+  /** `new` has not been ready since it was created, at `created`. */
+  state: 'failed' | 'leaving' | 'new';
+  created: number;
+}
+
+export interface Nodes {
+  ready: number;
+  /** The names of the ready ones that are under 10 minutes old. */
+  young: string[];
+  notReady: NotReadyNode[];
+}
+
+/** Whether a node is at fault, and is not just being added or removed. */
+export const hasFailed = ({ state, created }: NotReadyNode, now: number): boolean =>
+  state === 'failed' || (state === 'new' && now > created + JOINING_MS);
+
+function addNode(nodes: Nodes, { metadata, spec, status }: Node): void {
+  const ready = conditionIn(status, 'Ready');
+  if (ready?.status === 'True') return void (nodes.ready += 1);
+  const created = Date.parse(metadata.creationTimestamp ?? '');
+  const leaving =
+    metadata.deletionTimestamp || spec?.taints?.some(({ key }) => LEAVING_TAINTS.test(key));
+  const isFirstReport =
+    ready?.status === 'False' &&
+    Date.parse(ready.lastTransitionTime ?? '') < created + FIRST_REPORT_MS;
+  const neverReady = !ready || isFirstReport || ready.reason === 'NodeStatusNeverUpdated';
+  const state = leaving ? 'leaving' : neverReady && created > 0 ? 'new' : 'failed';
+  nodes.notReady.push({ name: metadata.name ?? '', state, created });
+}
+
+function checkCount(count: number): void {
+  if (count <= MAX_NODES) return;
+  throw new CannotJudge('CheckError', `The cluster has over ${MAX_NODES} nodes.`);
+}
+
+// The inventory reads nodes on a cluster with a namespace bound too.
+const listing = (options: ReadOptions): ReadOptions => ({ ...options, ignoresBound: true });
+
+async function addWholeNodes(reader: Reader, nodes: Nodes, options: ReadOptions): Promise<void> {
+  for await (const { items } of reader.pages(NODES, listSchema, listing(options))) {
+    for (const node of items) addNode(nodes, node);
+    checkCount(nodes.ready + nodes.notReady.length);
+  }
+}
+
+export async function readNodes(reader: Reader): Promise<Nodes> {
+  const nodes: Nodes = { ready: 0, young: [], notReady: [] };
+  const doubtful: string[] = [];
+  const query = { includeObject: 'None', limit: '500' };
+  const table = listing({ query, accept: AS_TABLE, cached: true });
+  for await (const page of reader.pages(NODES, tableOrListSchema, table)) {
+    if ('items' in page) page.items.forEach((node) => addNode(nodes, node));
+    else {
+      const [name = 0, status = 0, age = 0] = ['Name', 'Status', 'Age'].map((wanted) =>
+        page.columnDefinitions.findIndex((column) => column.name === wanted),
+      );
+      for (const { cells } of page.rows ?? []) {
+        const isReady = /^Ready(,|$)/.test(shortTextSchema.parse(cells[status]));
+        if (isReady) nodes.ready += 1;
+        else doubtful.push(shortTextSchema.parse(cells[name]));
+        if (isReady && YOUNG.test(shortTextSchema.parse(cells[age])))
+          nodes.young.push(shortTextSchema.parse(cells[name]));
+      }
+    }
+    checkCount(nodes.ready + nodes.notReady.length + doubtful.length);
+  }
+
+  if (doubtful.length > MOST_READ_SINGLY) {
+    const all: Nodes = { ready: 0, young: nodes.young, notReady: [] };
+    await addWholeNodes(reader, all, {});
+    return all;
+  }
+  for (const name of doubtful) {
+    await addWholeNodes(reader, nodes, { query: { fieldSelector: `metadata.name=${name}` } });
+  }
+  return nodes;
+}

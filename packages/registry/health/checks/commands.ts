@@ -1,0 +1,140 @@
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { mistakeInExpression } from '#checks';
+import {
+  type CheckPatch,
+  type CheckRequest,
+  type CheckState,
+  type CustomCheck,
+  defaultCheckRules,
+  parseSelector,
+  RollcallError,
+  selectorImplies,
+} from '#contract';
+import type { Principal } from '../../access/principal.ts';
+import { scanClusters } from '../../clusters/scan.ts';
+import { pick } from '../../collections.ts';
+import type { Store } from '../../store/parts.ts';
+import { write, writeDryRun, type Writer } from '../../store/write.ts';
+import { reviewCoverage } from './coverage.ts';
+import { findCheck, getCheck, listChecks } from './definitions.ts';
+
+const MAX_CHECKS = 50;
+const CLUSTERS_PER_BATCH = 1000;
+const ruleKeys = ['selector', 'severity', 'resource', 'healthy'] as const;
+
+/** A check reads with the clusters' own credentials, and its message tells of what it read. */
+function checkReach({ selector }: Principal, check: CheckState): void {
+  if (selectorImplies(check.selector, selector)) return;
+  throw new RollcallError(
+    'forbidden',
+    `This token reaches only clusters with ${selector}, and the check ${check.name} may run on others. ` +
+      'Add that to its selector, or use another token.',
+  );
+}
+
+export async function checkExpression(healthy: string | null | undefined): Promise<void> {
+  const mistake = healthy ? await mistakeInExpression(healthy) : undefined;
+  if (!mistake) return;
+  throw new RollcallError(
+    'invalid_request',
+    `healthy has a mistake ${mistake}. Correct the expression.`,
+  );
+}
+
+/** Null resets a field. */
+export function patched(check: CheckState, patch: CheckPatch): CheckState {
+  const { name, uid, selector, severity, resource, healthy } = { ...check, ...patch };
+  return {
+    name,
+    uid,
+    selector: selector ?? defaultCheckRules.selector,
+    severity: severity ?? defaultCheckRules.severity,
+    resource,
+    healthy,
+  };
+}
+
+export const newCheck = (request: CheckRequest): CheckState =>
+  patched({ ...defaultCheckRules, ...request, uid: randomUUID() }, {});
+
+/** Brings the clusters that any of these forms of a check selects up to date. */
+async function reviewSelected(writer: Writer, ...forms: CheckState[]): Promise<void> {
+  const selectors = forms.map(({ selector }) => parseSelector(selector));
+  for (let cursor: string | undefined = ''; cursor !== undefined;) {
+    const { rows, more } = await scanClusters(
+      writer.tx,
+      writer.org,
+      { cursor, limit: CLUSTERS_PER_BATCH },
+      ({ state }) => selectors.some((selects) => selects(state.labels)),
+    );
+    await reviewCoverage(
+      writer,
+      rows.map(({ state }) => state),
+    );
+    cursor = more ? rows.at(-1)?.state.name : undefined;
+  }
+}
+
+export async function createCheck(
+  parts: Store,
+  principal: Principal,
+  request: CheckRequest,
+  { dryRun = false } = {},
+): Promise<CustomCheck> {
+  const check = newCheck(request);
+  checkReach(principal, check);
+  await checkExpression(check.healthy);
+  return (dryRun ? writeDryRun : write)(parts, principal, async (writer) => {
+    const others = await listChecks(writer.tx, writer.org);
+    if (others.some(({ name }) => name === check.name)) {
+      throw new RollcallError(
+        'conflict',
+        `A check named ${check.name} exists. Update it, or pick another name.`,
+      );
+    }
+    if (others.length >= MAX_CHECKS) {
+      throw new RollcallError(
+        'conflict',
+        `An org may have ${MAX_CHECKS} checks. Remove one first.`,
+      );
+    }
+    await writer.append([{ type: 'CheckCreated', data: check }]);
+    if (!dryRun) await reviewSelected(writer, check);
+    return getCheck(writer.tx, writer.org, check.name);
+  });
+}
+
+export async function updateCheck(
+  parts: Store,
+  principal: Principal,
+  name: string,
+  patch: CheckPatch,
+  { dryRun = false } = {},
+): Promise<CustomCheck> {
+  await checkExpression(patch.healthy);
+  return (dryRun ? writeDryRun : write)(parts, principal, async (writer) => {
+    const before = await getCheck(writer.tx, writer.org, name);
+    const after = patched(before, patch);
+    checkReach(principal, before);
+    checkReach(principal, after);
+    const changed = ruleKeys.filter((key) => !isDeepStrictEqual(before[key], after[key]));
+    if (changed.length === 0) return before;
+    await writer.append([
+      { type: 'CheckUpdated', data: { ...after, previous: pick(before, changed) } },
+    ]);
+    if (!dryRun) await reviewSelected(writer, before, after);
+    return { ...after, created: before.created };
+  });
+}
+
+export function removeCheck(parts: Store, principal: Principal, name: string): Promise<boolean> {
+  return write(parts, principal, async (writer) => {
+    const check = await findCheck(writer.tx, writer.org, name);
+    if (!check) return false;
+    checkReach(principal, check);
+    await writer.append([{ type: 'CheckDeleted', data: { name, uid: check.uid } }]);
+    await reviewSelected(writer, check);
+    return true;
+  });
+}
