@@ -3,7 +3,7 @@ import { fork } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defer, withCleanup } from '../test/support/cleanup.ts';
 import { scrapeFleet, startBlackboxExporter } from './support/blackbox-exporter.ts';
-import { deploy } from './support/deployment.ts';
+import { deploy, rareChecks } from './support/deployment.ts';
 import { atLeast, round } from './support/figures.ts';
 import { startFleet } from './support/fleet.ts';
 import { followRounds, INTERVAL_MS, meterRounds, untilWarm } from './support/rounds.ts';
@@ -13,7 +13,7 @@ export async function* measure({ short }) {
   const fleet = await startFleet(1000);
 
   const rollcall = await withCleanup(async () => {
-    const { api, start, postgres, redis } = await deploy(fleet);
+    const { api, start, postgres, redis } = await deploy(fleet, rareChecks);
     await api.stop();
     const server = await start('api,prober,notifier,bridge');
     await untilWarm(fleet);

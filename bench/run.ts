@@ -7,6 +7,7 @@ import type { Figure } from './support/figures.ts';
 const benchmarks = [
   'probe',
   'scale',
+  'checks',
   'partitions',
   'path',
   'alerts',

@@ -21,5 +21,8 @@ export async function deploy(fleet: Fleet, settings: Env = {}) {
   return { ...backend, api, start, registry: await seedFleet(api, fleet) };
 }
 
+/** For benchmarks of the rounds alone. */
+export const rareChecks = { ROLLCALL_CHECK_INTERVAL: '1d' };
+
 /** For benchmarks with no prober: no cluster goes stale while they run. */
 export const unprobed = { ROLLCALL_STALE_AFTER: '1h' };

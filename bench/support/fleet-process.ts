@@ -1,12 +1,13 @@
 // Serves a share of the simulated clusters of fleet.ts, and answers each of its messages.
 import { startSimulatedCluster } from '../../test/support/simulated-cluster.ts';
+import { realisticReplies } from './realistic-replies.ts';
 
 /** Above the ports of system services, and below those of `freePort` and outgoing connections. */
 const FIRST_PORT = 10_000;
 const clusters = [];
 
 const commands = {
-  async start({ size, ...options }) {
+  async start({ size, shape, ...options }) {
     for (let port = FIRST_PORT; clusters.length < size; port += 1) {
       try {
         clusters.push(await startSimulatedCluster({ ...options, port }));
@@ -14,6 +15,8 @@ const commands = {
         if (error.code !== 'EADDRINUSE') throw error;
       }
     }
+    const handler = shape && realisticReplies(shape);
+    for (const cluster of clusters) cluster.setFault(handler);
     return clusters.map(({ server, identity }) => ({ server, identity }));
   },
 
@@ -24,7 +27,7 @@ const commands = {
         ({ path, authorization }) =>
           path === '/readyz' && authorization === `Bearer ${cluster.token}`,
       ).length;
-      return { rounds };
+      return { rounds, looks: requests.filter(({ path }) => path.endsWith('/apiservices')).length };
     }),
 
   async behave({ servers, as }) {

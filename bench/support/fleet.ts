@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { Mutex } from 'async-mutex';
 import { createCa } from '../../test/support/certificates.ts';
 import { defer } from '../../test/support/cleanup.ts';
+import type { Shape } from './realistic-replies.ts';
 
 /** Each cluster takes two of its process's open files. */
 const PER_PROCESS = 4000;
@@ -21,8 +22,11 @@ function startProcess() {
     });
 }
 
-/** Simulated TLS clusters with one CA and token, in processes whose CPU nobody is charged for. */
-export async function startFleet(size: number) {
+/**
+ * Simulated TLS clusters with one CA and token, in processes whose CPU nobody is charged for. With
+ * a `shape`, they give the checks replies of a realistic size.
+ */
+export async function startFleet(size: number, shape?: Shape) {
   const hosts = Array.from(
     { length: Math.ceil(size / PER_PROCESS) },
     (_, at) => `127.1.0.${at + 1}`,
@@ -41,6 +45,7 @@ export async function startFleet(size: number) {
     ca: { cert: ca.cert },
     token,
     serverCertificate,
+    shape,
   }));
   return {
     token,

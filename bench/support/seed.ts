@@ -24,7 +24,7 @@ const copyRows = (tx, table: string, model: string, changes: object[]) =>
 
 /**
  * Registers the first cluster through the API, and the rest as copies of what that stored, which
- * takes seconds and not minutes. Inventories are spread over their interval, as in a settled fleet.
+ * takes seconds and not minutes. Inventories and checks are spread over their intervals, as in a settled fleet.
  */
 export async function seedFleet(rollcall: Rollcall, { clusters, caCert, token }: Fleet) {
   const [first, ...rest] = clusters;
@@ -61,6 +61,7 @@ export async function seedFleet(rollcall: Rollcall, { clusters, caCert, token }:
     const upkeep = batch.map(({ uid }) => ({
       uid,
       inventory_due: new Date(Date.now() + Math.random() * registry.settings.inventoryInterval),
+      checks_due: new Date(Date.now() + Math.random() * registry.settings.checkInterval),
     }));
     await write(registry, { org: 'default', actor: 'root' }, async (writer) => {
       await writer.append(drafts);

@@ -366,7 +366,7 @@ describe('inventory', () => {
     cluster.setFault('no-rbac');
     expect(await client.authenticate(AMPLE)).toEqual(HEALTHY);
     expect(Object.values((await takeInventory(client, AMPLE)).inventory)).toEqual(
-      Array(6).fill(null),
+      Array(5).fill(null),
     );
   });
 

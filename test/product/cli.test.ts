@@ -87,8 +87,10 @@ describe('clusters', () => {
   test('list is an aligned table, and get shows the conditions', async () => {
     const { cli } = await orgWithCluster({ labels: { env: 'prod' } });
     expect((await cli(words('cluster list -l env=prod'))).stdout.split('\n')).toEqual([
-      'NAME   READY   REASON    VERSION   NODES   GPUS   WARNINGS   AGE',
-      expect.stringMatching(/^prod {3}True {4}Healthy {3}v1.34.3 {3}2 {7}4 {6}<none> {5}\d+s$/),
+      'NAME   READY   REASON    VERSION   NODES   GPUS   WARNINGS   AGE   HEALTH',
+      expect.stringMatching(
+        /^prod {3}True {4}Healthy {3}v1.34.3 {3}2 {7}4 {6}<none> {5}\d+s +healthy$/,
+      ),
       '',
     ]);
     expect(await cli(words('cluster list -l env=dev'))).toMatchObject({ code: 0, stdout: '' });
@@ -134,7 +136,7 @@ describe('clusters', () => {
       /ClusterRegistered[^]*Ready=True[^]*ClusterDeregistered/,
     );
     const past = await cli(words(`cluster list --as-of ${registered.revision}`));
-    expect(past.stdout).toMatch(/^prod .* 0s$/m);
+    expect(past.stdout).toMatch(/^prod .* 0s +unknown$/m);
     expect((await cli(words('cluster history never'))).code).toBe(1);
   });
 

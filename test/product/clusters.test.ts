@@ -37,6 +37,11 @@ describe('registration', () => {
         { type: 'Ready', status: 'True', reason: 'Healthy' },
         { type: 'CredentialFresh', status: 'Unknown', reason: 'ExpiryUnknown' },
         { type: 'NodesReady', status: 'True' },
+        { type: 'WebhooksAvailable', status: 'True' },
+        { type: 'APIServicesAvailable', status: 'True' },
+        { type: 'ControllersRunning', reason: 'NotApplicable' },
+        { type: 'DNSAvailable', status: 'True' },
+        { type: 'VersionSupported', status: 'True' },
       ],
     });
     expect(await get('/prod')).toEqual(body);

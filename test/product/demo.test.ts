@@ -35,6 +35,7 @@ test(
     await expect
       .poll(demo.output, { timeout: 90_000 })
       .toMatch(/trigger {2}prod-shop-eu-west: ConnectionRefused.*resolve {2}prod-shop-eu-west/s);
+    expect(demo.output()).toContain('trigger  prod-search-eu-north: WebhookUnavailable');
     expect(await demo.stop()).toBe(0);
     expect(await readdir(home)).toEqual([]);
   },

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { builtInChecks } from '#checks';
 import { openApiDocument } from '#contract';
 import { settingDefinitions } from '#runtime/settings';
 
@@ -32,4 +33,29 @@ Give every process of one registry the same settings, apart from its roles, addr
 | --- | --- | --- |
 ${rows.join('\n')}
 `).toMatchFileSnapshot('../../docs/settings.md');
+});
+
+test('the page of the built-in checks follows their list', async () => {
+  const sections = builtInChecks.map(({ type, about, rights }) => {
+    const needs = rights.map(({ verbs, resources, resourceNames, namespace }) => {
+      const named = resourceNames ? ` named ${resourceNames.join(' and ')}` : '';
+      return `\`${verbs}\` on ${resources.join(' and ')}${named}${namespace ? ` in \`${namespace}\`` : ''}`;
+    });
+    return `## ${type}
+
+| | |
+| --- | --- |
+| True when | ${about.summary} |
+| Reason when False | \`${about.reason}\` |
+| Severity | ${about.severity} |
+| Rights | ${needs.join('; ') || 'None'} |
+
+${about.remedy}
+`;
+  });
+  await expect(`# Built-in checks
+
+Look up a failing check here to see what to do. [Checks](checks.md) explains when each runs, and what it ignores.
+
+${sections.join('\n')}`).toMatchFileSnapshot('../../docs/built-in-checks.md');
 });

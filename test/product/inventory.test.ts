@@ -22,11 +22,11 @@ test('NodesReady follows the count of nodes, and alerts once', async () => {
   }
 
   const { lastTransitionTime } = await count(false, false, false);
-  const message = '1 of 2 nodes are not ready.';
+  const message = '1 of 2 nodes are not ready: node-0.';
   expect(await count(false, true)).toMatchObject({ message, lastTransitionTime });
   expect((await org.api('GET', '/v1/alerts')).body.alerts).toMatchObject([{ message }]);
   const events = await eventsOf(org, 'cluster=prod');
-  await count(true, false);
+  await count(false, true);
   expect(await eventsOf(org, 'cluster=prod')).toEqual(events);
 
   await count(true);

@@ -8,6 +8,7 @@ import {
   register,
   untilReason,
 } from '../support/fleet.ts';
+import { quickChecks } from '../support/modes.ts';
 import { startRollcall } from '../support/rollcall.ts';
 
 const quick = { ROLLCALL_PROBE_INTERVAL: '200ms', ROLLCALL_PROBE_TIMEOUT: '2s' };
@@ -15,7 +16,9 @@ const quick = { ROLLCALL_PROBE_INTERVAL: '200ms', ROLLCALL_PROBE_TIMEOUT: '2s' }
 describe('a running prober', () => {
   let rollcall;
   beforeAll(async () => {
-    rollcall = await startRollcall({ env: { ...quick, ROLLCALL_INVENTORY_INTERVAL: '1s' } });
+    rollcall = await startRollcall({
+      env: { ...quick, ...quickChecks, ROLLCALL_INVENTORY_INTERVAL: '1s' },
+    });
   });
   const remove = (name) => rollcall.api('DELETE', `/v1/clusters/${name}`);
 
@@ -112,11 +115,13 @@ describe('a running prober', () => {
     cluster.setNodes([{ nvidiaGpu: 8 }, { amdGpu: 2, ready: false }]);
     expect(await untilReason(rollcall, 'nodes', 'NodesNotReady', 'NodesReady')).toMatchObject({
       status: 'False',
-      message: '1 of 2 nodes are not ready.',
+      message: '1 of 2 nodes are not ready: node-1.',
     });
-    expect(await eventsOf(rollcall, 'cluster=nodes&type=ClusterInventoryChanged')).toMatchObject([
-      { data: { nodes: 2, nvidiaGpu: 8, amdGpu: 2, previous: { nodes: 1, nvidiaGpu: 0 } } },
-    ]);
+    await expect
+      .poll(() => eventsOf(rollcall, 'cluster=nodes&type=ClusterInventoryChanged'))
+      .toMatchObject([
+        { data: { nodes: 2, nvidiaGpu: 8, amdGpu: 2, previous: { nodes: 1, nvidiaGpu: 0 } } },
+      ]);
     await remove('nodes');
   });
 
@@ -178,7 +183,7 @@ test('a restart repeats no transition, and with no prober every condition that n
   await rollcall.restart({
     ROLLCALL_ROLES: 'api',
     ROLLCALL_STALE_AFTER: '1s',
-    ROLLCALL_INVENTORY_INTERVAL: '1s',
+    ...quickChecks,
   });
   const stale = await untilReason(rollcall, 'up', 'HeartbeatStale');
   expect(stale).toMatchObject({ status: 'Unknown', lastTransitionTime: stale.lastHeartbeatTime });

@@ -4,7 +4,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { linkIn, startBrowser } from '../support/browser.ts';
 import { enrol, newOrg, newToken, simulate, untilReason } from '../support/fleet.ts';
-import { quickRounds } from '../support/modes.ts';
+import { quickChecks, quickRounds } from '../support/modes.ts';
 import { subscribe } from '../support/receivers.ts';
 import { runCli, startRollcall } from '../support/rollcall.ts';
 
@@ -12,7 +12,10 @@ const HTML = '<img src=x onerror=alert(1)>';
 let rollcall, browse;
 
 beforeAll(async () => {
-  [rollcall, browse] = await Promise.all([startRollcall({ env: quickRounds }), startBrowser()]);
+  [rollcall, browse] = await Promise.all([
+    startRollcall({ env: { ...quickRounds, ...quickChecks } }),
+    startBrowser(),
+  ]);
 });
 
 async function open({ token }, path = '/', options = {}) {
@@ -39,9 +42,9 @@ test('a pasted cluster is seen to fail and recover with no reload, has a history
 
   await page.getByRole('link', { name: 'Fleet' }).click();
   await cluster.stop();
-  await sees('tbody').toMatch(/prod\s+Not ready\s+ConnectionRefused/);
+  await sees('tbody').toMatch(/prod\s+Down\s+ConnectionRefused/);
   await cluster.start();
-  await sees('tbody').toMatch(/prod\s+Ready/);
+  await sees('tbody').toMatch(/prod\s+Healthy/);
 
   await page.getByRole('link', { name: 'prod' }).click();
   await sees('[aria-label=History]').toMatch(
@@ -106,15 +109,17 @@ test('unhealthy clusters come first, and filters live in the URL', async () => {
   await (await enrol(org, 'c', { labels: { env: 'prod' } })).stop();
   const { page, sees } = await open(org);
   const names = () => expect.poll(() => page.locator('tbody a').allInnerTexts());
-  await names().toEqual(['c', 'a', 'b']);
-  await sees('.tiles').toMatch(/1\s+Not ready\s+0\s+Unknown\s+2\s+Ready\s+4\s+Nodes\s+3\s+GPUs/);
+  await names().toEqual(['c', 'b', 'a']);
+  await sees('.tiles').toMatch(
+    /1\s+Down\s+0\s+Unknown\s+1\s+Degraded\s+1\s+Healthy\s+4\s+Nodes\s+3\s+GPUs/,
+  );
   await page.getByRole('searchbox', { name: 'Search' }).fill('<1.34');
   await names().toEqual(['b']);
   await page.getByRole('searchbox', { name: 'Search' }).fill('');
   await page.getByLabel('Label selector').pressSequentially('env in (prod)');
   await page.reload();
   await names().toEqual(['c', 'b']);
-  await page.getByRole('button', { name: '1 Ready' }).press('Enter');
+  await page.getByRole('button', { name: '1 Degraded' }).press('Enter');
   await names().toEqual(['b']);
 });
 
@@ -141,6 +146,7 @@ test('a viewer signs in by token and sees no write control, and is signed out by
   for (const [path, text] of [
     ['/', 'viewed'],
     ['/clusters/viewed', 'Median'],
+    ['/checks', 'None yet'],
     ['/alerts', 'ConnectionRefused'],
     ['/alerts', 'Deliveries'], // Subscriptions load apart from alerts.
     ['/tokens', 'No such page'],
@@ -177,7 +183,7 @@ test('an admin silences, tests a subscription, makes a token, and audits all of 
   await page.getByLabel('URL of each replica').fill(`${hook.url}/one ${hook.url}/two`);
   await page.getByLabel('has been well for').selectOption('5m');
   await press('Subscribe');
-  await sees('[aria-label=Subscriptions]').toMatch(/pair\s+alertmanager.*5m/s);
+  await sees('[aria-label=Subscriptions]').toMatch(/pair\s+alertmanager.*All conditions.*5m/s);
   expect((await org.api('GET', '/v1/subscriptions/pair')).body.status.replicas).toHaveLength(2);
 
   await go('/tokens');
@@ -198,8 +204,35 @@ test('an admin silences, tests a subscription, makes a token, and audits all of 
   await press('Filter');
   await sees('tbody').toMatch(/^\d+\s.*SilenceCreated.*down until .*: upgrade$/);
   await page.locator('tbody a').click();
-  await sees().toMatch(/as it stood at position.*down\s+Not ready/s);
+  await sees().toMatch(/as it stood at position.*down\s+Down/s);
   expect(errors).toEqual([]);
+});
+
+test('an admin tries a check, saves it, follows it to the failing cluster, and skips it there', async () => {
+  const org = await newOrg(rollcall, 'checks');
+  await enrol(org, 'good', {}, { workloads: { deployments: [{ name: 'web', available: 2 }] } });
+  await enrol(org, 'poor', {}, { workloads: { deployments: [{ name: 'web', available: 1 }] } });
+  const { page, press, sees } = await open(org, '/checks');
+  await press('New check');
+  await page.getByLabel('Name', { exact: true }).fill('web');
+  await page.getByLabel('API version').fill('apps/v1');
+  await page.getByLabel('Kind').fill('Deployment');
+  await page.getByLabel('Healthy when').fill('object.status >=');
+  await press('Create check');
+  await sees('dialog [role=alert]').toContain('line 1, column 17');
+  await page.getByLabel('Healthy when').fill('object.status.availableReplicas >= 2');
+  await press('Try it now');
+  await sees('dialog tbody').toMatch(/good\s+True.*poor\s+False.*shop\/web/s);
+  await press('Create check');
+
+  await page.getByRole('link', { name: '1 failing check/web' }).click();
+  await sees('.fleet tbody').toMatch(/^poor\s+Degraded\s+check\/web[^]{0,60}$/);
+  await page.getByRole('link', { name: 'poor' }).click();
+  await sees('[aria-label=Conditions]').toMatch(/check\/web\s+False.*shop\/web/s);
+  await press('Choose checks');
+  await page.getByLabel('check/web').uncheck();
+  await press('Save');
+  await sees('main > .heading').toContain('Healthy');
 });
 
 test.each([
@@ -219,6 +252,12 @@ test.each([
     await cluster.stop();
     await untilReason(org, 'odd', 'ConnectionRefused');
     await subscribe(org, 'hook');
+    const resource = { apiVersion: 'v1', kind: 'Pod' };
+    await org.api('POST', '/v1/checks', {
+      name: 'odd',
+      resource,
+      healthy: `object.a == '${HTML}'`,
+    });
     await org.api('POST', '/v1/silences', {
       selector: 'a=b',
       until: '2999-01-01T00:00:00Z',
@@ -246,7 +285,8 @@ test.each([
       '/alerts': HTML,
       '/audit': HTML,
       '/tokens': 'Revoke',
-      '/': 'Not ready',
+      '/checks': HTML,
+      '/': 'Down',
     })) {
       await go(path);
       await check(text);

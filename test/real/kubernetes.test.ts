@@ -3,7 +3,7 @@ import { base64, createCa } from '../support/certificates.ts';
 import { defer } from '../support/cleanup.ts';
 import { moreRounds } from '../support/fleet.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
-import { quickRounds, startBackend } from '../support/modes.ts';
+import { quickChecks, quickRounds, startBackend } from '../support/modes.ts';
 import { startRollcall } from '../support/rollcall.ts';
 import { allEvents, conditionOf, readyOf, register, statusHistory, waitForReady } from './steps.ts';
 
@@ -13,7 +13,7 @@ beforeAll(async () => {
   const { env } = await startBackend('PostgreSQL');
   kubernetes = await startKubernetes();
   rollcall = await startRollcall({
-    env: { ...env, ...quickRounds, ROLLCALL_INVENTORY_INTERVAL: '1s' },
+    env: { ...env, ...quickRounds, ...quickChecks, ROLLCALL_INVENTORY_INTERVAL: '1s' },
   });
 });
 

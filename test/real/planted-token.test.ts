@@ -3,7 +3,7 @@ import { Redis } from 'ioredis';
 import { expect, test } from 'vitest';
 import { defer } from '../support/cleanup.ts';
 import { moreRounds, simulate } from '../support/fleet.ts';
-import { quickRounds, serverModes, startBackend } from '../support/modes.ts';
+import { quickChecks, quickRounds, serverModes, startBackend } from '../support/modes.ts';
 import { startRollcall } from '../support/rollcall.ts';
 import { register, waitForReady } from './steps.ts';
 
@@ -46,6 +46,7 @@ test.each(serverModes)('on %s, a token that clusters echo shows nowhere', async 
       ...env,
       ...quickRounds,
       ROLLCALL_INVENTORY_INTERVAL: '500ms',
+      ...quickChecks,
       ROLLCALL_LOG_LEVEL: 'debug',
     },
   });

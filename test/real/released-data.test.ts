@@ -142,8 +142,11 @@ describe.each(releases)('what $version stored', ({ commit }) => {
     await printed(old.cli(['audit', 'export', '-f', 'old.jsonl'], { cwd }));
     expect(await old.stop()).toBe(0);
 
-    const now = await startRollcall({ env: old.env, dataDir });
+    // A prober would add the conditions of the checks at once.
+    const now = await startRollcall({ env: { ...old.env, ROLLCALL_ROLES: 'api,bridge' }, dataDir });
     expect(await contentsOf(now)).toMatchObject(contents);
+    await now.restart({ ROLLCALL_ROLES: undefined });
+    await fleet.untilReason(now, 'filed', 'DNSEndpointsReady', 'DNSAvailable');
     expect((await read(now, 'clusters/down/heartbeats?limit=1000')).heartbeats).toEqual(
       expect.arrayContaining(heartbeats),
     );

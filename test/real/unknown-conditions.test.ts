@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { conditionTypes } from '#contract';
 import { write } from '../../packages/registry/store/write.ts';
 import { openBeside } from '../support/beside.ts';
 import { enrol } from '../support/fleet.ts';
@@ -26,7 +27,7 @@ test('a condition of a type that a later release added is kept by every reader',
     ]),
   );
 
-  const types = ['Ready', 'CredentialFresh', 'NodesReady', 'DisksFree'];
+  const types = [...conditionTypes, 'DisksFree'];
   const typesAt = async (path) => (await get(path)).conditions.map(({ type }) => type);
   const { position } = await get('/v1/clusters');
   expect(await typesAt('/v1/clusters/prod')).toEqual(types);

@@ -60,6 +60,14 @@ export async function moreRounds(rollcall, name, count = 3) {
     .toBeGreaterThanOrEqual(count);
 }
 
+/** Waits until this many more looks of a cluster's checks are recorded. */
+export async function moreLooks(rollcall, name, count = 3) {
+  const seen = new Set();
+  const look = async () =>
+    seen.add((await conditionOf(rollcall, name, 'NodesReady')).lastHeartbeatTime).size;
+  await expect.poll(look).toBeGreaterThan(count);
+}
+
 /** The same server, called with another token. */
 export const holding = (rollcall, token) => clientOf(rollcall.url, token);
 

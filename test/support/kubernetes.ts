@@ -166,6 +166,16 @@ export async function startKubernetes({ controllerManager = false, apiserverFlag
     addReplica: async () => startReplica(await freePort()),
     kill: apiserver.kill,
     start: () => apiserver.start(),
+    /** A real kube-scheduler, once it holds its Lease. */
+    startScheduler: () =>
+      startDaemon(
+        findProgram('kube-scheduler'),
+        flags({ kubeconfig: kubeconfigFile, 'secure-port': 0 }),
+        {
+          ready: () =>
+            api('GET', '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler'),
+        },
+      ),
     freezeEtcd: () => etcd.signal('SIGSTOP'),
     thawEtcd: () => etcd.signal('SIGCONT'),
 

@@ -6,6 +6,7 @@ export const serverModes = ['PostgreSQL', 'PostgreSQL with Redis'] as const;
 export const modes = ['the embedded database', ...serverModes] as const;
 
 export const quickRounds = { ROLLCALL_PROBE_INTERVAL: '200ms' };
+export const quickChecks = { ROLLCALL_CHECK_INTERVAL: '500ms', ROLLCALL_CHECK_CONFIRM_AFTER: '1s' };
 
 /** Starts the servers that a way of running needs. `env` points Rollcall at them. */
 export async function startBackend(mode: (typeof modes)[number], options?: { durable: boolean }) {

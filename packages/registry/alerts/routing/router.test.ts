@@ -426,3 +426,52 @@ test('alerts that release 0.1.0 left open resolve as they were sent', () => {
     { second: 30, kind: 'trigger', flapping: true },
   ]);
 });
+
+describe('checks', () => {
+  const nodes = (second, status, more = {}) =>
+    ready(second, 'a', status, status, { type: 'NodesReady', ...more });
+  const failing = (second, severity) => nodes(second, 'False', { severity });
+  const all = { conditions: ['*'] };
+
+  test.each([
+    ['the default conditions leave them out', {}, [failing(1, 'critical')], []],
+    [
+      'NotApplicable resolves',
+      all,
+      [failing(1, 'warning'), nodes(2, 'Unknown', { reason: 'NotApplicable' })],
+      ['1 trigger', '2 resolve'],
+    ],
+    [
+      'NotObserved does not',
+      all,
+      [failing(1, 'warning'), nodes(2, 'Unknown', { reason: 'NotObserved' })],
+      ['1 trigger'],
+    ],
+    [
+      'an outage holds back a trigger until it ends',
+      { conditions: ['NodesReady'], for: '10s' },
+      [failing(1, 'warning'), down(5), up(30)],
+      ['30 trigger'],
+    ],
+    [
+      'a warning is sent again once, when it turns critical',
+      all,
+      [
+        failing(1, 'warning'),
+        failing(2, 'critical'),
+        failing(3, 'warning'),
+        failing(4, 'critical'),
+        nodes(5, 'True'),
+      ],
+      ['1 trigger', '2 trigger', '5 resolve'],
+    ],
+    [
+      "for Alertmanager that resolves the warning's alert",
+      { ...all, kind: 'alertmanager' },
+      [failing(1, 'warning'), failing(2, 'critical'), nodes(5, 'True')],
+      ['1 trigger', '2 resolve', '2 trigger', '5 resolve'],
+    ],
+  ])('%s', (_, rules, events, expected) => {
+    expect(timeline(rules, events, 60)).toEqual(expected);
+  });
+});
