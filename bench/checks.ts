@@ -55,7 +55,7 @@ async function peakFor(nodes: number, nodesReady: boolean) {
 }
 
 export async function* measure({ short }) {
-  const seconds = short ? 65 : 185;
+  const seconds = short ? 65 : 125;
   const without = await withCleanup(() => runFleet(rareChecks, 10, seconds));
   // The first looks are overdue after the cold start, and take a minute to catch up.
   const all = await withCleanup(() => runFleet({}, 70, seconds));

@@ -1,12 +1,22 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { Counter } from 'prom-client';
+import { ReplyCache } from '#checks';
 import type { Outcome } from '#kube';
 import { groupBy, type Registry } from '#registry';
 import { withClient } from '#registry/connect';
-import { type Claim, claimLooks, type Look, LookRecorder, takeLook } from '#registry/health';
+import {
+  type Claim,
+  claimLooks,
+  confirms,
+  type Look,
+  LookRecorder,
+  takeLook,
+} from '#registry/health';
 import type { Metrics } from '#runtime';
 import { BorrowedClient } from './borrowed-client.ts';
 import { admitTask } from './cluster-dials.ts';
+import type { ClusterProber } from './cluster-prober.ts';
 import type { DialLimiter } from './dial-limiter.ts';
 import type { Roster } from './roster.ts';
 
@@ -14,6 +24,8 @@ const MOST_IN_FLIGHT = 2500;
 /** One org's slow clusters leave room for the others. */
 const MOST_IN_FLIGHT_FOR_ORG = 1000;
 const LEAST_CLAIM = 100;
+/** Looks start in groups spread over the time to the next claim, which keeps their garbage young. */
+const GROUP = 20;
 /** A cluster whose checks broke the kept connection gets one of their own for this long. */
 const OWN_CONNECTION_MS = 3_600_000;
 
@@ -28,6 +40,7 @@ export class CheckRunner {
   readonly #looks: Counter<'connection'>;
   readonly #inFlight = new Set<Claim>();
   readonly #slow = new LRUCache<string, true>({ ttl: OWN_CONNECTION_MS, ttlAutopurge: true });
+  readonly #replies = new WeakMap<ClusterProber, ReplyCache>();
   #stopped = false;
 
   constructor(registry: Registry, roster: Roster, limiter: DialLimiter, metrics: Metrics) {
@@ -48,13 +61,17 @@ export class CheckRunner {
     });
   }
 
-  /** Starts at most twice the usual number of looks, so that a backlog is spread out. */
+  /**
+   * Starts at most twice the usual number of looks, so that a backlog is spread out. While many
+   * handshakes wait for the CPU it starts half, which is still enough to keep checks from going stale.
+   */
   async claimDue(shards: number[]): Promise<void> {
     await this.#recorder.flush();
     const probers = this.#roster.inShards(shards);
     const usual = (probers.length * this.everyMs) / this.#registry.settings.checkInterval;
+    const pace = this.#limiter.queued > LEAST_CLAIM ? 0.5 : 2;
     const limit = Math.min(
-      Math.max(LEAST_CLAIM, Math.ceil(2 * usual)),
+      Math.max(LEAST_CLAIM, Math.ceil(pace * usual)),
       MOST_IN_FLIGHT - this.#inFlight.size,
     );
     if (this.#stopped || limit <= 0 || probers.length === 0) return;
@@ -64,7 +81,11 @@ export class CheckRunner {
       exceptIds: probers.filter(({ inTouch }) => !inTouch).map(({ target }) => target.id),
       exceptOrgs: this.#fullOrgs(),
     });
-    for (const claim of claims) void this.#run(claim);
+    const groups = Math.ceil(claims.length / GROUP);
+    for (const [index, claim] of claims.entries()) {
+      const group = confirms(claim.progress) ? 0 : Math.floor(index / GROUP);
+      void this.#run(claim, (group * this.everyMs) / groups);
+    }
   }
 
   /** A look that is cut off comes due again. */
@@ -80,9 +101,10 @@ export class CheckRunner {
       .map(([org]) => org);
   }
 
-  async #run(claim: Claim): Promise<void> {
+  async #run(claim: Claim, delayMs: number): Promise<void> {
     this.#inFlight.add(claim);
     try {
+      await sleep(delayMs, undefined, { ref: false });
       const look = (await this.#onKeptConnection(claim)) ?? (await this.#onNewConnection(claim));
       if (look) this.#recorder.add(claim, look);
     } catch (error) {
@@ -97,7 +119,7 @@ export class CheckRunner {
     const prober = this.#slow.has(uid) ? undefined : this.#roster.proberOf(claim.cluster);
     const client = prober && BorrowedClient.from(prober);
     if (!client) return undefined;
-    const outcome = await takeLook(this.#registry, client, claim);
+    const outcome = await this.#look(client, claim);
     if (client.broke) this.#slow.set(uid, true);
     return this.#count(outcome, 'kept');
   }
@@ -108,10 +130,17 @@ export class CheckRunner {
     const outcome = await withClient(
       this.#registry,
       claim.cluster,
-      (client) => takeLook(this.#registry, client, claim),
+      (client) => this.#look(client, claim),
       { admitDial: (...dial) => admitTask(this.#limiter, ...dial) },
     );
     return this.#count(outcome, 'new');
+  }
+
+  #look(client: Parameters<typeof takeLook>[1], claim: Claim): Promise<Outcome<{ look: Look }>> {
+    const prober = this.#roster.proberOf(claim.cluster);
+    const replies = (prober && this.#replies.get(prober)) ?? new ReplyCache();
+    if (prober) this.#replies.set(prober, replies);
+    return takeLook(this.#registry, client, claim, replies);
   }
 
   #count(outcome: Outcome<{ look: Look }>, connection: 'kept' | 'new'): Look | undefined {

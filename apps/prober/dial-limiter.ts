@@ -56,6 +56,11 @@ export class DialLimiter {
     return this.#queued + this.#retries.length;
   }
 
+  /** The same, without the retries for clusters that are known to be down. */
+  get queued(): number {
+    return this.#queued;
+  }
+
   /** Whether so many confirmations wait that each further handshake would delay an alert. */
   get backlogged(): boolean {
     return this.#confirmations >= BACKLOG;

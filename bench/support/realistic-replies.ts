@@ -8,6 +8,7 @@ export interface Shape {
 
 const API_SERVICES = 30;
 const WEBHOOKS = 10;
+const VERSION_KEY = '"resourceVersion":"';
 const time = '2026-01-01T00:00:00Z';
 const times = (length: number, make: (index: number) => object) =>
   Array.from({ length }, (_, index) => make(index));
@@ -152,7 +153,10 @@ const row = (index: number, ready: boolean) => ({
 
 /** A request handler for a simulated cluster. It leaves other requests to the cluster. */
 export function realisticReplies({ nodes, nodesReady }: Shape) {
-  const list = (items: object[], metadata = {}) => Buffer.from(JSON.stringify({ metadata, items }));
+  let version = 1e9;
+  const resourceVersion = String(version);
+  const list = (items: object[], metadata = {}) =>
+    Buffer.from(JSON.stringify({ metadata: { resourceVersion, ...metadata }, items }));
   const replies = {
     apiservices: list(times(API_SERVICES, apiService)),
     validatingwebhookconfigurations: list(times(WEBHOOKS / 2, configuration)),
@@ -165,6 +169,7 @@ export function realisticReplies({ nodes, nodesReady }: Shape) {
   // The server's cache ignores `limit`, so the table always comes whole.
   const table = Buffer.from(
     JSON.stringify({
+      metadata: { resourceVersion },
       columnDefinitions: COLUMNS.map((name) => ({
         name,
         type: 'string',
@@ -200,6 +205,9 @@ export function realisticReplies({ nodes, nodesReady }: Shape) {
   return (request, response) => {
     const reply = request.url === '/readyz' ? undefined : replyTo(request);
     if (!reply) return false;
-    response.setHeader('content-type', 'application/json').end(reply);
+    // In a living cluster, no two lists have the same resourceVersion.
+    if (reply instanceof Buffer)
+      reply.write(String(++version), reply.indexOf(VERSION_KEY) + VERSION_KEY.length);
+    response.setHeader('content-type', 'application/json').end(Buffer.from(reply));
   };
 }

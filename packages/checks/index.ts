@@ -11,6 +11,7 @@ export { customCheck } from './custom/custom-check.ts';
 export { Evaluator } from './custom/evaluator.ts';
 export { endOfLifeSchema, endOfLifeTable, type EndOfLifeTable } from './end-of-life.ts';
 export { Reader, type Send } from './reader.ts';
+export { ReplyCache } from './reply-cache.ts';
 export { digest, runCheck } from './run-check.ts';
 
 /** What is wrong with a CEL expression, and where. Undefined if nothing is. */

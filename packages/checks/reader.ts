@@ -8,6 +8,7 @@ import {
   type Reply,
 } from '#kube';
 import { CannotJudge, type Denial, type Resource } from './check.ts';
+import type { ReplyCache } from './reply-cache.ts';
 
 /** Sends one request to the cluster that is being checked. */
 export type Send = (request: ClusterRequest) => Promise<Outcome<{ reply: Reply }>>;
@@ -18,6 +19,8 @@ export interface ReadOptions {
   maxBytes?: number;
   /** The server's cache may answer. That spares etcd, but the cache ignores `limit`. */
   cached?: boolean;
+  /** The schema reduces the reply to a little JSON, which is kept for as long as the reply stays the same. */
+  reduced?: boolean;
   /** Read it although it lies outside the cluster's namespace bound. */
   ignoresBound?: boolean;
 }
@@ -37,6 +40,19 @@ export const pageSchema = z.object({
 
 export const listOf = <Item>(item: z.ZodType<Item>): z.ZodType<Page & { items: Item[] }> =>
   pageSchema.extend({ items: z.array(item) });
+
+/** A list of which only what `keep` takes from each item stays. */
+export const keptFrom = <Item, Kept>(
+  item: z.ZodType<Item>,
+  keep: (item: Item) => Kept[],
+): z.ZodType<Page & { items: Kept[] }> =>
+  listOf(item).transform(({ metadata, items }) => ({ metadata, items: items.flatMap(keep) }));
+
+export interface ReaderOptions {
+  /** Whether the server's cache may answer. */
+  useCache: boolean;
+  replies?: ReplyCache;
+}
 
 type Page = z.infer<typeof pageSchema>;
 
@@ -67,15 +83,16 @@ export class Reader {
   /** The namespaces to which the cluster is bounded. Empty for all. */
   readonly bound: string[];
   readonly #send: Send;
-  readonly #useCache: boolean;
+  readonly #options: ReaderOptions;
   readonly #shared = new Map<unknown, Promise<unknown>>();
   #requests = 0;
   #connectionFailure: Failure | undefined;
 
-  constructor(send: Send, bound: string[], { useCache }: { useCache: boolean }) {
+  constructor(send: Send, bound: string[], options: ReaderOptions) {
     this.#send = send;
     this.bound = bound;
-    this.#useCache = useCache;
+    this.#options = options;
+    options.replies?.startLook();
   }
 
   /** Why the cluster could not be asked at all, if so. */
@@ -102,19 +119,23 @@ export class Reader {
       new CannotJudge('CheckError', `Reading ${what} failed. ${cause}.`);
     if (++this.#requests > MAX_REQUESTS) throw cannot(`A look may make ${MAX_REQUESTS} requests`);
 
-    const outcome = this.#connectionFailure ?? (await this.#request(resource, options));
+    const request = this.#requestFor(resource, options);
+    const outcome = this.#connectionFailure ?? (await this.#send(request));
     if (outcome.reason !== 'Healthy') {
       if (!OWN_FAILURES.includes(outcome.reason)) this.#connectionFailure = outcome;
       throw cannot(outcome.message.replace(/\.$/, ''));
     }
-    const { status, body } = outcome.reply;
+    const { reply } = outcome;
+    const { status } = reply;
     if (status === 404) return undefined;
     if (status === 403 && resource.plural) {
-      const user = DENIED_USER.exec(body)?.[1];
+      const user = DENIED_USER.exec(reply.body)?.[1];
       throw new Denied({ verb: resource.name ? 'get' : 'list', resource, user });
     }
-    const value = status === 200 ? parseJson(schema, body) : undefined;
-    if (value === undefined) throw cannot(failureOfReply('The cluster', outcome.reply).message);
+    const parse = () => (status === 200 ? parseJson(schema, reply.body) : undefined);
+    const replies = options.reduced && status === 200 ? this.#options.replies : undefined;
+    const value = replies ? replies.get(request.path, reply.chunks, parse) : parse();
+    if (value === undefined) throw cannot(failureOfReply('The cluster', reply).message);
     return value;
   }
 
@@ -136,16 +157,19 @@ export class Reader {
     throw new CannotJudge('NotApplicable', `The cluster serves no ${qualifiedName(resource)}.`);
   }
 
-  /** What `keep` takes from each item of a list, which the server's cache may give. */
-  async collect<Item, Kept>(
+  /** All pages of a `keptFrom` list, which the server's cache may give. */
+  async collect<Kept>(
     resource: Resource,
-    schema: z.ZodType<Page & { items: Item[] }>,
-    keep: (item: Item) => Kept[],
+    schema: z.ZodType<Page & { items: Kept[] }>,
     query?: ReadOptions['query'],
   ): Promise<Kept[]> {
     let kept: Kept[] = [];
-    for await (const { items } of this.pages(resource, schema, { query, cached: true })) {
-      kept = kept.concat(items.flatMap(keep));
+    for await (const { items } of this.pages(resource, schema, {
+      query,
+      cached: true,
+      reduced: true,
+    })) {
+      kept = kept.concat(items);
       if (kept.length > MAX_KEPT) {
         const message = `The cluster has over ${MAX_KEPT} ${qualifiedName(resource)} to check.`;
         throw new CannotJudge('CheckError', message);
@@ -154,12 +178,12 @@ export class Reader {
     return kept;
   }
 
-  #request(resource: Resource, options: ReadOptions): ReturnType<Send> {
+  #requestFor(resource: Resource, options: ReadOptions): ClusterRequest {
     const { accept, maxBytes = MAX_REPLY_BYTES, cached } = options;
     const query = new URLSearchParams(options.query);
-    if (cached && this.#useCache) query.set('resourceVersion', '0');
+    if (cached && this.#options.useCache) query.set('resourceVersion', '0');
     const path = pathOf(resource) + (query.size > 0 ? `?${query.toString()}` : '');
-    return this.#send({ path, accept, maxBytes });
+    return { path, accept, maxBytes };
   }
 
   #checkBound({ plural, namespace = '' }: Resource): void {

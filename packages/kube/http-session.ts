@@ -15,11 +15,23 @@ export interface ClusterRequest {
   inspect?: (headers: Buffer[], socket: Socket) => void;
 }
 
-export interface Reply {
-  status: number;
-  body: string;
+export class Reply {
+  readonly status: number;
+  /** The body as it arrived. */
+  readonly chunks: Buffer[];
   /** The Retry-After header of a 429. */
-  retryAfter?: string;
+  readonly retryAfter: string | undefined;
+  #body: string | undefined;
+
+  constructor(status: number, chunks: Buffer[], retryAfter?: string) {
+    this.status = status;
+    this.chunks = chunks;
+    this.retryAfter = retryAfter;
+  }
+
+  get body(): string {
+    return (this.#body ??= Buffer.concat(this.chunks).toString());
+  }
 }
 
 const HOUR_MS = 3_600_000;
@@ -70,8 +82,7 @@ class ReplyReader implements Dispatcher.DispatchHandler {
   }
 
   onComplete(): void {
-    const body = Buffer.concat(this.#chunks).toString();
-    this.#resolve({ status: this.#status, body, retryAfter: this.#retryAfter });
+    this.#resolve(new Reply(this.#status, this.#chunks, this.#retryAfter));
   }
 }
 

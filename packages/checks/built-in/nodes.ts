@@ -37,10 +37,27 @@ const nodeSchema = z.object({
 type Node = z.infer<typeof nodeSchema>;
 
 const listSchema = listOf(nodeSchema);
-const tableSchema = pageSchema.extend({
-  columnDefinitions: z.array(z.object({ name: z.string() })),
-  rows: z.array(z.object({ cells: z.array(z.unknown()) })).nullable(),
-});
+const tableSchema = pageSchema
+  .extend({
+    columnDefinitions: z.array(z.object({ name: z.string() })),
+    rows: z.array(z.object({ cells: z.array(z.unknown()) })).nullable(),
+  })
+  .transform(({ metadata, columnDefinitions, rows }) => {
+    const columns = ['Name', 'Status', 'Age'].map((wanted) =>
+      columnDefinitions.findIndex(({ name }) => name === wanted),
+    );
+    const page = { metadata, ready: 0, young: [] as string[], doubtful: [] as string[] };
+    for (const { cells } of rows ?? []) {
+      const [name = '', status = '', age = ''] = columns.map((at) =>
+        shortTextSchema.parse(cells[at]),
+      );
+      const isReady = /^Ready(,|$)/.test(status);
+      if (isReady) page.ready += 1;
+      else page.doubtful.push(name);
+      if (isReady && YOUNG.test(age)) page.young.push(name);
+    }
+    return page;
+  });
 /** A proxy or an old server may answer with the whole nodes. */
 const tableOrListSchema = z.union([tableSchema, listSchema]);
 
@@ -93,22 +110,15 @@ async function addWholeNodes(reader: Reader, nodes: Nodes, options: ReadOptions)
 
 export async function readNodes(reader: Reader): Promise<Nodes> {
   const nodes: Nodes = { ready: 0, young: [], notReady: [] };
-  const doubtful: string[] = [];
+  let doubtful: string[] = [];
   const query = { includeObject: 'None', limit: '500' };
-  const table = listing({ query, accept: AS_TABLE, cached: true });
+  const table = listing({ query, accept: AS_TABLE, cached: true, reduced: true });
   for await (const page of reader.pages(NODES, tableOrListSchema, table)) {
     if ('items' in page) page.items.forEach((node) => addNode(nodes, node));
     else {
-      const [name = 0, status = 0, age = 0] = ['Name', 'Status', 'Age'].map((wanted) =>
-        page.columnDefinitions.findIndex((column) => column.name === wanted),
-      );
-      for (const { cells } of page.rows ?? []) {
-        const isReady = /^Ready(,|$)/.test(shortTextSchema.parse(cells[status]));
-        if (isReady) nodes.ready += 1;
-        else doubtful.push(shortTextSchema.parse(cells[name]));
-        if (isReady && YOUNG.test(shortTextSchema.parse(cells[age])))
-          nodes.young.push(shortTextSchema.parse(cells[name]));
-      }
+      nodes.ready += page.ready;
+      nodes.young = nodes.young.concat(page.young);
+      doubtful = doubtful.concat(page.doubtful);
     }
     checkCount(nodes.ready + nodes.notReady.length + doubtful.length);
   }

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { nameSchema } from '#contract';
 import type { Right } from '../check.ts';
-import { listOf, type Reader } from '../reader.ts';
+import { keptFrom, type Reader } from '../reader.ts';
 
 export interface ServiceName {
   namespace: string;
@@ -17,7 +17,7 @@ export const serviceRights: Right[] = [
   { apiGroups: [''], resources: ['services'], verbs: ['get'] },
 ];
 
-const slicesSchema = listOf(
+const readyKeysSchema = keptFrom(
   z.object({
     metadata: z.object({
       namespace: z.string(),
@@ -27,6 +27,11 @@ const slicesSchema = listOf(
       .array(z.object({ conditions: z.object({ ready: z.boolean().nullish() }).optional() }))
       .nullish(),
   }),
+  // As for kube-proxy, an endpoint is ready unless it says that it is not.
+  ({ metadata, endpoints }) =>
+    endpoints?.some(({ conditions }) => conditions?.ready !== false)
+      ? [serviceKey({ ...metadata, name: metadata.labels?.[SERVICE_LABEL] ?? '' })]
+      : [],
 );
 
 const serviceSchema = z.object({ spec: z.object({ type: z.string().optional() }).optional() });
@@ -47,16 +52,7 @@ export async function readReadyServices(
   const ready = new Set<string>();
   while (wanted.length > 0) {
     const labelSelector = `${SERVICE_LABEL} in (${wanted.splice(0, NAMES_PER_REQUEST).join()})`;
-    const keys = await reader.collect(
-      slices,
-      slicesSchema,
-      // As for kube-proxy, an endpoint is ready unless it says that it is not.
-      ({ metadata, endpoints }) =>
-        endpoints?.some(({ conditions }) => conditions?.ready !== false)
-          ? [serviceKey({ ...metadata, name: metadata.labels?.[SERVICE_LABEL] ?? '' })]
-          : [],
-      { labelSelector },
-    );
+    const keys = await reader.collect(slices, readyKeysSchema, { labelSelector });
     for (const key of keys) ready.add(key);
   }
   return ready;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type BuiltInCheck, type Fault, passed } from '../check.ts';
-import { listOf, type Reader } from '../reader.ts';
+import { keptFrom } from '../reader.ts';
 import {
   readReadyServices,
   readServiceKind,
@@ -14,22 +14,20 @@ const CONFIGURATIONS = ['validatingwebhookconfigurations', 'mutatingwebhookconfi
 /** The API server calls this one over loopback, whatever its endpoints. */
 const API_SERVER = 'default/kubernetes';
 
-const listSchema = listOf(
-  z.object({
-    metadata: z.object({ name: z.string() }),
-    webhooks: z
-      .array(
-        z.object({
-          name: z.string(),
-          failurePolicy: z.string().optional(),
-          clientConfig: z.object({
-            service: z.object({ namespace: z.string(), name: z.string() }).optional(),
-          }),
+const configurationSchema = z.object({
+  metadata: z.object({ name: z.string() }),
+  webhooks: z
+    .array(
+      z.object({
+        name: z.string(),
+        failurePolicy: z.string().optional(),
+        clientConfig: z.object({
+          service: z.object({ namespace: z.string(), name: z.string() }).optional(),
         }),
-      )
-      .nullish(),
-  }),
-);
+      }),
+    )
+    .nullish(),
+});
 
 /** A webhook that rejects requests while its Service is down. */
 interface Webhook {
@@ -38,14 +36,13 @@ interface Webhook {
   service: ServiceName;
 }
 
-const readWebhooks = (reader: Reader, plural: string): Promise<Webhook[]> =>
-  reader.collect({ apiVersion: `${GROUP}/v1`, plural }, listSchema, ({ metadata, webhooks }) =>
-    (webhooks ?? []).flatMap(({ name, failurePolicy, clientConfig: { service } }) =>
-      service && failurePolicy !== 'Ignore' && serviceKey(service) !== API_SERVER
-        ? [{ name: `${metadata.name}/${name}`, service }]
-        : [],
-    ),
-  );
+const webhooksSchema = keptFrom(configurationSchema, ({ metadata, webhooks }): Webhook[] =>
+  (webhooks ?? []).flatMap(({ name, failurePolicy, clientConfig: { service } }) =>
+    service && failurePolicy !== 'Ignore' && serviceKey(service) !== API_SERVER
+      ? [{ name: `${metadata.name}/${name}`, service }]
+      : [],
+  ),
+);
 
 export const webhooksAvailable: BuiltInCheck<Fault[]> = {
   type: 'WebhooksAvailable',
@@ -59,7 +56,10 @@ export const webhooksAvailable: BuiltInCheck<Fault[]> = {
   rights: [{ apiGroups: [GROUP], resources: CONFIGURATIONS, verbs: ['list'] }, ...serviceRights],
   async read(reader) {
     const webhooks: Webhook[] = [];
-    for (const plural of CONFIGURATIONS) webhooks.push(...(await readWebhooks(reader, plural)));
+    for (const plural of CONFIGURATIONS)
+      webhooks.push(
+        ...(await reader.collect({ apiVersion: `${GROUP}/v1`, plural }, webhooksSchema)),
+      );
     const ready = await readReadyServices(
       reader,
       webhooks.map(({ service }) => service.name),

@@ -8,7 +8,7 @@ export {
 } from './blame.ts';
 export { type Claim, claimLooks } from './checks/claim.ts';
 export { createCheck, removeCheck, updateCheck } from './checks/commands.ts';
-export type { Look } from './checks/decide.ts';
+export { confirms, type Look } from './checks/decide.ts';
 export { getCheck, listChecks } from './checks/definitions.ts';
 export { takeLook } from './checks/look.ts';
 export { LookRecorder } from './checks/record-looks.ts';

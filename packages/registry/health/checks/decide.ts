@@ -70,6 +70,10 @@ export function progressOf(
   return progress && progress.revision === revision ? progress : { revision };
 }
 
+/** Whether the next look is a second one. */
+export const confirms = (stored: ProgressByType): boolean =>
+  Object.values(stored).some((progress) => progress?.pending);
+
 function isBadNews({ status, reason, severity }: Verdict, current?: ConditionState): boolean {
   if (status === 'False')
     return (

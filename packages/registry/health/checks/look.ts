@@ -6,6 +6,7 @@ import {
   type EndOfLifeTable,
   type Evaluator,
   Reader,
+  type ReplyCache,
   runCheck,
   type Send,
 } from '#checks';
@@ -13,7 +14,13 @@ import type { CheckState } from '#contract';
 import { cleanText, type ClusterClient, type Failure, type Outcome } from '#kube';
 import type { Store } from '../../store/parts.ts';
 import { checksSelecting, skips } from './coverage.ts';
-import { type CheckResult, type Look, type ProgressByType, progressOf } from './decide.ts';
+import {
+  type CheckResult,
+  confirms,
+  type Look,
+  type ProgressByType,
+  progressOf,
+} from './decide.ts';
 
 const REQUEST_TIMEOUT_MS = 10_000;
 const MAX_NAME_LENGTH = 200;
@@ -52,6 +59,7 @@ export async function takeLook(
   { clock, endOfLife }: Pick<Store, 'clock'> & WithChecks,
   client: Pick<ClusterClient, 'request' | 'connection'>,
   { cluster, checks, progress, withinMs }: LookPlan,
+  replies?: ReplyCache,
 ): Promise<Outcome<{ look: Look }>> {
   const started = clock.now();
   const send: Send = (request) =>
@@ -59,8 +67,8 @@ export async function takeLook(
       ? client.request(request, REQUEST_TIMEOUT_MS)
       : Promise.resolve(OUT_OF_TIME);
   // The server's cache may lag, so it confirms nothing.
-  const useCache = !Object.values(progress).some((one) => one?.pending);
-  const reader = new Reader(send, cluster.namespaces, { useCache });
+  const useCache = !confirms(progress);
+  const reader = new Reader(send, cluster.namespaces, { useCache, replies });
   const clean = (text: string): string => cleanText(text, client.connection, MAX_NAME_LENGTH);
 
   const results: CheckResult[] = [];
