@@ -2,8 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterClient, ClusterRequest, Connection, Failure, Outcome, Reply } from '#kube';
 import type { ClusterProber } from './cluster-prober.ts';
 
-/** A request needs at least this much time before the next round. */
-const LEAST_WINDOW_MS = 1000;
+/** Rounds with shorter pauses than this lend nothing. */
+const LEAST_PAUSE_MS = 1500;
+/** A request waits until this much time is left before the next round, or half of the pause. */
+const AMPLE_WINDOW_MS = 2000;
 /** A round may start this much sooner than an interval after the last, which was late. */
 const MARGIN_MS = 250;
 const WAIT_STEP_MS = 200;
@@ -21,17 +23,20 @@ export class BorrowedClient {
   broke = false;
   readonly #prober: ClusterProber;
   readonly #client: ClusterClient;
+  readonly #leastWindowMs: number;
 
   private constructor(prober: ClusterProber, client: ClusterClient) {
     this.#prober = prober;
     this.#client = client;
+    this.#leastWindowMs = Math.min(AMPLE_WINDOW_MS, prober.pauseMs / 2);
   }
 
   /** Undefined if the prober has no connection, or its rounds leave no room. */
-  static from(prober: ClusterProber): BorrowedClient | undefined {
-    const { keptClient, target } = prober;
-    const hasRoom = target.intervalMs >= 2 * LEAST_WINDOW_MS;
-    return keptClient && hasRoom ? new BorrowedClient(prober, keptClient) : undefined;
+  static from(prober: ClusterProber | undefined): BorrowedClient | undefined {
+    const client = prober?.keptClient;
+    return client && prober.pauseMs >= LEAST_PAUSE_MS
+      ? new BorrowedClient(prober, client)
+      : undefined;
   }
 
   get connection(): Connection {
@@ -42,7 +47,7 @@ export class BorrowedClient {
     for (let waited = 0; waited < LONGEST_WAIT_MS; waited += WAIT_STEP_MS) {
       if (this.#prober.keptClient !== this.#client) break;
       const windowMs = this.#prober.idleForMs - MARGIN_MS;
-      if (windowMs >= LEAST_WINDOW_MS) {
+      if (windowMs >= this.#leastWindowMs) {
         const outcome = await this.#client.request(request, Math.min(timeoutMs, windowMs));
         if (outcome.reason === 'Healthy') return outcome;
         this.broke = true;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { Counter } from 'prom-client';
 import { ReplyCache } from '#checks';
-import type { Outcome } from '#kube';
+import type { Outcome, Requester } from '#kube';
 import { groupBy, type Registry } from '#registry';
 import { withClient } from '#registry/connect';
 import {
@@ -23,7 +23,8 @@ import type { Roster } from './roster.ts';
 const MOST_IN_FLIGHT = 2500;
 /** One org's slow clusters leave room for the others. */
 const MOST_IN_FLIGHT_FOR_ORG = 1000;
-const LEAST_CLAIM = 100;
+const LEAST_QUOTA = 100;
+const MANY_DIALS = 100;
 /** Looks start in groups spread over the time to the next claim, which keeps their garbage young. */
 const GROUP = 20;
 /** A cluster whose checks broke the kept connection gets one of their own for this long. */
@@ -61,24 +62,17 @@ export class CheckRunner {
     });
   }
 
-  /**
-   * Starts at most twice the usual number of looks, so that a backlog is spread out. While many
-   * handshakes wait for the CPU it starts half, which is still enough to keep checks from going stale.
-   */
   async claimDue(shards: number[]): Promise<void> {
     await this.#recorder.flush();
     const probers = this.#roster.inShards(shards);
-    const usual = (probers.length * this.everyMs) / this.#registry.settings.checkInterval;
-    const pace = this.#limiter.queued > LEAST_CLAIM ? 0.5 : 2;
-    const limit = Math.min(
-      Math.max(LEAST_CLAIM, Math.ceil(pace * usual)),
-      MOST_IN_FLIGHT - this.#inFlight.size,
-    );
-    if (this.#stopped || limit <= 0 || probers.length === 0) return;
+    const exceptIds = probers.filter(({ inTouch }) => !inTouch).map(({ target }) => target.id);
+    const quota = this.#quotaFor(probers.length - exceptIds.length);
+    const limit = Math.min(quota, MOST_IN_FLIGHT - this.#inFlight.size);
+    if (this.#stopped || limit <= 0) return;
     const claims = await claimLooks(this.#registry, {
       shards,
       limit,
-      exceptIds: probers.filter(({ inTouch }) => !inTouch).map(({ target }) => target.id),
+      exceptIds,
       exceptOrgs: this.#fullOrgs(),
     });
     const groups = Math.ceil(claims.length / GROUP);
@@ -92,6 +86,17 @@ export class CheckRunner {
   stop(): Promise<void> {
     this.#stopped = true;
     return this.#recorder.stop();
+  }
+
+  /**
+   * Up to twice the usual number of looks, so that a backlog is spread out. While many handshakes
+   * wait for the CPU it is half, which is still enough to keep checks from going stale.
+   */
+  #quotaFor(clusters: number): number {
+    if (clusters === 0) return 0;
+    const usual = (clusters * this.everyMs) / this.#registry.settings.checkInterval;
+    if (this.#limiter.queued > MANY_DIALS) return Math.ceil(usual / 2);
+    return Math.max(LEAST_QUOTA, Math.ceil(2 * usual));
   }
 
   #fullOrgs(): string[] {
@@ -117,7 +122,7 @@ export class CheckRunner {
   async #onKeptConnection(claim: Claim): Promise<Look | undefined> {
     const { uid } = claim.cluster;
     const prober = this.#slow.has(uid) ? undefined : this.#roster.proberOf(claim.cluster);
-    const client = prober && BorrowedClient.from(prober);
+    const client = BorrowedClient.from(prober);
     if (!client) return undefined;
     const outcome = await this.#look(client, claim);
     if (client.broke) this.#slow.set(uid, true);
@@ -136,7 +141,7 @@ export class CheckRunner {
     return this.#count(outcome, 'new');
   }
 
-  #look(client: Parameters<typeof takeLook>[1], claim: Claim): Promise<Outcome<{ look: Look }>> {
+  #look(client: Requester, claim: Claim): Promise<Outcome<{ look: Look }>> {
     const prober = this.#roster.proberOf(claim.cluster);
     const replies = (prober && this.#replies.get(prober)) ?? new ReplyCache();
     if (prober) this.#replies.set(prober, replies);

@@ -37,8 +37,6 @@ const RETRY_MS = { path: 1000, rollcall: 5000 };
 const RECORDING_MS = 3000;
 /** When twice as many have not changed it, rounds come this far apart, or at the interval. */
 const UNRECORDED_MS = 30_000;
-/** An inventory may borrow a connection that answers this fast. */
-const QUICK_MS = 300;
 
 const ROUND_THREW: Failure = { reason: 'LocalFault', message: 'The round failed in the prober' };
 
@@ -99,9 +97,9 @@ export class ClusterProber {
     return client?.warm && this.#lastReason === 'Healthy' ? client : undefined;
   }
 
-  /** The kept connection, if a few requests on it would not hold up a round. */
-  get quickClient(): ClusterClient | undefined {
-    return this.#latencyMs < QUICK_MS ? this.keptClient : undefined;
+  /** The usual time between the end of a round and the start of the next. */
+  get pauseMs(): number {
+    return this.target.intervalMs - this.#latencyMs;
   }
 
   /** How long it will be until the next round needs the connection. */

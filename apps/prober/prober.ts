@@ -5,6 +5,7 @@ import { recordShardActivity, refreshInventory, deferStaleness } from '#registry
 import { maintainCredential } from '#registry/lifecycle';
 import type { Tables } from '#registry/store';
 import { JobQueue, repeat, type Role, type Runtime } from '#runtime';
+import { BorrowedClient } from './borrowed-client.ts';
 import { Canary } from './canary.ts';
 import { CheckRunner } from './check-runner.ts';
 import { admitTask } from './cluster-dials.ts';
@@ -42,7 +43,7 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
   const tasks = [
     new TaskRunner(registry, 'inventory', shards, (task) =>
       refreshInventory(registry, task, {
-        kept: roster.proberOf(task.cluster)?.quickClient,
+        kept: BorrowedClient.from(roster.proberOf(task.cluster)),
         admitDial: (...dial) => admitTask(limiter, ...dial),
       }),
     ),

@@ -374,7 +374,7 @@ describe('inventory', () => {
     '<html>',
     '{}',
     '{"items":[null]}',
-    '{"items":[{"status":{"conditions":7}}]}',
+    '{"items":[{"status":{"allocatable":7}}]}',
     '{"items":[],"metadata":{"continue":"again"}}',
   ])('fails on the node list %s', async (body) => {
     const { cluster, client } = await start();

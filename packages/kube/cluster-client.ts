@@ -44,6 +44,9 @@ export interface ClientOptions {
   extraAnswerTimeMs?: () => number;
 }
 
+/** What it takes to read from a cluster. */
+export type Requester = Pick<ClusterClient, 'request' | 'connection'>;
+
 /** The version in an answer from /version, or why there is none. */
 export function versionIn(reply: Reply, connection: Connection): Outcome<{ version: string }> {
   const info = reply.status === 200 && parseJson(versionSchema, reply.body);
@@ -100,11 +103,8 @@ export class ClusterClient {
     return outcome;
   }
 
-  async version(
-    timeoutMs: number,
-    inspect?: ClusterRequest['inspect'],
-  ): Promise<Outcome<{ version: string }>> {
-    const outcome = await this.request({ ...VERSION, inspect }, timeoutMs);
+  async version(timeoutMs: number): Promise<Outcome<{ version: string }>> {
+    const outcome = await this.request(VERSION, timeoutMs);
     return outcome.reason === 'Healthy' ? versionIn(outcome.reply, this.connection) : outcome;
   }
 

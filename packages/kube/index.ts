@@ -1,5 +1,10 @@
 export type { CertificateExpiry } from './certificate-expiry.ts';
-export { ClusterClient, type DialPermit, type ClientOptions } from './cluster-client.ts';
+export {
+  ClusterClient,
+  type Requester,
+  type DialPermit,
+  type ClientOptions,
+} from './cluster-client.ts';
 export { cleanText, printable } from './clean-text.ts';
 export { type ClusterPool, ClusterPools, MAX_HEADER_BYTES } from './cluster-pools.ts';
 export { basePathOf, connectionSchema, type Connection } from './connection.ts';

@@ -1,9 +1,8 @@
-import type { CoreV1Api, NetworkingV1Api, V1ListMeta } from '@kubernetes/client-node';
+import { z } from 'zod';
 import { cleanText } from './clean-text.ts';
-import type { ClusterClient } from './cluster-client.ts';
-import type { Connection } from './connection.ts';
-import { FailureError, failureOfError, HEALTHY, type Outcome } from './outcome.ts';
-import { NotVisible, typedClients } from './typed-clients.ts';
+import type { Requester } from './cluster-client.ts';
+import { failureOfError, HEALTHY, type Outcome } from './outcome.ts';
+import { listOf, NotVisible, readItems, readObject, type Source } from './read-api.ts';
 
 /** A field is null where the credential may not read it. */
 export interface Inventory {
@@ -18,7 +17,6 @@ export interface Inventory {
 
 const NODES_PER_PAGE = 250;
 const NAMESPACES_PER_PAGE = 500;
-const MAX_PAGES = 400;
 const MAX_INGRESS_CLASSES = 100;
 const MAX_NAME_LENGTH = 253;
 /** Counts fit a PostgreSQL integer. */
@@ -26,7 +24,21 @@ const MAX_COUNT = 2 ** 31 - 1;
 const SUFFIXES: Record<string, number> = { m: 1e-3, k: 1e3, M: 1e6, Ki: 2 ** 10, Mi: 2 ** 20 };
 const NO_NODES = { nodes: null, nvidiaGpu: null, amdGpu: null };
 
-const unexpected = (message: string) => new FailureError({ reason: 'UnexpectedResponse', message });
+const NAMESPACES = '/api/v1/namespaces';
+const INGRESS_CLASSES = '/apis/networking.k8s.io/v1/ingressclasses';
+
+const objectSchema = z.object({
+  metadata: z.object({ name: z.string(), uid: z.string() }).partial().optional(),
+});
+const objectsSchema = listOf(objectSchema);
+const quantitySchema = z.coerce.string().optional();
+const allocatableSchema = z.object({
+  'nvidia.com/gpu': quantitySchema,
+  'amd.com/gpu': quantitySchema,
+});
+const nodesSchema = listOf(
+  z.object({ status: z.object({ allocatable: allocatableSchema.nullish() }).nullish() }),
+);
 
 /** Kubernetes writes a quantity in its shortest form: 1000 time-sliced GPUs are "1k". */
 function addQuantity(total: number, quantity = ''): number {
@@ -34,26 +46,9 @@ function addQuantity(total: number, quantity = ''): number {
   return Math.min(total + Math.floor(Number(digits) * (SUFFIXES[suffix] ?? 1)), MAX_COUNT);
 }
 
-/** Holds one page at a time, and ends even if the server's pages do not. */
-async function* itemsOf<T>(
-  list: (from?: string) => Promise<{ items: T[]; metadata?: V1ListMeta }>,
-): AsyncGenerator<T> {
-  let from: string | undefined;
-  for (let pages = 0; pages < MAX_PAGES; pages++) {
-    const { items, metadata } = await list(from);
-    if (!Array.isArray(items)) throw unexpected('The cluster answered a list with no items');
-    yield* items;
-    if (!metadata?._continue) return;
-    if (metadata._continue === from) break;
-    from = metadata._continue;
-  }
-  throw unexpected('The cluster answered a list whose pages do not end');
-}
-
-async function countNodes(core: CoreV1Api) {
+async function countNodes(source: Source) {
   const count = { nodes: 0, nvidiaGpu: 0, amdGpu: 0 };
-  const nodes = itemsOf((_continue) => core.listNode({ limit: NODES_PER_PAGE, _continue }));
-  for await (const { status } of nodes) {
+  for await (const { status } of readItems(source, '/api/v1/nodes', nodesSchema, NODES_PER_PAGE)) {
     count.nodes += 1;
     count.nvidiaGpu = addQuantity(count.nvidiaGpu, status?.allocatable?.['nvidia.com/gpu']);
     count.amdGpu = addQuantity(count.amdGpu, status?.allocatable?.['amd.com/gpu']);
@@ -61,18 +56,20 @@ async function countNodes(core: CoreV1Api) {
   return count;
 }
 
-async function readIdentity(core: CoreV1Api, connection: Connection) {
-  const { metadata } = await core.readNamespace({ name: 'kube-system' });
-  return cleanText(metadata?.uid ?? '', connection, MAX_NAME_LENGTH) || null;
+async function readIdentity(source: Source) {
+  const { metadata } = await readObject(source, `${NAMESPACES}/kube-system`, objectSchema);
+  return cleanText(metadata?.uid ?? '', source.client.connection, MAX_NAME_LENGTH) || null;
 }
 
-async function listIngressClasses(networking: NetworkingV1Api, connection: Connection) {
+async function listIngressClasses(source: Source) {
   const names: string[] = [];
-  const classes = itemsOf((_continue) =>
-    networking.listIngressClass({ limit: MAX_INGRESS_CLASSES, _continue }),
-  );
-  for await (const { metadata } of classes) {
-    names.push(cleanText(metadata?.name ?? '', connection, MAX_NAME_LENGTH));
+  for await (const { metadata } of readItems(
+    source,
+    INGRESS_CLASSES,
+    objectsSchema,
+    MAX_INGRESS_CLASSES,
+  )) {
+    names.push(cleanText(metadata?.name ?? '', source.client.connection, MAX_NAME_LENGTH));
     if (names.length === MAX_INGRESS_CLASSES) break;
   }
   return names.filter(Boolean).sort();
@@ -83,28 +80,35 @@ function nullIfNotVisible(error: unknown): null {
   throw error;
 }
 
-async function allNamespaces(core: CoreV1Api, connection: Connection): Promise<string[]> {
+async function allNamespaces(source: Source): Promise<string[]> {
   const names: string[] = [];
-  for await (const { metadata } of itemsOf((_continue) =>
-    core.listNamespace({ limit: NAMESPACES_PER_PAGE, _continue }),
+  for await (const { metadata } of readItems(
+    source,
+    NAMESPACES,
+    objectsSchema,
+    NAMESPACES_PER_PAGE,
   )) {
     const name = metadata?.name ?? '';
-    if (/^[a-z\d-]{1,63}$/.test(name) && name !== connection.token) names.push(name);
+    if (/^[a-z\d-]{1,63}$/.test(name) && name !== source.client.connection.token) names.push(name);
   }
   return names;
 }
 
 /** The cluster's namespaces, or those of `only` that it has. A `trusted` one need not be readable. */
 export async function listNamespaces(
-  client: ClusterClient,
+  client: Requester,
   timeoutMs: number,
   only?: { names: string[]; trusted: boolean },
 ): Promise<Outcome<{ namespaces: string[] }>> {
   try {
-    const { core } = await typedClients(client, timeoutMs);
-    const namespaces = only ? [] : await allNamespaces(core, client.connection);
+    const source = { client, timeoutMs };
+    const namespaces = only ? [] : await allNamespaces(source);
     for (const name of only?.names ?? []) {
-      const found = await core.readNamespace({ name }).catch((error: unknown) => {
+      const found = await readObject(
+        source,
+        `${NAMESPACES}/${encodeURIComponent(name)}`,
+        objectSchema,
+      ).catch((error: unknown) => {
         if (error instanceof NotVisible && (error.missing || only?.trusted)) return !error.missing;
         throw error;
       });
@@ -119,15 +123,15 @@ export async function listNamespaces(
 
 /** `timeoutMs` is for each request. A large cluster takes many, so give this a client of its own. */
 export async function takeInventory(
-  client: ClusterClient,
+  client: Requester,
   timeoutMs: number,
 ): Promise<Outcome<{ inventory: Inventory }>> {
   const { connection } = client;
   try {
-    const { core, networking } = await typedClients(client, timeoutMs);
-    const identity = await readIdentity(core, connection).catch(nullIfNotVisible);
-    const nodes = await countNodes(core).catch(nullIfNotVisible);
-    const ingressClasses = await listIngressClasses(networking, connection).catch(nullIfNotVisible);
+    const source = { client, timeoutMs };
+    const identity = await readIdentity(source).catch(nullIfNotVisible);
+    const nodes = await countNodes(source).catch(nullIfNotVisible);
+    const ingressClasses = await listIngressClasses(source).catch(nullIfNotVisible);
     return { ...HEALTHY, inventory: { identity, ...(nodes ?? NO_NODES), ingressClasses } };
   } catch (error) {
     return failureOfError(error, connection);

@@ -1,7 +1,7 @@
 import { TLSSocket } from 'node:tls';
 import { type CertificateExpiry, earliestExpiry } from './certificate-expiry.ts';
-import { headerIn } from './http-session.ts';
-import type { ClusterClient } from './cluster-client.ts';
+import { type ClusterRequest, headerIn } from './http-session.ts';
+import { type Requester, VERSION, versionIn } from './cluster-client.ts';
 import type { Outcome } from './outcome.ts';
 
 export interface ServerInfo {
@@ -14,16 +14,18 @@ export interface ServerInfo {
 
 /** Asks for /version, and notes what the answer and its connection show of the server. */
 export async function readServerInfo(
-  client: ClusterClient,
+  client: Requester,
   timeoutMs: number,
 ): Promise<Outcome<ServerInfo>> {
   const seen: Omit<ServerInfo, 'version'> = {};
-  const outcome = await client.version(timeoutMs, (headers, socket) => {
+  const inspect: ClusterRequest['inspect'] = (headers, socket) => {
     const { connection } = client;
     // A provider replaces its client certificates itself.
     const lasting = connection.provider ? { ...connection, certData: undefined } : connection;
     seen.time = Date.parse(headerIn(headers, 'date') ?? '') || undefined;
     if (socket instanceof TLSSocket) seen.certificate = earliestExpiry(socket, lasting);
-  });
+  };
+  const asked = await client.request({ ...VERSION, inspect }, timeoutMs);
+  const outcome = asked.reason === 'Healthy' ? versionIn(asked.reply, client.connection) : asked;
   return outcome.reason === 'Healthy' ? { ...outcome, ...seen } : outcome;
 }

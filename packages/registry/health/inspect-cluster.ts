@@ -1,9 +1,9 @@
 import type { ClusterInventory } from '#contract';
 import {
   type CertificateExpiry,
-  type ClusterClient,
   type Outcome,
   readServerInfo,
+  type Requester,
   takeInventory,
 } from '#kube';
 
@@ -20,14 +20,13 @@ export interface InventoryResult {
 }
 
 export async function inspectCluster(
-  client: ClusterClient,
+  client: Requester,
   timeoutMs: number,
-  pageTimeoutMs = Math.max(timeoutMs, LEAST_INVENTORY_TIMEOUT_MS),
 ): Promise<Outcome<InventoryResult>> {
   const server = await readServerInfo(client, timeoutMs);
   if (server.reason !== 'Healthy') return server;
   const clock = server.time ? { time: server.time, readAt: performance.now() } : undefined;
-  const taken = await takeInventory(client, pageTimeoutMs);
+  const taken = await takeInventory(client, Math.max(timeoutMs, LEAST_INVENTORY_TIMEOUT_MS));
   if (taken.reason !== 'Healthy') return taken;
   return {
     ...taken,

@@ -1,4 +1,4 @@
-import type { ClientOptions, ClusterClient } from '#kube';
+import type { ClientOptions, Requester } from '#kube';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { decideInventory } from '../clusters/decide.ts';
 import { requireCluster } from '../clusters/queries.ts';
@@ -14,7 +14,6 @@ import { reviewFreshness } from './review-freshness.ts';
 import { type Task, writeIfUnchanged } from './tasks.ts';
 
 const SMALL_CLUSTER_NODES = 100;
-const KEPT_CLIENT_TIMEOUT_MS = 1000;
 
 /** A known identity outlives a credential that may not read it. */
 const decideInventoryResult = (
@@ -72,9 +71,9 @@ async function recordUnchanged(
 async function inspectOnOwnConnection(
   parts: Connector & WithSettings,
   cluster: ClusterState,
+  timeoutMs: number,
   admitDial: ClientOptions['admitDial'],
 ): Promise<InventoryResult | undefined> {
-  const { timeoutMs } = probeTiming(parts.settings, cluster.probe);
   const found = await withClient(parts, cluster, (client) => inspectCluster(client, timeoutMs), {
     admitDial,
   });
@@ -82,22 +81,22 @@ async function inspectOnOwnConnection(
 }
 
 /**
- * A small cluster is asked over the prober's `kept` client, which saves a handshake, and briefly,
- * since its rounds wait meanwhile. A failure records nothing: the task comes due again.
+ * A small cluster is asked over the prober's `kept` client, which saves a handshake. A failure
+ * records nothing: the task comes due again.
  */
 export async function refreshInventory(
   parts: Store & Connector & WithSettings,
   task: Task,
-  { kept, admitDial }: { kept?: ClusterClient } & Pick<ClientOptions, 'admitDial'>,
+  { kept, admitDial }: { kept?: Requester } & Pick<ClientOptions, 'admitDial'>,
 ): Promise<void> {
   const { cluster } = task;
+  const { timeoutMs } = probeTiming(parts.settings, cluster.probe);
   const small = (cluster.nodes ?? 0) <= SMALL_CLUSTER_NODES;
-  const quick =
-    small && kept
-      ? await inspectCluster(kept, KEPT_CLIENT_TIMEOUT_MS, KEPT_CLIENT_TIMEOUT_MS)
-      : undefined;
+  const quick = small && kept ? await inspectCluster(kept, timeoutMs) : undefined;
   const found =
-    quick?.reason === 'Healthy' ? quick : await inspectOnOwnConnection(parts, cluster, admitDial);
+    quick?.reason === 'Healthy'
+      ? quick
+      : await inspectOnOwnConnection(parts, cluster, timeoutMs, admitDial);
   if (!found || (await recordUnchanged(parts, task, found))) return;
   await writeIfUnchanged(parts, cluster, async (writer) => {
     await recordInventory(parts, writer, cluster.name, found);

@@ -11,7 +11,7 @@ import {
   type Send,
 } from '#checks';
 import type { CheckState } from '#contract';
-import { cleanText, type ClusterClient, type Failure, type Outcome } from '#kube';
+import { cleanText, type Failure, type Outcome, type Requester } from '#kube';
 import type { Store } from '../../store/parts.ts';
 import { checksSelecting, skips } from './coverage.ts';
 import {
@@ -57,7 +57,7 @@ export function checksOf(
 /** Runs checks one after another. A fault on Rollcall's side gives no look at all. */
 export async function takeLook(
   { clock, endOfLife }: Pick<Store, 'clock'> & WithChecks,
-  client: Pick<ClusterClient, 'request' | 'connection'>,
+  client: Requester,
   { cluster, checks, progress, withinMs }: LookPlan,
   replies?: ReplyCache,
 ): Promise<Outcome<{ look: Look }>> {

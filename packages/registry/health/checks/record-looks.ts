@@ -32,7 +32,7 @@ export function rowOf(
   look: Look,
   decision: Decision,
 ): LookRow {
-  const regular = look.started + settings.checkInterval * (0.9 + 0.1 * Math.random());
+  const regular = look.started + settings.checkInterval * (0.9 + 0.08 * Math.random());
   const due = new Date(Math.min(regular, decision.lookAgainAt));
   return { uid, progress: decision.progress, checked_at: new Date(look.ended), due };
 }
