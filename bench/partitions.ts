@@ -1,6 +1,6 @@
 // Two probers that start together on separate partitions, beside one, on 4,000 clusters.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { deploy } from './support/deployment.ts';
+import { deploy, rareChecks } from './support/deployment.ts';
 import { atMost, round } from './support/figures.ts';
 import { startFleet } from './support/fleet.ts';
 import { meterRounds, untilWarm } from './support/rounds.ts';
@@ -8,7 +8,7 @@ import { socketsTo } from './support/usage.ts';
 
 export async function* measure({ short }) {
   const fleet = await startFleet(4000);
-  const { api, start } = await deploy(fleet);
+  const { api, start } = await deploy(fleet, rareChecks);
   const position = async () => (await api.api('GET', '/v1/audit/head')).body.position;
 
   async function load(settings: object[]) {

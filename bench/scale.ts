@@ -1,6 +1,6 @@
 // 10,000 clusters from a cold start, beside 1,000; then a tenth of them fail.
 import { withCleanup } from '../test/support/cleanup.ts';
-import { deploy } from './support/deployment.ts';
+import { deploy, rareChecks } from './support/deployment.ts';
 import { atLeast, atMost, round, sum } from './support/figures.ts';
 import { startFleet } from './support/fleet.ts';
 import { stageOutages } from './support/outages.ts';
@@ -13,7 +13,10 @@ const retention = { ROLLCALL_HEARTBEAT_RETENTION: '1m' };
 
 async function runFleet(size: number, seconds: number) {
   const fleet = await startFleet(size);
-  const { api, start, postgres, redis, database } = await deploy(fleet, retention);
+  const { api, start, postgres, redis, database } = await deploy(fleet, {
+    ...retention,
+    ...rareChecks,
+  });
   const outage = await stageOutages(api, fleet);
   const position = async () => (await api.api('GET', '/v1/audit/head')).body.position;
   const notifier = await start('notifier');

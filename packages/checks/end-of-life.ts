@@ -14,7 +14,8 @@ export type EndOfLifeTable = Required<z.infer<typeof endOfLifeSchema>>;
 export type Distribution = keyof EndOfLifeTable;
 
 // From endoflife.date (MIT licence) as of August 2026, and for 1.37 from kubernetes.io/releases.
-// A provider's date is the end of its standard support.
+// A provider's date is the end of its standard support. GKE's for 1.34 is left out, since the
+// one given lies before upstream's, unlike all its others.
 const rows: [minor: string, upstream: string, eks?: string, gke?: string, aks?: string][] = [
   ['1.28', '2024-10-28', '2024-11-26', '2025-02-04', '2025-01-31'],
   ['1.29', '2025-02-28', '2025-03-23', '2025-04-12', '2025-03-31'],
@@ -22,7 +23,7 @@ const rows: [minor: string, upstream: string, eks?: string, gke?: string, aks?: 
   ['1.31', '2025-11-11', '2025-11-26', '2026-01-16', '2025-11-01'],
   ['1.32', '2026-02-28', '2026-03-23', '2026-04-11', '2026-03-31'],
   ['1.33', '2026-06-28', '2026-07-29', '2026-08-03', '2026-07-31'],
-  ['1.34', '2026-10-27', '2026-12-02', '2026-10-01', '2026-11-30'],
+  ['1.34', '2026-10-27', '2026-12-02', undefined, '2026-11-30'],
   ['1.35', '2027-02-28', '2027-03-27', '2027-04-11', '2027-03-31'],
   ['1.36', '2027-06-28', '2027-08-02', '2027-08-09', '2027-06-30'],
   ['1.37', '2027-10-28'],

@@ -113,7 +113,7 @@ export class Reader {
     schema: z.ZodType<T>,
     options: ReadOptions = {},
   ): Promise<T | undefined> {
-    if (!options.ignoresBound) this.#checkBound(resource);
+    if (!options.ignoresBound) this.checkBound(resource);
     const what = resource.plural ? qualifiedName(resource) : resource.apiVersion;
     const cannot = (cause: string) =>
       new CannotJudge('CheckError', `Reading ${what} failed. ${cause}.`);
@@ -186,7 +186,7 @@ export class Reader {
     return { path, accept, maxBytes };
   }
 
-  #checkBound({ plural, namespace = '' }: Resource): void {
+  checkBound({ plural, namespace = '' }: Omit<Resource, 'apiVersion'>): void {
     if (!plural || this.bound.length === 0 || this.bound.includes(namespace)) return;
     throw new CannotJudge(
       'NotApplicable',

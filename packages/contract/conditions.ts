@@ -12,7 +12,8 @@ export const builtInCheckTypes = [
 
 /** The built-in types. An org's checks and later releases add more, so keep those you do not know. */
 export const conditionTypes = ['Ready', 'CredentialFresh', ...builtInCheckTypes] as const;
-export type ConditionType = (typeof conditionTypes)[number] | (string & {});
+export const conditionTypeSchema = z.enum(conditionTypes);
+export type ConditionType = z.infer<typeof conditionTypeSchema> | (string & {});
 
 const CUSTOM_PREFIX = 'check/';
 

@@ -184,7 +184,7 @@ describe('with quick looks', () => {
     await org.api('POST', '/v1/checks', { name: 'all', resource });
     await org.api('POST', '/v1/checks', {
       name: 'other',
-      resource: { ...resource, namespace: 'other' },
+      resource: { apiVersion: 'unserved.test/v1', kind: 'Thing', namespace: 'other' },
     });
     const workloads = { deployments: [{ name: 'web', available: 2 }] };
     const cluster = await enrol(org, 'prod', { namespaces: ['shop'] }, { workloads });
@@ -222,6 +222,23 @@ describe('with quick looks', () => {
       'APIServicesAvailable',
     );
     expect(message).toBe('Unavailable APIServices: [31m[redacted].');
+  });
+
+  test("an org's check that hangs does not hold up the alert of another", async () => {
+    const org = await newOrg(rollcall, 'hanging');
+    const cluster = await enrol(org, 'prod');
+    cluster.setFault(({ url }) => url === '/apis/apps/v1');
+    cluster.workloads.services['kube-system/kube-dns'] = false;
+    for (const name of ['a', 'b', 'c'])
+      await org.api('POST', '/v1/checks', {
+        name,
+        resource: { apiVersion: 'apps/v1', kind: 'Deployment' },
+      });
+    await untilReason(org, 'prod', 'NoDNSEndpoints', 'DNSAvailable');
+    // Those that were left for later have no verdict, and so are not taken for broken.
+    expect((await conditionOf(org, 'prod', 'check/c')).reason).toBe('NotObserved');
+    await untilReason(org, 'prod', 'CheckError', 'check/a');
+    await org.api('DELETE', '/v1/clusters/prod');
   });
 
   test('a check whose replies are broken is CheckError, and the others go on', async () => {

@@ -85,7 +85,9 @@ test('a check is tried, created, fails, is changed and is removed from the comma
   const { position } = (await org.api('GET', '/v1/clusters')).body;
   expect((await check('remove', 'web')).code).toBe(0);
   expect(await conditionOf(org, 'prod', 'check/web')).toBeUndefined();
-  await expect.poll(hook.alerts).toEqual(['trigger prod', 'resolve prod']);
+  await expect
+    .poll(hook.alerts)
+    .toEqual(['trigger prod', 'resolve prod', 'trigger prod', 'resolve prod']);
   const typesAt = async (asOf) =>
     (await org.api('GET', `/v1/clusters/prod?asOf=${asOf}`)).body.conditions.map(
       ({ type }) => type,
@@ -107,6 +109,8 @@ test('a cluster that leaves the selector loses the condition and its alert', asy
 test.each([
   [{ healthy: 'object.status.ready ==\n  && true' }, 'line 2, column 3'],
   [{ healthy: 'objct.ready' }, 'line 1, column 1'],
+  [{ healthy: 'object.a.all(x, x.matches("("))' }, 'column 27: this is no regular'],
+  [{ healthy: 'object.a.matches("[[:alpha:]]")' }, 'column 18: this is no regular'],
   [{ healthy: '1 + 1' }, 'must give true or false'],
   [{ healthy: `${'('.repeat(100)}true${')'.repeat(100)}` }, 'line 1'],
   [{ healthy: 'x'.repeat(3000) }, 'healthy'],

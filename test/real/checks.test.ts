@@ -152,16 +152,19 @@ test("an org's check gives the commands that grant it, and then reads real objec
     labelSelector: 'app in (web)',
   };
   await org.api('POST', '/v1/checks', { name: 'web', resource });
-  const refused = await untilReason(org, 'real', 'Forbidden', 'check/web');
-  const [, grant, refresh] = /run: (.*) && rollcall (.*)$/.exec(refused.message);
-  execSync(grant, {
-    env: {
-      PATH: dirname(findProgram('kubectl')),
-      KUBECONFIG: kubernetes.kubeconfigFile,
-      HOME: rollcall.dataDir,
-    },
-  });
-  await org.cli(refresh.split(' '));
+  async function followRemedy() {
+    const refused = await untilReason(org, 'real', 'Forbidden', 'check/web');
+    const [, grant, refresh] = /run: (.*) && rollcall (.*)$/.exec(refused.message);
+    execSync(grant, {
+      env: {
+        PATH: dirname(findProgram('kubectl')),
+        KUBECONFIG: kubernetes.kubeconfigFile,
+        HOME: rollcall.dataDir,
+      },
+    });
+    await org.cli(refresh.split(' '));
+  }
+  await followRemedy();
 
   const { message } = await untilReason(org, 'real', 'CheckFailed', 'check/web');
   expect(message).toContain('default/web (0 of 2 replicas available)');
@@ -178,6 +181,12 @@ test("an org's check gives the commands that grant it, and then reads real objec
     healthy: 'object.status.availableReplicas >= 3',
   });
   expect(tried.body.results).toMatchObject([{ status: 'False' }]);
+
+  await org.api('PATCH', '/v1/checks/web', {
+    resource: { ...resource, labelSelector: undefined, name: 'web' },
+  });
+  await followRemedy();
+  await untilReason(org, 'real', 'CheckPassed', 'check/web');
 });
 
 test('an account without the rights of the checks is Forbidden, until the command in the message runs', async () => {

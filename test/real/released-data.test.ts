@@ -146,7 +146,7 @@ describe.each(releases)('what $version stored', ({ commit }) => {
     const now = await startRollcall({ env: { ...old.env, ROLLCALL_ROLES: 'api,bridge' }, dataDir });
     expect(await contentsOf(now)).toMatchObject(contents);
     await now.restart({ ROLLCALL_ROLES: undefined });
-    await fleet.untilReason(now, 'filed', 'DNSEndpointsReady', 'DNSAvailable');
+    await fleet.untilReason(now, 'hub', 'AllWebhooksAvailable', 'WebhooksAvailable');
     expect((await read(now, 'clusters/down/heartbeats?limit=1000')).heartbeats).toEqual(
       expect.arrayContaining(heartbeats),
     );

@@ -42,12 +42,24 @@ export async function startFleetBehindHop(size: number) {
     },
     countWith: (reason: string) => count(`reason = '${reason}'`),
 
-    /** Resolves to a function that lists the events after now, such as `c-0 Timeout`. */
+    /**
+     * Resolves to a function that lists the events after now, such as `c-0 Timeout`. It leaves out
+     * checks that turn NotObserved and back, as they must while the hop is down or no prober runs.
+     */
     async followEvents() {
       const { position } = (await api('GET', '/v1/audit/head')).body;
       return async (): Promise<string[]> => {
-        const { events } = (await api('GET', `/v1/events?after=${position}&limit=1000`)).body;
-        return events.map(({ cluster, data }) => `${cluster} ${data.reason}`);
+        const events = [];
+        for (let after = position; after !== undefined;) {
+          const { body } = await api('GET', `/v1/events?after=${after}&limit=1000`);
+          events.push(...body.events);
+          after = body.next;
+        }
+        const isLapse = ({ status, reason, previous }) =>
+          reason === 'NotObserved' || (status === 'True' && previous?.reason === 'NotObserved');
+        return events
+          .filter(({ data }) => !isLapse(data))
+          .map(({ cluster, data }) => `${cluster} ${data.reason}`);
       };
     },
   };

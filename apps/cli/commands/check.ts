@@ -32,7 +32,7 @@ function checkName(text: string): string {
   if (!builtInCheckTypes.some((type) => type === text)) return customCheckName(text) ?? text;
   throw new Error(
     `${text} is built in. Run it with "rollcall cluster refresh NAME", ` +
-      `or turn it off with "rollcall cluster update NAME --skip-check ${text}".`,
+      'or list it with any others to turn off in "rollcall cluster update NAME --skip-check".',
   );
 }
 

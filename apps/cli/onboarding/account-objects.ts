@@ -68,7 +68,10 @@ export function accountObjects(
   ];
 }
 
-/** The roles that the built-in checks need within a cluster's namespace bound, each with its binding. */
+/**
+ * The roles that the built-in checks need within a cluster's namespace bound, each with its binding.
+ * Some clusters deny writes to kube-system, so an account elsewhere gets ClusterRoles alone.
+ */
 export function checkGrants(
   namespace: string,
   bound: string[],
@@ -81,10 +84,13 @@ export function checkGrants(
       const rules = rights
         .filter((right) => right.namespace === place)
         .map(({ namespace, ...rule }) => rule);
-      const granted = role(CHECKS_ROLE, rules, place);
+      const granted =
+        place === undefined || place === namespace
+          ? role(CHECKS_ROLE, rules, place)
+          : role(`${CHECKS_ROLE}-${place}`, rules);
       return {
         role: granted,
-        binding: binding(nameFor(CHECKS_ROLE, namespace), granted, namespace),
+        binding: binding(nameFor(granted.metadata.name, namespace), granted, namespace),
       };
     });
 }

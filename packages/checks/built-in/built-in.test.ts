@@ -93,3 +93,30 @@ test('a message names five objects and counts the rest, over all pages', async (
     '5000 of 5000 nodes are not ready: n1000, n1001, n1002, n1003, n1004, and 4995 more.',
   );
 });
+
+test.each([
+  [29, 'True'],
+  [31, 'False'],
+])(
+  '%i minutes after a node that is being removed went down, NodesReady is %s',
+  async (minutes, status) => {
+    const node = {
+      metadata: { name: 'leaving', creationTimestamp: '1970-01-01T00:00:00Z' },
+      spec: { taints: [{ key: 'karpenter.sh/disrupted' }] },
+      status: {
+        conditions: [
+          { type: 'Ready', status: 'Unknown', lastTransitionTime: '2026-01-01T00:00:00Z' },
+        ],
+      },
+    };
+    const send = async () => ({
+      reason: 'Healthy',
+      reply: { status: 200, body: JSON.stringify({ items: [node] }) },
+    });
+    const now = Date.parse(`2026-01-01T00:${minutes}:00Z`);
+    const { verdict } = await runCheck(nodesReady, new Reader(send, [], {}), String, () => ({
+      now,
+    }));
+    expect(verdict.status).toBe(status);
+  },
+);

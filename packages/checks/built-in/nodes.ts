@@ -12,6 +12,8 @@ const MOST_READ_SINGLY = 25;
 const MAX_NODES = 50_000;
 /** A node that has not become ready in this time has failed to join. */
 const JOINING_MS = 10 * 60_000;
+/** A node that is still there after this long is stuck. */
+const LEAVING_MS = 30 * 60_000;
 /** The table's ages of under 10 minutes. */
 const YOUNG = /^(\d+s|\dm(\d+s)?)$/;
 /** A condition that dates from this soon after the node's creation is its first. */
@@ -63,9 +65,10 @@ const tableOrListSchema = z.union([tableSchema, listSchema]);
 
 export interface NotReadyNode {
   name: string;
-  /** `new` has not been ready since it was created, at `created`. */
+  /** `new` has not been ready since it was created. */
   state: 'failed' | 'leaving' | 'new';
-  created: number;
+  /** Until when it is not at fault, because it is being added or removed. */
+  excusedUntil: number;
 }
 
 export interface Nodes {
@@ -75,9 +78,8 @@ export interface Nodes {
   notReady: NotReadyNode[];
 }
 
-/** Whether a node is at fault, and is not just being added or removed. */
-export const hasFailed = ({ state, created }: NotReadyNode, now: number): boolean =>
-  state === 'failed' || (state === 'new' && now > created + JOINING_MS);
+export const hasFailed = ({ excusedUntil }: NotReadyNode, now: number): boolean =>
+  now > excusedUntil;
 
 function addNode(nodes: Nodes, { metadata, spec, status }: Node): void {
   const ready = conditionIn(status, 'Ready');
@@ -90,7 +92,18 @@ function addNode(nodes: Nodes, { metadata, spec, status }: Node): void {
     Date.parse(ready.lastTransitionTime ?? '') < created + FIRST_REPORT_MS;
   const neverReady = !ready || isFirstReport || ready.reason === 'NodeStatusNeverUpdated';
   const state = leaving ? 'leaving' : neverReady && created > 0 ? 'new' : 'failed';
-  nodes.notReady.push({ name: metadata.name ?? '', state, created });
+  const changes = [
+    ready?.lastTransitionTime,
+    metadata.deletionTimestamp,
+    metadata.creationTimestamp,
+  ];
+  const changed = Math.max(...changes.map((time) => Date.parse(time ?? '') || 0)) || Infinity;
+  const excusedUntil = {
+    leaving: changed + LEAVING_MS,
+    new: created + JOINING_MS,
+    failed: -Infinity,
+  }[state];
+  nodes.notReady.push({ name: metadata.name ?? '', state, excusedUntil });
 }
 
 function checkCount(count: number): void {

@@ -14,7 +14,8 @@ const nameOf = ({ metadata: { namespace, name } }: KubernetesObject): string =>
 
 /** Two kubectl commands that grant exactly the request that was refused. */
 function grantCommand(check: string, { verb, resource, user = 'USER' }: Denial): string {
-  const name = `rollcall-check-${check}`;
+  // A check that was changed needs another role.
+  const name = `rollcall-check-${check}-${Buffer.from(digest(JSON.stringify([resource, user]))).toString('hex', 0, 4)}`;
   const [kubectl, role] = resource.namespace
     ? [`kubectl -n ${resource.namespace}`, 'role']
     : ['kubectl', 'clusterrole'];

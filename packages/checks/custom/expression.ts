@@ -1,5 +1,5 @@
 // CEL. This file is loaded only where an expression is saved, and in the process that runs them.
-import { Environment, EvaluationError } from '@marcbachmann/cel-js';
+import { type ASTNode, Environment, EvaluationError } from '@marcbachmann/cel-js';
 
 const environment = new Environment({
   enableOptionalTypes: true,
@@ -15,10 +15,36 @@ function positionOf(expression: string, offset = 0): string {
   return `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
 }
 
+/** RE2 has these, and JavaScript would take them for something else. */
+const ONLY_IN_RE2 = /\[:\^?[a-z]+:\]|(?<!\\)(\\\\)*\\[AzpPQ]/;
+
+function isPattern(text: string): boolean {
+  try {
+    return Boolean(new RegExp(text)) && !ONLY_IN_RE2.test(text);
+  } catch {
+    return false;
+  }
+}
+
+const isNode = (part: unknown): part is ASTNode =>
+  typeof part === 'object' && part !== null && 'op' in part;
+
+/** The patterns written in calls of `matches` that cannot work. */
+function badPatterns(part: unknown): ASTNode[] {
+  if (Array.isArray(part)) return part.flatMap(badPatterns);
+  if (!isNode(part)) return [];
+  const pattern = part.op === 'rcall' && part.args[0] === 'matches' ? part.args[2][0] : undefined;
+  const isBad = pattern?.op === 'value' && !isPattern(String(pattern.args));
+  return isBad ? [pattern] : badPatterns(part.args);
+}
+
 /** What is wrong with an expression, and where. Undefined if it can be run. */
 export function mistakeIn(expression: string): string | undefined {
   const { error, type } = environment.check(expression);
   if (error) return `at ${positionOf(expression, error.range?.start)}: ${error.summary}`;
+  const [pattern] = badPatterns(environment.parse(expression).ast);
+  if (pattern)
+    return `at ${positionOf(expression, pattern.start)}: this is no regular expression in JavaScript's syntax`;
   if (type === 'bool' || type === 'dyn') return undefined;
   return `at ${positionOf(expression)}: it gives ${type}, and must give true or false`;
 }
@@ -31,7 +57,8 @@ function toCel(_key: string, value: unknown): unknown {
 }
 
 function resultOfError(expression: string, error: unknown): ObjectResult {
-  if (!(error instanceof EvaluationError)) return { error: 'it needs too much memory' };
+  if (!(error instanceof EvaluationError))
+    return { error: 'a function cannot take its argument, or a value is too large' };
   const { code, range } = error;
   // Kubernetes leaves out a count that is zero, so a missing field is what an outage looks like.
   if (code === 'no_such_key' || code === 'index_out_of_bounds')

@@ -20,6 +20,7 @@ const listSchema = listOf(objectSchema);
 /** The places in the API that hold a check's objects: one, or one for each namespace of a bound. */
 async function locate(reader: Reader, wanted: CheckState['resource']): Promise<Resource[]> {
   const { apiVersion, kind, namespace, name } = wanted;
+  if (namespace) reader.checkBound({ plural: kind, namespace });
   const discovery = await reader.get({ apiVersion, plural: '' }, discoverySchema);
   // Subresources, such as pods/exec, have a slash in their names.
   const served = discovery?.resources.find(

@@ -69,7 +69,7 @@ function staleChecks(settings: Settings, now: Date, watchingSince: Date): Stalen
   const overdue = sql`checked_at < ${before(now, 3 * checkInterval + staleAfter)}`;
   const probersHadTime = sql`${watchingSince} < ${before(now, 2 * checkInterval + staleAfter)}`;
   // A short outage leaves the checks as they are, and so appends no event for them.
-  const missedLook = sql`checked_at < ${before(now, checkInterval + Math.min(checkInterval, staleAfter))}`;
+  const missedLook = sql`checked_at < ${before(now, 2 * checkInterval)}`;
   return {
     applies: sql`not checks_stale and ${missedLook}
       and (reason <> 'Healthy' or (${overdue} and ${probersHadTime} and not ${deferredAt(now)}))`,

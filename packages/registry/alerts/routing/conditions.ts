@@ -31,6 +31,7 @@ export function applyCondition(
   const time = Date.parse(event.time);
   if (change.type === 'Ready') {
     const throttling = throttlingIn(change, event.time);
+    if (cluster.notReady && change.status === 'True') cluster.readyAgainAt = time;
     cluster.notReady = change.status !== 'True' || undefined;
     cluster.throttled = throttling && { trouble: throttling, event };
   }

@@ -448,10 +448,16 @@ describe('checks', () => {
       ['1 trigger'],
     ],
     [
-      'an outage holds back a trigger until it ends',
+      'an outage holds back a trigger until the checks have looked again',
       { conditions: ['NodesReady'], for: '10s' },
       [failing(1, 'warning'), down(5), up(30)],
-      ['30 trigger'],
+      ['100 trigger'],
+    ],
+    [
+      'and drops it if they find nothing',
+      { conditions: ['NodesReady'], for: '10s' },
+      [failing(1, 'warning'), down(5), up(30), nodes(34, 'True')],
+      [],
     ],
     [
       'a warning is sent again once, when it turns critical',
@@ -472,6 +478,6 @@ describe('checks', () => {
       ['1 trigger', '2 resolve', '2 trigger', '5 resolve'],
     ],
   ])('%s', (_, rules, events, expected) => {
-    expect(timeline(rules, events, 60)).toEqual(expected);
+    expect(timeline(rules, events, 120)).toEqual(expected);
   });
 });

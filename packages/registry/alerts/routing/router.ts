@@ -2,7 +2,6 @@ import {
   ANY_CONDITION,
   type ClusterEvent,
   type ConditionState,
-  isCheckType,
   isClusterEvent,
   type Labels,
   parseSelector,
@@ -16,7 +15,7 @@ import { type Dispatch, Dispatcher } from './dispatcher.ts';
 import { applyRuleChange, isRuleChange } from './rule-changes.ts';
 import { type SilenceMatcher, createSilenceMatcher } from './silence-matcher.ts';
 import { type AlertState, type RoutingState, SELF, type ClusterAlerts } from './state.ts';
-import { forgetTime, resolveTime, triggerTime } from './timing.ts';
+import { forgetTime, heldUntil, resolveTime, triggerTime } from './timing.ts';
 
 /** Whether an alert is critical now, and a subscription was told of a warning. */
 const hasEscalated = (alert: AlertState, { uid }: SubscriptionState): boolean =>
@@ -191,9 +190,7 @@ export class Router {
     time: number,
   ): number {
     if (!this.#wants(subscription, cluster, alert)) return Infinity;
-    // One outage is one page.
-    if (cluster.notReady && isCheckType(alert.condition)) return Infinity;
-    const due = triggerTime(alert, subscription);
+    const due = Math.max(triggerTime(alert, subscription), heldUntil(cluster, alert));
     if (due > time) return due;
     const silencedUntil = this.#silenceMatcher(cluster, time);
     if (silencedUntil !== undefined) return silencedUntil;

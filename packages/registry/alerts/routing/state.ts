@@ -81,6 +81,8 @@ export interface ClusterAlerts {
   blind: boolean;
   /** Set while Ready is not True. */
   notReady?: true;
+  /** When Ready last turned True again. */
+  readyAgainAt?: number;
   /** The wave that it is in, or last was in. */
   lastWave?: { number: number; joined: number; left?: number };
   /** Throttling that has not yet lasted long enough to alert. */

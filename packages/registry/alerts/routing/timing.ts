@@ -1,12 +1,15 @@
-import { keepFiringForOf, parseDuration, type SubscriptionState } from '#contract';
+import { isCheckType, keepFiringForOf, parseDuration, type SubscriptionState } from '#contract';
 import { continueAlert, type ActiveAlert } from '../../clusters/active-alerts.ts';
 import type { AlertEvent } from '../notice.ts';
-import type { AlertState } from './state.ts';
+import type { AlertState, ClusterAlerts } from './state.ts';
 
 /** An alert that returns within this time is flapping. */
 export const FLAPPING_WINDOW_MS = 10 * 60_000;
 /** Under `auto`, a flapping alert resolves after the cluster has been healthy for this long. */
 const FLAPPING_HOLD_MS = 5 * 60_000;
+
+/** After an outage, the checks get this long to take back what they found before it. */
+const RECHECK_MS = 70_000;
 
 /** Records that the alert is active: still, or again after a recovery. */
 export function recordActive(
@@ -60,6 +63,16 @@ export function triggerTime(alert: AlertState, subscription: SubscriptionState):
   const seen = Date.parse(alert.seenSince);
   const earlier = keepFiringForOf(subscription) === 'auto' ? activeTimeBefore(alert, seen) : 0;
   return seen + parseDuration(subscription.for) - earlier;
+}
+
+/** One outage is one page, so a check sends nothing new until its cluster is back. */
+export function heldUntil(
+  { notReady, readyAgainAt = 0 }: ClusterAlerts,
+  alert: AlertState,
+): number {
+  if (!isCheckType(alert.condition)) return 0;
+  if (notReady) return Infinity;
+  return Date.parse(alert.event.time) < readyAgainAt ? readyAgainAt + RECHECK_MS : 0;
 }
 
 /** When the cluster has been well for a subscription's `keepFiringFor`. Infinity unless it is well. */

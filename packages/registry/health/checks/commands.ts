@@ -16,7 +16,7 @@ import { scanClusters } from '../../clusters/scan.ts';
 import { pick } from '../../collections.ts';
 import type { Store } from '../../store/parts.ts';
 import { write, writeDryRun, type Writer } from '../../store/write.ts';
-import { reviewCoverage } from './coverage.ts';
+import { decideMoved, reviewCoverage } from './coverage.ts';
 import { findCheck, getCheck, listChecks } from './definitions.ts';
 
 const MAX_CHECKS = 50;
@@ -58,9 +58,16 @@ export function patched(check: CheckState, patch: CheckPatch): CheckState {
 export const newCheck = (request: CheckRequest): CheckState =>
   patched({ ...defaultCheckRules, ...request, uid: randomUUID() }, {});
 
-/** Brings the clusters that any of these forms of a check selects up to date. */
-async function reviewSelected(writer: Writer, ...forms: CheckState[]): Promise<void> {
-  const selectors = forms.map(({ selector }) => parseSelector(selector));
+/** Brings the clusters up to date that a check selected before a change, or selects after it. */
+async function reviewSelected(
+  writer: Writer,
+  before?: CheckState,
+  after?: CheckState,
+): Promise<void> {
+  const selectors = [before ?? [], after ?? []]
+    .flat()
+    .map(({ selector }) => parseSelector(selector));
+  const moved = before && after && !isDeepStrictEqual(before.resource, after.resource);
   for (let cursor: string | undefined = ''; cursor !== undefined;) {
     const { rows, more } = await scanClusters(
       writer.tx,
@@ -68,11 +75,10 @@ async function reviewSelected(writer: Writer, ...forms: CheckState[]): Promise<v
       { cursor, limit: CLUSTERS_PER_BATCH },
       ({ state }) => selectors.some((selects) => selects(state.labels)),
     );
-    await reviewCoverage(
-      writer,
-      rows.map(({ state }) => state),
-    );
-    cursor = more ? rows.at(-1)?.state.name : undefined;
+    const clusters = rows.map(({ state }) => state);
+    if (moved) await writer.append(clusters.flatMap((one) => decideMoved(one, after, writer.time)));
+    await reviewCoverage(writer, clusters);
+    cursor = more ? clusters.at(-1)?.name : undefined;
   }
 }
 
@@ -100,7 +106,7 @@ export async function createCheck(
       );
     }
     await writer.append([{ type: 'CheckCreated', data: check }]);
-    if (!dryRun) await reviewSelected(writer, check);
+    if (!dryRun) await reviewSelected(writer, undefined, check);
     return getCheck(writer.tx, writer.org, check.name);
   });
 }

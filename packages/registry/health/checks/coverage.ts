@@ -20,6 +20,11 @@ const REMOVED = unknown(
   'The check was removed, or no longer selects the cluster.',
 );
 
+const MOVED = unknown(
+  'NotApplicable',
+  'The check now reads other objects, and has no verdict yet.',
+);
+
 /** Those of an org's checks that select a cluster. */
 export const checksSelecting = ({ labels }: CheckedCluster, defined: CheckState[]): CheckState[] =>
   defined.filter(({ selector }) => parseSelector(selector)(labels));
@@ -40,6 +45,12 @@ export function decideCoverage(cluster: ClusterState, defined: CheckState[], tim
     ...gone.map(({ type }) => ({ type, ...REMOVED, removed: true as const })),
     ...types.filter((type) => skips(cluster, type)).map((type) => ({ type, ...SKIPPED })),
   ].flatMap((verdict) => decideCondition(cluster, verdict, time));
+}
+
+/** Ends the alert about the objects that a check read before it was changed. */
+export function decideMoved(cluster: ClusterState, { name }: CheckState, time: Date): Draft[] {
+  const type = customCheckType(name);
+  return cluster.troubles[type] ? decideCondition(cluster, { type, ...MOVED }, time) : [];
 }
 
 /**

@@ -19,7 +19,7 @@ function changes(looks, { readySince = 0, ready = 'True' } = {}) {
   let progress = {};
   return Object.entries(looks).flatMap(([second, { revision, ...verdict }]) => {
     const cluster = { registered: at(0), conditions: [readiness, current] };
-    const results = [{ type: 'X', revision, finding: { verdict } }];
+    const results = [{ type: 'X', revision, time: second * 1000, finding: { verdict } }];
     const look = { started: second * 1000, ended: second * 1000, results };
     const decision = decideChecks(cluster, progress, look, 20_000);
     progress = JSON.parse(JSON.stringify(decision.progress));

@@ -30,7 +30,9 @@ export type ProgressByType = Partial<Record<ConditionType, Progress>>;
 export interface CheckResult {
   type: ConditionType;
   revision: string | undefined;
-  /** Undefined for a check that is paused. */
+  /** When it ended. */
+  time: number;
+  /** Undefined for a check that is paused, or was left for the next look. */
   finding: Finding | undefined;
 }
 
@@ -49,7 +51,9 @@ export interface Decision {
 }
 
 interface Moment {
-  look: Look;
+  /** When the look started, and when this check ended. */
+  started: number;
+  time: number;
   confirmAfterMs: number;
   /** Until when no check may turn False. */
   settlesAt: number;
@@ -74,7 +78,10 @@ export function progressOf(
 export const confirms = (stored: ProgressByType): boolean =>
   Object.values(stored).some((progress) => progress?.pending);
 
-function isBadNews({ status, reason, severity }: Verdict, current?: ConditionState): boolean {
+export function isBadNews(
+  { status, reason, severity }: Verdict,
+  current?: ConditionState,
+): boolean {
   if (status === 'False')
     return (
       current?.status !== 'False' || (severity === 'critical' && current.severity !== severity)
@@ -102,18 +109,18 @@ function stepOf(
   { verdict, memory, lookAgainAt }: Finding,
   before: Progress,
   current: ConditionState | undefined,
-  { look, confirmAfterMs, settlesAt }: Moment,
+  { started, time, confirmAfterMs, settlesAt }: Moment,
 ): Step {
   const progress = { revision: before.revision, memory };
   if (verdict && isBadNews(verdict, current)) {
-    const pending = nextPending(before, verdict, look.ended);
+    const pending = nextPending(before, verdict, time);
     const confirmedAt = verdict.confirmed ? 0 : pending.since + confirmAfterMs;
     const due = Math.max(confirmedAt, verdict.status === 'False' ? settlesAt : 0);
-    if (look.started < due) return { progress: { ...progress, pending }, lookAgainAt: due };
+    if (started < due) return { progress: { ...progress, pending }, lookAgainAt: due };
   }
   // A right that was just granted may take a moment to apply, so the first refusal starts no pause.
   const pauseMs = before.pausedUntil === undefined ? 0 : FORBIDDEN_PAUSE_MS;
-  const pausedUntil = verdict?.reason === 'Forbidden' ? look.ended + pauseMs : undefined;
+  const pausedUntil = verdict?.reason === 'Forbidden' ? time + pauseMs : undefined;
   return { verdict, progress: { ...progress, pausedUntil }, lookAgainAt };
 }
 
@@ -132,12 +139,17 @@ export function decideChecks(
       : 0;
   const decision: Decision = { drafts: [], progress: {}, lookAgainAt: Infinity };
   for (const result of look.results) {
-    const { type, finding } = result;
+    const { type, finding, time } = result;
     const before = progressOf(stored, result);
     const current = conditionOf(cluster, type);
     const step: Step =
       finding && ready?.status === 'True'
-        ? stepOf(finding, before, current, { look, confirmAfterMs, settlesAt })
+        ? stepOf(finding, before, current, {
+            started: look.started,
+            time,
+            confirmAfterMs,
+            settlesAt,
+          })
         : { progress: before };
     const verdict = step.verdict ?? (current ? undefined : NOT_OBSERVED);
     if (verdict) decision.drafts.push(...decideVerdict(cluster, type, verdict, look.ended));
