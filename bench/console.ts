@@ -70,7 +70,7 @@ export async function* measure() {
   requests.length = 0;
   for (const start of Array(10).keys())
     await append(registry, flips(clusters.slice(100 * start, 100 * start + 100), 'False'));
-  await page.getByRole('button', { name: '1,000 Not ready' }).waitFor();
+  await page.getByRole('button', { name: '1,000 Down' }).waitFor();
   await page.waitForTimeout(2000);
   yield atMost('Requests for a burst of 1,000 changes', requests.length, 0, '');
   yield {
