@@ -20,7 +20,7 @@ const ONLY_IN_RE2 = /\[:\^?[a-z]+:\]|(?<!\\)(\\\\)*\\[AzpPQ]/;
 
 function isPattern(text: string): boolean {
   try {
-    return Boolean(new RegExp(text)) && !ONLY_IN_RE2.test(text);
+    return !ONLY_IN_RE2.test(new RegExp(text).source);
   } catch {
     return false;
   }
