@@ -1,9 +1,11 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import {
   type ClusterRequest,
   type Failure,
   failureOfReply,
+  listOf,
   type Outcome,
+  type Page,
   parseJson,
   type Reply,
 } from '#kube';
@@ -34,13 +36,6 @@ const DENIED_USER = /User \\"([\w@][\w:@./-]{0,252})\\" cannot/;
 /** Failures of one request. Any other is the connection's, and would meet each later request too. */
 const OWN_FAILURES: Failure['reason'][] = ['Timeout', 'UnexpectedResponse'];
 
-export const pageSchema = z.object({
-  metadata: z.object({ continue: z.string().optional() }).optional(),
-});
-
-export const listOf = <Item>(item: z.ZodType<Item>): z.ZodType<Page & { items: Item[] }> =>
-  pageSchema.extend({ items: z.array(item) });
-
 /** A list of which only what `keep` takes from each item stays. */
 export const keptFrom = <Item, Kept>(
   item: z.ZodType<Item>,
@@ -53,8 +48,6 @@ export interface ReaderOptions {
   useCache: boolean;
   replies?: ReplyCache;
 }
-
-type Page = z.infer<typeof pageSchema>;
 
 export class Denied extends Error {
   readonly denial: Denial;

@@ -22,5 +22,9 @@ export function healthOf(cluster: Pick<LoggedCluster, 'conditions'>): Health {
   return fails ? 'degraded' : 'healthy';
 }
 
+/** The earlier of the credential's own expiry and the stated one. */
+export const expiryOf = ({ credential, credentialExpires }: LoggedCluster): string | undefined =>
+  [credential.expires ?? [], credentialExpires ?? []].flat().sort()[0];
+
 export const describeCredential = ({ credential, renew }: LoggedCluster): string =>
   `${credential.kind}, generation ${credential.generation}${renew ? ', renewed by Rollcall' : ''}`;

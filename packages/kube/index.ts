@@ -31,6 +31,7 @@ export {
 } from './outcome.ts';
 export { parseJson } from './parse-json.ts';
 export { connectionFromProvider, providerFileSchema, type Provider } from './providers.ts';
+export { listOf, type Page, pageSchema } from './read-api.ts';
 export { type ProbeOutcome, ReadinessProbe, SLOW_READYZ } from './readiness-probe.ts';
 export { otherReadings, parseRequestPath, type RequestPath } from './request-path.ts';
 export { requestToken } from './request-token.ts';

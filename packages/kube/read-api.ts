@@ -23,16 +23,13 @@ export interface Source {
   timeoutMs: number;
 }
 
-interface List<Item> {
-  items: Item[];
-  metadata?: { continue?: string };
-}
+export const pageSchema = z.object({
+  metadata: z.object({ continue: z.string().optional() }).optional(),
+});
+export type Page = z.infer<typeof pageSchema>;
 
-export const listOf = <Item>(item: z.ZodType<Item>): z.ZodType<List<Item>> =>
-  z.object({
-    items: z.array(item),
-    metadata: z.object({ continue: z.string().optional() }).optional(),
-  });
+export const listOf = <Item>(item: z.ZodType<Item>): z.ZodType<Page & { items: Item[] }> =>
+  pageSchema.extend({ items: z.array(item) });
 
 /** @throws NotVisible or FailureError */
 export async function readObject<T>(
@@ -57,7 +54,7 @@ export async function readObject<T>(
 export async function* readItems<Item>(
   source: Source,
   path: string,
-  schema: z.ZodType<List<Item>>,
+  schema: z.ZodType<Page & { items: Item[] }>,
   pageSize: number,
 ): AsyncGenerator<Item> {
   const query = new URLSearchParams({ limit: String(pageSize) });

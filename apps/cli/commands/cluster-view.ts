@@ -1,4 +1,4 @@
-import { describeCredential, gpusOf, type Health, healthOf, warningsOf } from '#client';
+import { describeCredential, expiryOf, gpusOf, type Health, healthOf, warningsOf } from '#client';
 import { age, conditionOf, timeLeft, type Cluster, type Condition } from '#contract';
 import { type Cell, type Colour, type Columns, print, printRows, printTable } from '#terminal';
 import { statusColours } from './event-view.ts';
@@ -50,7 +50,7 @@ export function printClusters(clusters: Cluster[], wide: boolean, now: number): 
 
 export function printCluster(cluster: Cluster, now: number): void {
   const { credential } = cluster;
-  const [expires] = [credential.expires ?? [], cluster.credentialExpires ?? []].flat().sort();
+  const expires = expiryOf(cluster);
   const when = (time: string): string => `${time} (${age(time, now)} ago)`;
   const fields: Record<string, Cell[]> = {
     Name: [cluster.name],

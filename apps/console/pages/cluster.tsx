@@ -1,5 +1,11 @@
 import { Fragment, use, type ReactNode } from 'react';
-import { describeCredential, gpusOf, healthOf, type LoggedCluster } from 'rollcall/client';
+import {
+  describeCredential,
+  expiryOf,
+  gpusOf,
+  healthOf,
+  type LoggedCluster,
+} from 'rollcall/client';
 import { FleetContext } from '../live-fleet.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Events } from '../parts/events.tsx';
@@ -32,7 +38,7 @@ const Facts = ({ facts }: { facts: Record<string, ReactNode> }): ReactNode => (
 function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
   const mayEdit = useHasRole('editor');
   const { credential, labels, annotations, deregisterAt } = cluster;
-  const [expires] = [credential.expires ?? [], cluster.credentialExpires ?? []].flat().sort();
+  const expires = expiryOf(cluster);
   const inventory = {
     Kubernetes: cluster.kubernetesVersion,
     Nodes: count(cluster.nodes),

@@ -1,7 +1,8 @@
 // Reads which nodes are ready, in memory that does not grow with their size.
 import { z } from 'zod';
+import { listOf, pageSchema } from '#kube';
 import { CannotJudge } from '../check.ts';
-import { listOf, pageSchema, type Reader, type ReadOptions } from '../reader.ts';
+import type { Reader, ReadOptions } from '../reader.ts';
 import { conditionIn, statusSchema } from '../status-conditions.ts';
 
 const NODES = { apiVersion: 'v1', plural: 'nodes' };

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { CheckState } from '#contract';
+import { listOf } from '#kube';
 import { CannotJudge, type Resource } from '../check.ts';
-import { listOf, type Reader } from '../reader.ts';
+import type { Reader } from '../reader.ts';
 
 const MAX_OBJECTS = 100;
 const MAX_BYTES = 2 * 2 ** 20;

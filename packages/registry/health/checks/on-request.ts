@@ -1,6 +1,7 @@
 // The look that comes with a registration or a refresh.
 import type { CheckedCluster } from '#checks';
 import type { ClusterClient } from '#kube';
+import type { ClusterState } from '../../clusters/cluster-state.ts';
 import { requireCluster } from '../../clusters/queries.ts';
 import type { Store, WithSettings } from '../../store/parts.ts';
 import type { Db } from '../../store/tables.ts';
@@ -48,10 +49,13 @@ export async function lookNow(
 }
 
 /** Callers rely on the reply to hold NodesReady as it is now, so that waits for no second look. */
-async function recordNodes(writer: Writer, name: string, { results, ended }: Look): Promise<void> {
+async function recordNodes(
+  writer: Writer,
+  cluster: ClusterState,
+  { results, ended }: Look,
+): Promise<void> {
   const verdict = results.find(({ type }) => type === 'NodesReady')?.finding?.verdict;
   if (!verdict || verdict.reason === 'CheckError') return;
-  const cluster = await requireCluster(writer.tx, writer.org, name);
   await writer.append(decideVerdict(cluster, 'NodesReady', verdict, ended));
 }
 
@@ -64,12 +68,13 @@ export async function recordLookNow(
 ): Promise<void> {
   const { tx, org, time } = writer;
   const defined = await listChecks(tx, org);
-  const checks = checksOf(parts, await requireCluster(tx, org, name), defined);
+  const before = await requireCluster(tx, org, name);
+  const checks = checksOf(parts, before, defined);
   const results = taken.results.filter(({ type, revision }) =>
     checks.some((check) => check.type === type && check.revision === revision),
   );
   const look = { ...taken, ended: +time, results };
-  await recordNodes(writer, name, look);
+  await recordNodes(writer, before, look);
   const cluster = await requireCluster(tx, org, name);
   const progress = await readProgress(tx, cluster.uid);
   const decision = decideChecks(cluster, progress, look, parts.settings.checkConfirmAfter);
