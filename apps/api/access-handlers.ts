@@ -4,8 +4,22 @@ import * as access from '#registry/access';
 import type { Handlers } from './mount-routes.ts';
 
 export const accessHandlers = (registry: Registry): Handlers<typeof accessRoutes> => ({
-  whoami: ({ principal: { org, actor, role, gateway, selector } }) =>
-    Promise.resolve({ org, actor, role, gateway, selector }),
+  whoami({ principal }) {
+    const { org, actor, actorName, role, gateway, selector, groups, held } = principal;
+    const grants = groups && held.flatMap(({ grant }) => grant ?? []);
+    const limits = access.statedLimits(principal);
+    return Promise.resolve({
+      org,
+      actor,
+      actorName,
+      role,
+      gateway,
+      selector,
+      ...limits,
+      groups,
+      grants,
+    });
+  },
 
   createToken: ({ principal, body }) => access.createToken(registry, principal, body),
 

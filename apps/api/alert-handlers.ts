@@ -28,7 +28,7 @@ export const alertHandlers = (
     removed: await alerts.removeSubscription(registry, principal, name),
   }),
 
-  testSubscription: ({ org, name }) => alerts.sendTest(registry, httpSender, org, name),
+  testSubscription: ({ principal, name }) => alerts.sendTest(registry, httpSender, principal, name),
 
   rotateSubscriptionSecret: ({ principal, name }) => alerts.rotateSecret(registry, principal, name),
 

@@ -8,8 +8,10 @@ import { clusterHandlers } from './cluster-handlers.ts';
 import { mountConsole } from './console.ts';
 import type { ApiContext } from './context.ts';
 import { gatewayHandlers } from './gateway-handlers.ts';
+import { grantHandlers } from './grant-handlers.ts';
 import { mountKubernetesApi } from './kubernetes/mount.ts';
 import { logHandlers } from './log-handlers.ts';
+import { mountLogin } from './mount-login.ts';
 import { mountRoutes, sendJson } from './mount-routes.ts';
 import { withOrgLimits } from './org-limits.ts';
 import { Replies } from './replies.ts';
@@ -31,8 +33,10 @@ export function mountApi(app: Express, context: ApiContext): void {
     ...gatewayHandlers(context, replies),
     ...bridgeHandlers(registry),
     ...checkHandlers(registry),
+    ...grantHandlers(registry),
   };
   mountRoutes(app, context, replies, withOrgLimits(registry, handlers));
+  mountLogin(app, registry);
   mountKubernetesApi(app, context, replies);
   mountConsole(app);
 }

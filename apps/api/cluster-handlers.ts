@@ -33,8 +33,8 @@ export const clusterHandlers = (registry: Registry): Handlers<typeof clusterRout
 
   getClusterStatus: ({ org, name }) => liveStatus(registry, org, name),
 
-  refreshCluster: async ({ org, name, response }) =>
-    withEtag(response, await refreshCluster(registry, org, name)),
+  refreshCluster: async ({ principal, name, response }) =>
+    withEtag(response, await refreshCluster(registry, principal, name)),
 
   listHeartbeats: async ({ org, name, query }) => ({
     heartbeats: await listHeartbeats(registry, org, name, query),

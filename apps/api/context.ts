@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Gateway } from '#contract';
 import type { Registry } from '#registry';
-import { createAuthenticator, type Principal } from '#registry/access';
+import { type Authenticate, createAuthenticator, type Principal } from '#registry/access';
 import { AccessRecorder } from '#registry/gateway';
 import { rateLimited } from './rate-limit.ts';
 import { bearerToken } from './read-request.ts';
@@ -17,7 +17,7 @@ export interface ApiContext {
   /** Counts a request against the rate limit, and authenticates it. */
   admit: (request: IncomingMessage) => Promise<Principal>;
   /** Authenticates an open request again. */
-  recheck: (request: IncomingMessage) => Promise<Principal>;
+  recheck: (request: IncomingMessage, options?: Parameters<Authenticate>[1]) => Promise<Principal>;
 }
 
 export function createApiContext(
@@ -32,7 +32,7 @@ export function createApiContext(
     stopping,
     publicEndpoint: (org) => ({ url: registry.publicUrl, caData: caData(), org }),
     accessRecorder: new AccessRecorder(registry),
-    recheck: (request) => authenticate(bearerToken(request)),
+    recheck: (request, options) => authenticate(bearerToken(request), options),
     admit: async (request) => admit(bearerToken(request), request.socket.remoteAddress ?? ''),
   };
 }

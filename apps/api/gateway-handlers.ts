@@ -1,5 +1,5 @@
 import { type gatewayRoutes, routes } from '#contract';
-import { fleetKubeconfig, listWithinReach, NamespaceLister } from '#registry/gateway';
+import { fleetKubeconfig, listUsable, NamespaceLister } from '#registry/gateway';
 import type { ApiContext } from './context.ts';
 import type { Handlers } from './mount-routes.ts';
 import { bearerToken } from './read-request.ts';
@@ -15,7 +15,7 @@ export function gatewayHandlers(
     getGateway: ({ org }) => Promise.resolve(publicEndpoint(org)),
 
     async getKubeconfig({ principal, org, query, request, response }) {
-      const clusters = await listWithinReach(registry, principal, query.selector);
+      const clusters = await listUsable(registry, principal, query.selector);
       const text = fleetKubeconfig(publicEndpoint(org), clusters, bearerToken(request));
       return replies.send(org, response, text, routes.getKubeconfig.stream);
     },

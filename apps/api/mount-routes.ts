@@ -10,7 +10,7 @@ import {
   splitRoute,
   textSchema,
 } from '#contract';
-import { authorize, type Principal } from '#registry/access';
+import { clearedFor, type Principal, underAnyRights } from '#registry/access';
 import type { ApiContext } from './context.ts';
 import { readBody } from './read-request.ts';
 import type { Replies } from './replies.ts';
@@ -63,25 +63,26 @@ export function mountRoutes(
     const bodySchema = route.body ?? emptySchema.optional();
 
     app[verb](path.replace('{name}', ':name'), async (request, response) => {
-      const principal = await context.admit(request);
-      authorize(principal, route.needs);
+      const admitted = await context.admit(request);
+      clearedFor(admitted, route.needs);
       const body = verb === 'get' ? undefined : await readBody(request, response);
-      // A caller can hold its body back until after its token is revoked.
-      if (verb !== 'get') await context.recheck(request);
-      response.statusCode = route.status ?? 200;
-      // The reply is not kept in a variable, so only its bytes are held for a slow reader.
-      await handle({
-        principal,
-        org: principal.org,
+      // A caller can hold its body back until after its token or its grant is gone.
+      const caller = verb === 'get' ? admitted : await context.recheck(request);
+      const call = {
+        org: caller.org,
         name: parseInput(pathName, request.params.name, 'name in the path'),
         query: parseInput(route.query ?? emptySchema, request.query, 'query'),
         body: parseInput(bodySchema, body, 'body'),
         request,
         response,
-      }).then((reply) =>
-        reply === undefined
-          ? undefined
-          : replies.send(principal.org, response, JSON.stringify(reply)),
+      };
+      response.statusCode = route.status ?? 200;
+      // The reply is not kept in a variable, so only its bytes are held for a slow reader.
+      await underAnyRights(caller, route.needs, (principal) => handle({ ...call, principal })).then(
+        (reply) =>
+          reply === undefined
+            ? undefined
+            : replies.send(caller.org, response, JSON.stringify(reply)),
       );
     });
   }

@@ -47,6 +47,7 @@ export function withOrgLimits({ limiters }: Registry, handlers: Handlers): Handl
     ...handlers,
     listAlerts: list(handlers.listAlerts),
     listChecks: list(handlers.listChecks),
+    listGrants: list(handlers.listGrants),
     listHeartbeats: list(handlers.listHeartbeats),
     listSilences: list(handlers.listSilences),
     listSources: list(handlers.listSources),

@@ -22,7 +22,7 @@ export function rateLimited(
   authenticate: Authenticate,
   limit: number,
 ): (token: string, address: string) => Promise<Principal> {
-  if (limit === 0) return authenticate;
+  if (limit === 0) return (token) => authenticate(token);
   const requests = counter();
   const failures = counter();
   const validTokens = new LRUCache<string, true>({ max: VALID_TOKENS_KEPT });
@@ -65,5 +65,18 @@ export function rateLimited(
       }
       throw error;
     }
+  };
+}
+
+/** Allows `limit` requests that carry no token a second, for each client address. */
+export function limitByAddress(limit: number): (address: string) => Promise<void> {
+  const requests = counter();
+  return async (address) => {
+    if (limit === 0 || (await requests.increment(ipKeyGenerator(address))).totalHits <= limit)
+      return;
+    throw new RollcallError(
+      'rate_limited',
+      `This address sent over ${limit} sign-in requests in a second. Slow down.`,
+    );
   };
 }

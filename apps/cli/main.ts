@@ -1,16 +1,9 @@
 #!/usr/bin/env node
-import { ignoreClosedOutput, printError } from '#terminal';
-import { answerVersionAfterCommands, createProgram } from './program.ts';
-import { addServerCommands } from './server/index.ts';
+import { printCredential, savedCredential } from './login/credential.ts';
 
-ignoreClosedOutput();
-const program = createProgram();
-addServerCommands(program);
-answerVersionAfterCommands(program);
-
-try {
-  await program.parseAsync();
-} catch (error) {
-  printError(error);
-  process.exitCode = 1;
-}
+// kubectl runs `rollcall credential URL` before every call. While the token is fresh, that is
+// answered here, because loading the rest of the program takes several times as long.
+const [command, url, ...rest] = process.argv.slice(2);
+const saved = command === 'credential' && rest.length === 0 ? savedCredential(url) : undefined;
+if (saved) printCredential(saved);
+else await import('./run.ts');

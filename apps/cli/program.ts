@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { z } from 'zod';
 import { escapeControlsInLines, print } from '#terminal';
+import { addAccessCommands } from './commands/access.ts';
 import { addAlertCommands } from './commands/alerts.ts';
 import { addApplyCommand } from './commands/apply.ts';
 import { addAuditCommands } from './commands/audit.ts';
@@ -10,7 +11,9 @@ import { addCheckCommands } from './commands/check.ts';
 import { addClusterCommands } from './commands/cluster.ts';
 import { addCompletionCommands } from './commands/completion.ts';
 import { addEventCommands } from './commands/events.ts';
+import { addGrantCommands } from './commands/grant.ts';
 import { addKubeconfigCommand } from './commands/kubeconfig.ts';
+import { addLoginCommands } from './commands/login.ts';
 import { examples } from './commands/options.ts';
 import { addOrgCommands } from './commands/org.ts';
 import { addSubscriptionCommands } from './commands/subscription.ts';
@@ -18,8 +21,8 @@ import { addTokenCommands } from './commands/token.ts';
 
 const environment = `
 Environment:
-  ROLLCALL_URL         the server (default: the one that runs on the data folder)
-  ROLLCALL_TOKEN       an API token (default: that local server's root token)
+  ROLLCALL_URL         the server (default: that of your last login, or the one on the data folder)
+  ROLLCALL_TOKEN       an API token (default: your sign-in, or that local server's root token)
   ROLLCALL_TOKEN_FILE  a file that holds the token
   ROLLCALL_DATA_DIR    the data folder (default: ~/.rollcall)`;
 
@@ -65,6 +68,9 @@ export function createProgram(): Command {
   addKubeconfigCommand(program);
   addBridgeCommands(program);
   addAuditCommands(program);
+  addLoginCommands(program);
+  addAccessCommands(program);
+  addGrantCommands(program);
   addTokenCommands(program);
   addOrgCommands(program);
   addCompletionCommands(program);

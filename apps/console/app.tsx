@@ -1,8 +1,8 @@
 import { QueryClient, QueryClientProvider } from '@tanstack/react-query';
 import { useCallback, useEffect, useState, type ReactNode } from 'react';
-import { RollcallError } from 'rollcall/client';
+import { type RollcallClient, RollcallError, type Whoami } from 'rollcall/client';
 import { SignIn } from './pages/sign-in.tsx';
-import { forgetToken, knownToken, SessionContext, signIn, type Session } from './session.ts';
+import { forgetToken, resumeSession, SessionContext, type Session } from './session.ts';
 import { Shell } from './shell.tsx';
 
 // networkMode is 'always' because a browser that believes itself offline may still reach a registry
@@ -23,11 +23,8 @@ export function App(): ReactNode {
   }, []);
 
   useEffect(() => {
-    function resume(): void {
-      const token = knownToken();
-      if (token) signIn(token).then((session) => setState({ session }), signOut);
-      else setState({});
-    }
+    const resume = (): void =>
+      void resumeSession().then((session) => setState({ session }), signOut);
     // A sign-in link pasted into an open tab changes only the hash, and does not reload the page.
     const onHashChange = (): void => void (location.hash.startsWith('#token=') && resume());
     resume();
@@ -35,12 +32,19 @@ export function App(): ReactNode {
     return () => removeEventListener('hashchange', onHashChange);
   }, [signOut]);
 
+  // Grants come and go, so what the caller may do is asked again as the log moves.
+  const updateCaller = useCallback(
+    (client: RollcallClient, caller: Whoami) =>
+      setState((old) => (old?.session?.client === client ? { session: { client, caller } } : old)),
+    [],
+  );
+
   if (!state) return null;
   return (
     <QueryClientProvider client={queries}>
       {state.session ? (
         <SessionContext value={state.session}>
-          <Shell signOut={signOut} />
+          <Shell signOut={signOut} updateCaller={updateCaller} />
         </SessionContext>
       ) : (
         <SignIn error={state.error} onSignedIn={(session) => setState({ session })} />

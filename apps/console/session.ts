@@ -1,6 +1,14 @@
 import { createContext, use } from 'react';
-import { RollcallClient, type Role, type Whoami } from 'rollcall/client';
+import {
+  type ClientOptions,
+  holdsRole,
+  type Labels,
+  RollcallClient,
+  type Role,
+  type Whoami,
+} from 'rollcall/client';
 import { replaceRoute } from './route.ts';
+import { endSso, finishSso, serverUrl, ssoTokensIn } from './sso.ts';
 
 const KEY = 'rollcall-token';
 
@@ -17,24 +25,34 @@ export function useSession(): Session {
   return session;
 }
 
-export function useHasRole(needs: Exclude<Role, 'viewer'>): boolean {
-  const { role } = useSession().caller;
-  return role === 'admin' || role === needs;
+/** Whether the caller has a role anywhere or, given its labels, on one cluster. */
+export const useHasRole = (needs: Exclude<Role, 'viewer'>, labels?: Labels): boolean =>
+  holdsRole(useSession().caller, needs, labels);
+
+export async function signIn(tokens: Omit<ClientOptions, 'url'>): Promise<Session> {
+  const client = new RollcallClient({ url: serverUrl(), ...tokens });
+  return { client, caller: await client.call('whoami', {}) };
 }
 
-/** The token of a sign-in link, which then leaves the address bar, or else one that was kept. */
-export function knownToken(): string | null {
+function tokensIn(storage: Storage): Omit<ClientOptions, 'url'> | undefined {
+  const token = storage.getItem(KEY);
+  return token ? { token } : ssoTokensIn(storage);
+}
+
+/**
+ * Signs in with what the address brings, which then leaves it: a link's token or an issuer's answer.
+ * Otherwise it uses what was kept, if anything was.
+ */
+export async function resumeSession(): Promise<Session | undefined> {
   const [, linked] = /^#token=(.+)/.exec(location.hash) ?? [];
   if (linked) {
     sessionStorage.setItem(KEY, linked);
     replaceRoute('#/');
   }
-  return sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
-}
-
-export async function signIn(token: string): Promise<Session> {
-  const client = new RollcallClient({ url: new URL('.', location.href).href, token });
-  return { client, caller: await client.call('whoami', {}) };
+  if (await finishSso())
+    for (const storage of [sessionStorage, localStorage]) storage.removeItem(KEY);
+  const tokens = tokensIn(sessionStorage) ?? tokensIn(localStorage);
+  return tokens && signIn(tokens);
 }
 
 export const keepToken = (token: string, beyondThisTab: boolean): void =>
@@ -43,4 +61,5 @@ export const keepToken = (token: string, beyondThisTab: boolean): void =>
 export function forgetToken(): void {
   sessionStorage.removeItem(KEY);
   localStorage.removeItem(KEY);
+  endSso();
 }

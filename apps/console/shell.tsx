@@ -1,7 +1,9 @@
 import { useQueryClient } from '@tanstack/react-query';
 import { useCallback, useEffect, useRef, type ReactNode } from 'react';
+import { type RollcallClient, type Whoami } from 'rollcall/client';
 import { FleetContext, useLiveFleet } from './live-fleet.ts';
 import mark from './mark.svg';
+import { AccessPage } from './pages/access.tsx';
 import { AlertsPage } from './pages/alerts.tsx';
 import { AuditPage } from './pages/audit.tsx';
 import { ChecksPage } from './pages/checks.tsx';
@@ -18,13 +20,27 @@ const pages = [
   { path: '/checks', name: 'Checks', Content: ChecksPage },
   { path: '/alerts', name: 'Alerts', Content: AlertsPage },
   { path: '/audit', name: 'Audit', Content: AuditPage },
+  { path: '/access', name: 'Access', Content: AccessPage },
   { path: '/tokens', name: 'Tokens', Content: TokensPage, forAdmins: true },
 ];
 
-export function Shell({ signOut }: { signOut: (error?: Error) => void }): ReactNode {
+interface Props {
+  signOut: (error?: Error) => void;
+  updateCaller: (client: RollcallClient, caller: Whoami) => void;
+}
+
+export function Shell({ signOut, updateCaller }: Props): ReactNode {
   const { client, caller } = useSession();
   const queries = useQueryClient();
-  const refetch = useCallback(() => void queries.invalidateQueries(), [queries]);
+  const isPerson = caller.grants !== undefined;
+  const refetch = useCallback(() => {
+    void queries.invalidateQueries();
+    if (!isPerson) return;
+    client.call('whoami', {}).then(
+      (now) => updateCaller(client, now),
+      () => {},
+    );
+  }, [queries, isPerson, client, updateCaller]);
   const fleet = useLiveFleet(client, refetch, signOut);
   const isAdmin = useHasRole('admin');
   const { path } = useRoute();
@@ -54,8 +70,8 @@ export function Shell({ signOut }: { signOut: (error?: Error) => void }): ReactN
             </a>
           ))}
         </nav>
-        <span className="who">
-          {caller.actor} · {caller.role} in {caller.org}
+        <span className="who" title={caller.actor}>
+          {caller.actorName ?? caller.actor} · {caller.role} in {caller.org}
         </span>
         <ThemeButton />
         <button className="quiet" onClick={() => signOut()}>

@@ -5,6 +5,7 @@ import { startBridge } from '#apps/bridge';
 import { startNotifier } from '#apps/notifier';
 import { startProber } from '#apps/prober';
 import { migrations, openRegistry, openVault, type Registry, startHousekeeping } from '#registry';
+import { recordMapping } from '#registry/access';
 import { ensureSigningKey } from '#registry/audit';
 import { requireKeys } from '#registry/secrets';
 import type { Tables } from '#registry/store';
@@ -59,6 +60,7 @@ async function run(
   let certificate: ServedCertificate | undefined;
   try {
     const registry = await openRegistry(runtime, ports);
+    if (settings.roles.includes('api')) await recordMapping(registry);
     certificate = ports.secure && (await serveCertificate(registry, ports.secure));
     ports.answer({
       registry,

@@ -7,10 +7,12 @@ export {
   customCheckType,
   eventTypes,
   formatSpan,
+  gatewayLevels,
   inVersionRange,
   isCheckType,
   parseDuration,
   parseSelector,
+  roles,
   RollcallError,
   subscriptionKindSchema,
   timeLeft,
@@ -23,5 +25,7 @@ export * from './describe-cluster.ts';
 export * from './describe-event.ts';
 export * from './differences.ts';
 export * from './follow-fleet.ts';
+export * from './login.ts';
+export * from './rights.ts';
 export { NoAnswerError, type ClientOptions } from './transport.ts';
 export type { WatchOptions } from './watch.ts';

@@ -8,11 +8,11 @@ import {
   type Routes,
 } from '#contract';
 import {
+  CALL_TIMEOUT_MS,
+  callJson,
   checkOptions,
-  noAnswer,
   receive,
   send,
-  asReply,
   type ClientOptions,
   type RequestParts,
 } from './transport.ts';
@@ -33,8 +33,6 @@ export type RequestOf<Name extends RouteName, Route = Routes[Name]> = RequestPar
 
 export type ReplyOf<Name extends RouteName> = z.output<Routes[Name]['response']>;
 
-const CALL_TIMEOUT_MS = 120_000;
-
 /**
  * A client of Rollcall's REST API.
  *
@@ -51,6 +49,7 @@ export class RollcallClient {
     this.#options = options;
   }
 
+  /** The token that it was made with, even if `freshToken` has given others since. */
   get token(): string {
     return this.#options.token;
   }
@@ -68,13 +67,7 @@ export class RollcallClient {
     name: Name,
     request: RequestOf<Name>,
   ): Promise<ReplyOf<Name>> {
-    const signal = request.signal ?? AbortSignal.timeout(CALL_TIMEOUT_MS);
-    const response = await send(this.#options, routes[name], { ...request, signal });
-    try {
-      return asReply(await response.json());
-    } catch (error) {
-      throw noAnswer(this.#options.url, error);
-    }
+    return callJson(this.#options, routes[name], request);
   }
 
   /**

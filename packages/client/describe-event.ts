@@ -1,6 +1,7 @@
 import type { RollcallEvent } from '#contract';
 import { describeResource } from './describe-check.ts';
 import { describeDifference, differences } from './differences.ts';
+import { describeMembers } from './rights.ts';
 
 /** What an event changed, in one line for a person. */
 export function describeEvent(event: RollcallEvent): string {
@@ -25,7 +26,14 @@ export function describeEvent(event: RollcallEvent): string {
     }
     case 'CheckCreated':
       return `${event.data.name}: ${describeResource(event.data.resource)}${event.data.selector && ` on ${event.data.selector}`}`;
+    case 'GrantCreated': {
+      const { name, role, gateway, scope, namespaces, expires, reason } = event.data;
+      const where = `${namespaces.length > 0 ? ` in ${namespaces.join(', ')}` : ''} on ${scope || 'all clusters'}`;
+      const terms = `${expires ? `, until ${expires}` : ''}${reason && `: ${reason}`}`;
+      return `${name} gives ${describeMembers(event.data)} ${role} and gateway ${gateway}${where}${terms}`;
+    }
     case 'CheckUpdated':
+    case 'GrantUpdated':
     case 'SubscriptionUpdated': {
       const { previous, ...current } = event.data;
       const changes = differences({ ...current, ...previous }, current).map(describeDifference);

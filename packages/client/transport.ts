@@ -5,13 +5,15 @@ import {
   problemSchema,
   RollcallError,
   splitRoute,
-  type Route,
+  type Endpoint,
 } from '#contract';
 
 export interface ClientOptions {
   /** The server's base URL. It may have a path. */
   url: string;
   token: string;
+  /** For a token that expires. It is called before each request, and gives the token to send. */
+  freshToken?: () => Promise<string>;
 }
 
 export interface RequestParts {
@@ -32,8 +34,11 @@ export class NoAnswerError extends RollcallError {
 const RATE_LIMIT_RETRIES = 5;
 const MAX_RETRY_AFTER_SECONDS = 10;
 
+/** Where a request goes. Only those that sign somebody in have no token. */
+type Target = Partial<ClientOptions> & { url: string };
+
 /** Checks the URL and the token first, because `fetch` would quote the secret in its own error. */
-export function checkOptions({ url, token }: ClientOptions): void {
+export function checkOptions({ url, token }: Target): void {
   const parsed = URL.parse(url);
   if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
     throw new RollcallError(
@@ -41,7 +46,7 @@ export function checkOptions({ url, token }: ClientOptions): void {
       "Write Rollcall's URL like https://rollcall.example.com, with no user or password.",
     );
   }
-  if (!/^[!-~]+$/.test(token)) {
+  if (token !== undefined && !/^[!-~]+$/.test(token)) {
     throw new RollcallError(
       'unauthenticated',
       'The token is empty, or holds spaces or other characters that no token has. Copy it again.',
@@ -105,15 +110,16 @@ export const asReply = <Reply>(json: unknown): Reply =>
 
 /** Sends one request and returns a successful response of the route's media type, unread. */
 export async function send(
-  { url, token }: ClientOptions,
-  route: Route,
+  { url, token, freshToken }: Target,
+  route: Endpoint,
   parts: RequestParts,
 ): Promise<Response> {
   const { method, path } = splitRoute(route);
   const target = urlOf(url, path, parts);
   const type = route.stream ?? 'application/json';
   const body = route.body ? JSON.stringify(parts.body) : undefined;
-  const headers = new Headers({ authorization: `Bearer ${token}`, accept: type });
+  const headers = new Headers({ accept: type });
+  if (token) headers.set('authorization', `Bearer ${freshToken ? await freshToken() : token}`);
   if (body) headers.set('content-type', 'application/json');
   for (const [key, value] of Object.entries(parts.headers ?? {})) {
     if (value !== undefined) headers.set(key, value);
@@ -143,12 +149,29 @@ export async function send(
   }
 }
 
+export const CALL_TIMEOUT_MS = 120_000;
+
+/** Sends one request and reads its JSON reply. */
+export async function callJson<Reply>(
+  target: Target,
+  route: Endpoint,
+  parts: RequestParts,
+): Promise<Reply> {
+  const signal = parts.signal ?? AbortSignal.timeout(CALL_TIMEOUT_MS);
+  const response = await send(target, route, { ...parts, signal });
+  try {
+    return asReply(await response.json());
+  } catch (error) {
+    throw noAnswer(target.url, error);
+  }
+}
+
 const IDLE_TIMEOUT_MS = 45_000;
 
 /** The bytes of a streamed reply. A stream that breaks or falls silent throws NoAnswerError. */
 export async function* receive(
   options: ClientOptions,
-  route: Route,
+  route: Endpoint,
   parts: RequestParts,
 ): AsyncGenerator<Uint8Array> {
   const controller = new AbortController();

@@ -1,6 +1,13 @@
 import { z } from 'zod';
 import { selectorSchema } from './labels.ts';
-import { cidrSchema, MAX_RANGE_LENGTH, nameSchema, timeInputSchema, timeSchema } from './values.ts';
+import {
+  cidrSchema,
+  MAX_RANGE_LENGTH,
+  nameSchema,
+  textSchema,
+  timeInputSchema,
+  timeSchema,
+} from './values.ts';
 
 /** The roles, from weakest to strongest. */
 export const roles = ['viewer', 'editor', 'admin'] as const;
@@ -18,13 +25,50 @@ export const reachSchema = z.object({
 });
 export type Reach = z.infer<typeof reachSchema>;
 
+/** A proxy could split a header at a comma, and so make a group that lacks the prefix. */
+const kubernetesGroupSchema = textSchema(253).regex(
+  /^[^\s,\p{Cc}]([^,\p{Cc}]*[^\s,\p{Cc}])?$/u,
+  'must be a name with no comma, control character or outer space',
+);
+
+/** Where the rights of a token or a grant apply. */
+export const limitsSchema = z.object({
+  scope: selectorSchema.describe(
+    'The only clusters that it changes, silences and enters; empty for all',
+  ),
+  namespaces: z
+    .array(nameSchema)
+    .max(256)
+    .describe('The only namespaces that it reaches; empty for all'),
+  kubernetesGroups: z
+    .array(kubernetesGroupSchema)
+    .max(64)
+    .describe('Its groups on clusters that impersonate, where each gets the prefix rollcall:'),
+});
+export type Limits = z.infer<typeof limitsSchema>;
+
+export const noLimits: Limits = { scope: '', namespaces: [], kubernetesGroups: [] };
+
+/** The namespaces that two lists both admit, where an empty list admits all. Undefined for none. */
+export function commonNamespaces(one: string[], other: string[]): string[] | undefined {
+  if (one.length === 0 || other.length === 0) return one.length === 0 ? other : one;
+  const common = one.filter((name) => other.includes(name));
+  return common.length > 0 ? common : undefined;
+}
+
+export const hasRole = ({ role }: { role: Role }, needs: Role): boolean =>
+  roles.indexOf(role) >= roles.indexOf(needs);
+
 export const tokenRequestSchema = z.strictObject({
   name: nameSchema,
   role: roleSchema,
   ...reachSchema.partial().shape,
+  ...limitsSchema.partial().shape,
   expires: timeInputSchema
     .optional()
-    .describe('By default, that of the API token that makes it; for any other caller, never'),
+    .describe(
+      'By default, that of the API token or the grant that makes it; for any other caller, never',
+    ),
 });
 export type TokenRequest = z.output<typeof tokenRequestSchema>;
 
@@ -33,6 +77,7 @@ export const tokenSchema = z
     name: z.string(),
     role: roleSchema,
     ...reachSchema.shape,
+    ...limitsSchema.partial().shape,
     created: timeSchema,
     expires: timeSchema.nullable(),
   })
@@ -66,11 +111,3 @@ export const orgSchema = z
 export type Org = z.infer<typeof orgSchema>;
 
 export const newOrgSchema = orgSchema.extend({ token: secretSchema });
-
-export const whoamiSchema = z.object({
-  org: z.string(),
-  actor: z.string(),
-  role: roleSchema,
-  ...reachSchema.shape,
-});
-export type Whoami = z.infer<typeof whoamiSchema>;

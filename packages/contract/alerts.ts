@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { conditionChoiceSchema, severitySchema } from './conditions.ts';
+import { actorNameSchema } from './grants.ts';
 import { labelKeySchema, selectorSchema } from './labels.ts';
 import {
   durationSchema,
@@ -223,11 +224,12 @@ export const silenceStateSchema = z.object({
   from: timeSchema,
   until: timeSchema,
   comment: z.string(),
+  scope: z.string().optional().describe("Its creator's scope. It covers no cluster outside that."),
 });
 export type SilenceState = z.infer<typeof silenceStateSchema>;
 
 export const silenceSchema = silenceStateSchema
-  .extend({ created: timeSchema, actor: z.string() })
+  .extend({ created: timeSchema, actor: z.string(), actorName: actorNameSchema })
   .meta({ id: 'Silence' });
 export type Silence = z.infer<typeof silenceSchema>;
 

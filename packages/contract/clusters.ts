@@ -95,6 +95,7 @@ const settingsShape = {
     .array(checkTypeSchema)
     .max(64)
     .describe('The types of the checks that it does not run'),
+  impersonate: z.boolean().describe('The gateway acts as the caller. Changing it needs an admin.'),
 };
 
 /**
@@ -125,6 +126,7 @@ export const defaultClusterSettings: ClusterSettings = {
   ttl: null,
   planning: {},
   skipChecks: [],
+  impersonate: false,
 };
 
 /** The settings as responses and events show them. Events of release 0.1.0 lack the optional ones. */
@@ -132,6 +134,7 @@ export const shownSettingsSchema = z.object({
   ...settingsShape,
   credentialExpires: timeSchema.nullable(),
   skipChecks: settingsShape.skipChecks.optional(),
+  impersonate: settingsShape.impersonate.optional(),
 });
 
 const referencePatchSchema = z
@@ -166,6 +169,7 @@ export const clusterPatchSchema = z
     ephemeral: settingsShape.ephemeral.nullable(),
     ttl: settingsShape.ttl,
     skipChecks: settingsShape.skipChecks.nullable(),
+    impersonate: settingsShape.impersonate.nullable(),
     planning: z
       .strictObject({
         defaultNodeSelector: labelsPatchSchema.optional(),

@@ -11,6 +11,7 @@ import {
 } from './clusters.ts';
 import { conditionStateSchema } from './conditions.ts';
 import { accessSchema } from './gateway.ts';
+import { actorNameSchema, grantStateSchema } from './grants.ts';
 import {
   nameSchema,
   positionSchema,
@@ -24,7 +25,8 @@ const envelopeSchema = z.object({
   position: z.int(),
   org: z.string(),
   time: timeSchema,
-  actor: z.string().describe('root, token:<name>, oidc:<subject> or system:<role>'),
+  actor: z.string().describe('root, token:<name>, oidc:<username> or system:<role>'),
+  actorName: actorNameSchema,
   version: z.int().describe('The schema version of `data`'),
   hash: z.string(),
 });
@@ -90,6 +92,9 @@ export const eventSchema = z
     orgEvent('CheckCreated', checkStateSchema),
     orgEvent('CheckUpdated', checkStateSchema.extend({ previous: checkStateSchema.partial() })),
     orgEvent('CheckDeleted', namedSchema),
+    orgEvent('GrantCreated', grantStateSchema),
+    orgEvent('GrantUpdated', grantStateSchema.extend({ previous: grantStateSchema.partial() })),
+    orgEvent('GrantDeleted', z.object({ name: z.string() })),
     orgEvent('BackupRestored', z.object({ lastPosition: z.int(), lastTime: timeSchema })),
   ])
   .meta({ id: 'Event' });

@@ -22,6 +22,8 @@ export const accessSchema = z.object({
   resource: z.string().optional(),
   name: z.string().optional(),
   subresource: z.string().optional(),
+  auditId: z.string().optional().describe("The auditID of this request in the cluster's audit log"),
+  grant: z.string().optional().describe('The grant that allowed it, if the base rights did not'),
 });
 export type Access = z.infer<typeof accessSchema>;
 

@@ -105,6 +105,10 @@ export function parseSelector(text: string): Selector {
   return (labels) => requirements.every(({ meets }) => meets(labels));
 }
 
+/** The selector that labels meet if they meet all of these. */
+export const joinSelectors = (...selectors: (string | undefined)[]): string =>
+  [...new Set(selectors.map((text) => text?.trim()))].filter(Boolean).join();
+
 /** Labels that stand for every way in which one key can differ under some requirements. */
 function samplesOf(key: string, requirements: Requirement[]): Labels[] {
   const named = [...new Set(requirements.flatMap(({ values }) => values))];

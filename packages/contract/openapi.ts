@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { problemSchema } from './errors.ts';
-import { type Route, routes, splitRoute } from './routes/index.ts';
+import { type Endpoint, loginRoutes, type Route, routes, splitRoute } from './routes/index.ts';
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 
@@ -27,7 +27,7 @@ export function openApiDocument(): object {
     [type]: { schema: convert(schema, io) },
   });
 
-  function parameters(route: Route): object[] {
+  function parameters(route: Endpoint): object[] {
     const text = { type: 'string' };
     const query = route.query ? convert(route.query, 'input').properties : {};
     return [
@@ -39,10 +39,10 @@ export function openApiDocument(): object {
     ];
   }
 
-  const operation = (operationId: string, route: Route): object => ({
+  const operation = (operationId: string, route: Endpoint | Route): object => ({
     operationId,
     summary: route.summary,
-    description: `Needs: ${route.needs}.`,
+    ...('needs' in route ? { description: `Needs: ${route.needs}.` } : { security: [] }),
     parameters: parameters(route),
     requestBody: route.body && {
       required: true,
@@ -61,7 +61,7 @@ export function openApiDocument(): object {
   });
 
   const paths: Record<string, object> = {};
-  for (const [name, route] of Object.entries(routes)) {
+  for (const [name, route] of Object.entries({ ...routes, ...loginRoutes })) {
     const { method, path } = splitRoute(route);
     paths[path] = { ...paths[path], [method.toLowerCase()]: operation(name, route) };
   }

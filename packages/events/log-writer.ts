@@ -9,14 +9,21 @@ export interface Draft {
   data: object;
 }
 
-export type Recorded<D extends Draft> = D & {
-  position: number;
+/** Who appends, and to which org's log. */
+export interface Author {
   org: string;
-  time: string;
   actor: string;
-  version: number;
-  hash: string;
-};
+  /** A readable name for the actor. */
+  actorName?: string;
+}
+
+export type Recorded<D extends Draft> = D &
+  Author & {
+    position: number;
+    time: string;
+    version: number;
+    hash: string;
+  };
 
 /** What the log needs to know of a domain. */
 export interface Domain<Tx, D extends Draft> {
@@ -35,23 +42,23 @@ export class LogWriter<Tx extends Executor, D extends Draft> {
   readonly org: string;
   /** The time of every event that this writer appends. */
   readonly time: Date;
-  readonly #actor: string;
+  readonly #by: Omit<Author, 'org'>;
   readonly #domain: Domain<Tx, D>;
   #last: Pick<Head, 'position' | 'hash'>;
 
   static async lock<Tx extends Executor, D extends Draft>(
     tx: Tx,
-    author: { org: string; actor: string },
+    author: Author,
     domain: Domain<Tx, D>,
   ): Promise<LogWriter<Tx, D>> {
-    return new LogWriter(tx, await lockHead(tx, author.org), author.actor, domain);
+    return new LogWriter(tx, await lockHead(tx, author.org), author, domain);
   }
 
-  private constructor(tx: Tx, head: Head, actor: string, domain: Domain<Tx, D>) {
+  private constructor(tx: Tx, head: Head, { actor, actorName }: Author, domain: Domain<Tx, D>) {
     this.tx = tx;
     this.org = head.org;
     this.time = head.time;
-    this.#actor = actor;
+    this.#by = actorName ? { actor, actorName } : { actor };
     this.#domain = domain;
     this.#last = head;
   }
@@ -67,7 +74,7 @@ export class LogWriter<Tx extends Executor, D extends Draft> {
     await sql`
       with appended as (
         insert into log_events (org, time, actor, position, type, subject, topic, text, hash)
-        select ${org}, ${time}, ${this.#actor}, * from unnest(
+        select ${org}, ${time}, ${this.#by.actor}, * from unnest(
           ${rows.map((row) => row.event.position)}::bigint[],
           ${rows.map((row) => row.event.type)}::text[],
           ${rows.map((row) => row.subject ?? null)}::text[],
@@ -88,7 +95,7 @@ export class LogWriter<Tx extends Executor, D extends Draft> {
     const { version, subject, topic } = this.#domain.describe(draft);
     const position = this.position + 1;
     const time = this.time.toISOString();
-    const content = { position, org: this.org, time, actor: this.#actor, version, ...draft };
+    const content = { position, org: this.org, time, ...this.#by, version, ...draft };
     const text = JSON.stringify(content);
     const hash = chainHash(this.#last.hash, text);
     this.#last = { position, hash };

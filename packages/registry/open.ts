@@ -6,7 +6,7 @@ import type { Runtime } from '#runtime';
 import { KeyRing } from '#seal';
 import { operatorPolicy } from './access/operator-policy.ts';
 import { DEFAULT_ORG } from './access/orgs.ts';
-import { accessProjection } from './access/projection.ts';
+import { accessProjection, grantsProjection } from './access/projection.ts';
 import type { WithPublicUrl } from './alerts/delivery/deliver.ts';
 import { alertsProjection } from './alerts/projection.ts';
 import { bridgeProjection } from './bridge/projection.ts';
@@ -27,6 +27,7 @@ import type { Tables } from './store/tables.ts';
 export const projections: Projection[] = [
   clustersProjection,
   accessProjection,
+  grantsProjection,
   alertsProjection,
   bridgeProjection,
   checksProjection,

@@ -254,15 +254,42 @@ export const settingDefinitions = {
   },
   oidcClaim: {
     variable: 'ROLLCALL_OIDC_CLAIM',
-    about: 'The claim, a string or a list of strings, that the mapping reads',
+    about:
+      'The claim, a string or a list of strings, whose values the mapping and the groups of grants name',
     schema: z.string(),
     default: 'groups',
   },
   oidcMapping: {
     variable: 'ROLLCALL_OIDC_MAPPING',
     about:
-      'Comma-separated value=org:role[:gateway] entries; the first whose value the claim holds decides',
+      'Comma-separated value=org:role[:gateway] entries; the first whose value the claim holds decides, and the value * is anyone',
     schema: value.list(value.claimMapping).optional(),
+  },
+  oidcUsernameClaim: {
+    variable: 'ROLLCALL_OIDC_USERNAME_CLAIM',
+    about: 'The claim that names a person, in grants, in the log and on clusters that impersonate',
+    schema: z.string(),
+    default: 'sub',
+  },
+  oidcClientId: {
+    variable: 'ROLLCALL_OIDC_CLIENT_ID',
+    about: 'The client that signs people in, if it is not the audience',
+    schema: z.string().optional(),
+  },
+  oidcClientSecret: {
+    variable: 'ROLLCALL_OIDC_CLIENT_SECRET',
+    about: "That client's secret, if it is a confidential one",
+    schema: z.string().optional(),
+    secret: true,
+  },
+  oidcScopes: {
+    variable: 'ROLLCALL_OIDC_SCOPES',
+    about:
+      'The scopes to ask for beside openid, separated by spaces or commas; by default, those of profile, email, groups and offline_access that the issuer lists',
+    schema: z
+      .string()
+      .transform((text) => text.split(/[\s,]+/).filter(Boolean))
+      .optional(),
   },
   logLevel: {
     variable: 'ROLLCALL_LOG_LEVEL',

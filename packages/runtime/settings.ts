@@ -68,6 +68,12 @@ function checkTogether(settings: Settings): void {
       'Set ROLLCALL_OIDC_ISSUER, ROLLCALL_OIDC_AUDIENCE and ROLLCALL_OIDC_MAPPING together.',
     );
   }
+  const { oidcIssuer, oidcClientId, oidcClientSecret, oidcScopes } = settings;
+  if (!oidcIssuer && (oidcClientId || oidcClientSecret || oidcScopes)) {
+    throw new Error(
+      'ROLLCALL_OIDC_CLIENT_ID, ROLLCALL_OIDC_CLIENT_SECRET and ROLLCALL_OIDC_SCOPES need ROLLCALL_OIDC_ISSUER.',
+    );
+  }
 }
 
 /**

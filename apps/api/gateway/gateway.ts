@@ -1,7 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { IncomingMessage, ServerResponse } from 'node:http';
 import { RollcallError } from '#contract';
 import { parseRequestPath } from '#kube';
-import type { Principal } from '#registry/access';
+import type { Principal, Rights } from '#registry/access';
 import { unknownCluster } from '#registry/clusters';
 import {
   checkRanges,
@@ -11,7 +12,14 @@ import {
   pooledClientFor,
   type SealedCluster,
 } from '#registry/connect';
-import { checkRequest } from '#registry/gateway';
+import {
+  checkRequest,
+  type Impersonation,
+  impersonationHeaders,
+  impersonationOf,
+  opens,
+  stillHolds,
+} from '#registry/gateway';
 import type { ApiContext } from '../context.ts';
 import { answerWithStatus } from '../kubernetes/status.ts';
 import { refuseUnsupportedHeaders, SANDBOX } from './headers.ts';
@@ -74,6 +82,13 @@ function parseCall({ url = '', method = '' }: IncomingMessage, upgrade: boolean)
   };
 }
 
+interface AuthorizedCall {
+  principal: Principal;
+  sealed: SealedCluster;
+  allowing: Rights[];
+  impersonation: Impersonation | undefined;
+}
+
 export type GatewayHandler = (
   request: IncomingMessage,
   response: ServerResponse,
@@ -96,14 +111,15 @@ export function createGateway(context: ApiContext): GatewayHandler {
   async function authorizeCall(
     caller: Promise<Principal>,
     { org, cluster, apiRequest }: GatewayCall,
-  ): Promise<{ principal: Principal; sealed: SealedCluster }> {
+  ): Promise<AuthorizedCall> {
     const [principal, sealed] = await Promise.all([
       caller,
       findSealedCluster(registry.db, org, cluster),
     ]);
     if (sealed?.org !== principal.org) throw unknownCluster(cluster);
-    checkRequest(principal, sealed.state, apiRequest);
-    return { principal, sealed };
+    const allowing = checkRequest(principal, sealed.state, apiRequest);
+    const impersonation = impersonationOf(principal.actor, sealed.state, allowing);
+    return { principal, sealed, allowing, impersonation };
   }
 
   async function serve(
@@ -113,24 +129,33 @@ export function createGateway(context: ApiContext): GatewayHandler {
   ): Promise<void> {
     const call = parseCall(request, upgrade);
     const { target, apiRequest } = call;
-    const { principal, sealed } = await authorizeCall(admit(request), call);
+    const { principal, sealed, allowing, impersonation } = await authorizeCall(
+      admit(request),
+      call,
+    );
     refuseUnsupportedHeaders(request.headers);
     const { state: cluster } = sealed;
     const client = await pooledClientFor(registry, sealed);
+    if (impersonation) Object.assign(client.headers, impersonationHeaders(impersonation));
     if (response.destroyed) return;
     streams.add(principal.org, response, async (caller) => {
-      const now = (await authorizeCall(caller, call)).sealed;
-      if (now.state.uid !== cluster.uid) throw unknownCluster(cluster.name);
-      checkRanges(registry, client, sealed, now);
+      const now = await authorizeCall(caller, call);
+      if (now.sealed.state.uid !== cluster.uid) throw unknownCluster(cluster.name);
+      if (!stillHolds(impersonation, now.impersonation))
+        throw new RollcallError('forbidden', 'The cluster would now see another caller.');
+      checkRanges(registry, client, sealed, now.sealed);
     });
-    await context.accessRecorder.record(principal, cluster, apiRequest);
+    // kube-apiserver logs a request under the ID that comes with it, so the event can be first.
+    const auditId = randomUUID();
+    const grant = allowing[0]?.grant?.name;
+    await context.accessRecorder.record(principal, cluster, { ...apiRequest, auditId, grant });
     if (response.destroyed) return;
 
     const prefix = `${publicPath}/k8s/${call.org}/${call.cluster}`;
-    const exchange = { client, prefix, target, request, response, upgrade };
-    if (isSelfReview(apiRequest))
-      return relaySelfReview(exchange, apiRequest, { reach: principal, cluster }, stopping);
-    relay(exchange);
+    const exchange = { client, prefix, target, request, response, upgrade, auditId };
+    if (!isSelfReview(apiRequest)) return relay(exchange);
+    const opening = principal.held.filter((rights) => opens(rights, cluster));
+    return relaySelfReview(exchange, apiRequest, { opening, cluster }, stopping);
   }
 
   return (request, response, upgrade) => {

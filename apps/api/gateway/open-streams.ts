@@ -82,7 +82,8 @@ export class OpenStreams {
     await Promise.all(
       [...checks].map(async ([response, check]) => {
         const { req: request } = response;
-        const caller = callers.get(request.headers.authorization) ?? recheck(request);
+        const caller =
+          callers.get(request.headers.authorization) ?? recheck(request, { isOpenStream: true });
         callers.set(request.headers.authorization, caller);
         await check(caller).catch((error: unknown) => {
           // While the database is down nothing can be revoked either, so streams stay open.

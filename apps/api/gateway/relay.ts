@@ -24,6 +24,8 @@ export interface Exchange {
   request: IncomingMessage;
   response: ServerResponse;
   upgrade: boolean;
+  /** What the cluster is to call the request in its audit log. */
+  auditId: string;
   /** The request's body, read already, if it changes nothing and so may be sent twice. */
   safeBody?: Buffer;
   /** If given, a successful reply is asked for in JSON, read whole, and replaced by this. */
@@ -182,11 +184,11 @@ class Relay implements Dispatcher.DispatchHandler {
 
 /** Sends a request on under the cluster's credential. A safe one is tried again after a reset. */
 export function relay(exchange: Exchange): void {
-  const { client, target, request, upgrade, safeBody, edit } = exchange;
+  const { client, target, request, upgrade, auditId, safeBody, edit } = exchange;
   const { method = 'GET', headers } = request;
   const hasBody =
     !upgrade && Boolean(headers['transfer-encoding'] ?? Number(headers['content-length']));
-  const sent = Object.assign(headersForCluster(headers), client.headers);
+  const sent = Object.assign(headersForCluster(headers), client.headers, { 'audit-id': auditId });
   if (!hasBody) delete sent['content-length'];
   if (edit) sent.accept = 'application/json';
   new Relay(exchange, {

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { type LoggedCluster, type Reach, RollcallError } from '#contract';
+import { RollcallError } from '#contract';
 import type { GatewayRequest } from '#registry/connect';
 import { type ReviewContext, discover, narrowReview } from '#registry/gateway';
 import { lifetime } from '../stream.ts';
@@ -25,15 +25,14 @@ async function readReview(request: IncomingMessage): Promise<Buffer> {
 export async function relaySelfReview(
   exchange: Exchange,
   apiRequest: GatewayRequest,
-  { reach, cluster }: { reach: Reach; cluster: LoggedCluster },
+  caller: Omit<ReviewContext, 'discover'>,
   stopping: AbortSignal,
 ): Promise<void> {
   const { client, request, response } = exchange;
   const safeBody = await readReview(request);
   if (apiRequest.resource === 'selfsubjectreviews') return relay({ ...exchange, safeBody });
   const context: ReviewContext = {
-    reach,
-    cluster,
+    ...caller,
     discover: (group) =>
       discover(client, lifetime(response, stopping, DISCOVERY_TIMEOUT_MS), group),
   };

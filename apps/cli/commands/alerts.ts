@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { describeActor } from '#client';
 import {
   age,
   formatSpan,
@@ -30,7 +31,7 @@ const silenceColumns: Columns<Silence> = {
   SELECTOR: ({ selector }) => selector || null,
   STARTS: ({ from }) => (Date.parse(from) > Date.now() ? timeLeft(from) : `${age(from)} ago`),
   ENDS: ({ until }) => timeLeft(until),
-  ACTOR: ({ actor }) => actor,
+  ACTOR: describeActor,
   COMMENT: ({ comment }) => comment,
 };
 

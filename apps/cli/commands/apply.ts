@@ -81,7 +81,8 @@ async function apply({ file, dryRun = false, prune = false, ...flags }: ApplyFla
   const plan = await readFleet(file);
   const client = await connect();
   const outcomes: Outcome[] = await withSpinner('Checking', async (progress) => {
-    const changes = await plan(client, { prune, progress });
+    const caller = await client.call('whoami', {});
+    const changes = await plan(client, { prune, caller, progress });
     return dryRun ? changes : commitAll(changes, progress);
   });
   show(flags, { dryRun, changes: outcomes }, () => printOutcomes(outcomes, dryRun));
@@ -97,7 +98,7 @@ export function addApplyCommand(program: Command): void {
     .description('make the registry match a fleet file')
     .requiredOption('-f, --file <file>', 'the fleet file, or - for standard input')
     .option('--dry-run', 'run every check and show the difference, changing nothing')
-    .option('--prune', "remove what the file's sections do not list")
+    .option('--prune', "remove what the file's sections do not list, within your scope")
     .addOption(outputOption())
     .addHelpText(
       'after',

@@ -69,6 +69,7 @@ export function printCluster(cluster: Cluster, now: number): void {
     GPUs: [gpusOf(cluster) ?? '<unknown>'],
     'Ingress classes': cluster.ingressClasses ?? ['<unknown>'],
     Namespaces: [cluster.namespaces.join(', ') || '<all>'],
+    Impersonate: [String(cluster.impersonate ?? false)],
     Labels: keyValues(cluster.labels),
     Annotations: keyValues(cluster.annotations),
     Probe: [keyValues(cluster.probe).join(', ') || '<defaults>'],

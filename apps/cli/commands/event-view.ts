@@ -1,4 +1,4 @@
-import { describeEvent } from '#client';
+import { describeActor, describeEvent } from '#client';
 import type { ConditionStatus, RollcallEvent } from '#contract';
 import type { Cell, Colour, Columns } from '#terminal';
 
@@ -20,6 +20,6 @@ export const eventColumns: Columns<RollcallEvent> = {
   TIME: ({ time }) => time.replace(/\.\d+Z$/, 'Z'),
   TYPE: ({ type }) => type,
   CLUSTER: (event) => ('cluster' in event ? event.cluster : null),
-  ACTOR: ({ actor }) => actor,
+  ACTOR: describeActor,
   DETAIL: detailOf,
 };

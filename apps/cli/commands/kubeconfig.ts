@@ -1,15 +1,31 @@
 import { Option, type Command } from 'commander';
-import type { RollcallClient } from '#client';
-import { gatewayUrl } from '#contract';
-import { escapeControlsInLines, printNote } from '#terminal';
-import { connect } from '../connect.ts';
+import { type RollcallClient, rightsOf } from '#client';
+import { commonNamespaces, gatewayUrl, joinSelectors, type Whoami } from '#contract';
+import { counted, escapeControlsInLines, print, printNote } from '#terminal';
+import { connect, signedInServer } from '../connect.ts';
+import type { FleetConfig } from '../kubeconfig/fleet-config.ts';
 import { examples } from './options.ts';
 
+interface Flags {
+  selector?: string;
+  output: string;
+  merge?: boolean;
+}
+
 /** Argo CD's declarative cluster Secrets. Labels carry over, for ApplicationSets to select by. */
-async function argoSecrets(client: RollcallClient, selector: string): Promise<string> {
+async function argoSecrets(client: RollcallClient, caller: Whoami, only?: string): Promise<string> {
+  if (await signedInServer())
+    throw new Error(
+      'A sign-in lasts minutes. For Argo CD, set ROLLCALL_TOKEN to one from "rollcall token create".',
+    );
   const { stringify } = await import('yaml');
   const gateway = await client.call('getGateway', {});
-  const { clusters } = await client.call('listClusters', { query: { selector } });
+  const selector = joinSelectors(caller.selector, caller.scope, only);
+  const listed = await client.call('listClusters', { query: { selector } });
+  const clusters = listed.clusters.flatMap((cluster) => {
+    const namespaces = commonNamespaces(cluster.namespaces, caller.namespaces ?? []);
+    return namespaces ? { ...cluster, namespaces } : [];
+  });
   const tlsClientConfig = { insecure: false, caData: gateway.caData };
   const secrets = clusters.map(({ name, labels, namespaces }) => ({
     apiVersion: 'v1',
@@ -29,17 +45,54 @@ async function argoSecrets(client: RollcallClient, selector: string): Promise<st
   return secrets.map((secret) => stringify(secret, { version: '1.1', lineWidth: 0 })).join('---\n');
 }
 
-async function printKubeconfig(flags: { selector?: string; output: string }): Promise<void> {
+/** The server's kubeconfig. For a signed-in person, a plugin takes the place of the token. */
+async function fleetConfig(client: RollcallClient, selector?: string): Promise<FleetConfig> {
+  const { parseFleetConfig } = await import('../kubeconfig/fleet-config.ts');
+  const { execUser } = await import('../kubeconfig/exec-user.ts');
+  const config = parseFleetConfig(await client.kubeconfig({ selector }));
+  const url = await signedInServer();
+  return url ? { ...config, users: [{ ...config.users[0], user: execUser(url) }] } : config;
+}
+
+async function textFor(
+  client: RollcallClient,
+  caller: Whoami,
+  { output, selector }: Flags,
+): Promise<string> {
+  if (output === 'argocd') return argoSecrets(client, caller, selector);
+  if (!(await signedInServer())) return client.kubeconfig({ selector });
+  const { toYaml } = await import('../kubeconfig/fleet-config.ts');
+  return toYaml(await fleetConfig(client, selector));
+}
+
+async function merge(client: RollcallClient, selector?: string): Promise<void> {
+  const { mergeIntoOwnFile } = await import('../kubeconfig/merge-file.ts');
+  const { url, org } = await client.call('getGateway', {});
+  const { file, contexts, removed } = await mergeIntoOwnFile(await fleetConfig(client, selector), {
+    owner: `rollcall:${org}@${url.replace('https://', '')}`,
+    prune: !selector,
+  });
+  print(
+    `Merged ${counted(contexts.size, 'context')} into ${file}. See "kubectl config get-contexts".`,
+  );
+  for (const [cluster, name] of contexts) {
+    if (name !== cluster)
+      printNote(`You have another context named ${cluster}, so this one is ${name}.`);
+  }
+  if (removed.length > 0) printNote(`Removed what you no longer reach: ${removed.join(', ')}.`);
+}
+
+async function kubeconfig(flags: Flags): Promise<void> {
   const client = await connect();
-  const { selector } = flags;
   const caller = await client.call('whoami', {});
-  const text =
-    flags.output === 'argocd'
-      ? await argoSecrets(client, [caller.selector, selector].filter(Boolean).join())
-      : await client.kubeconfig({ selector });
-  process.stdout.write(escapeControlsInLines(text));
-  if (caller.gateway === 'none') {
-    printNote('This token may not use the gateway. Ask an admin for one with --gateway.');
+  if (flags.merge) await merge(client, flags.selector);
+  else process.stdout.write(escapeControlsInLines(await textFor(client, caller, flags)));
+  if (rightsOf(caller).every(({ gateway }) => gateway === 'none')) {
+    printNote(
+      caller.grants
+        ? 'You may not use the gateway. Ask an admin for a grant with --gateway.'
+        : 'This token may not use the gateway. Ask an admin for one with --gateway.',
+    );
   } else if (caller.actor === 'root') {
     printNote('This holds the root token. To share it, use one from "rollcall token create".');
   }
@@ -48,19 +101,25 @@ async function printKubeconfig(flags: { selector?: string; output: string }): Pr
 export function addKubeconfigCommand(program: Command): void {
   program
     .command('kubeconfig')
-    .description("print a kubeconfig for the fleet, with your token and no cluster's credential")
+    .description("print a kubeconfig for your clusters, with no cluster's credential")
     .option('-l, --selector <selector>', 'only clusters with these labels')
     .addOption(
       new Option('-o, --output <format>', 'or Argo CD cluster Secrets')
         .choices(['yaml', 'argocd'])
         .default('yaml'),
     )
+    .addOption(
+      new Option('--merge', 'add its contexts to your own kubeconfig, and print none').conflicts(
+        'output',
+      ),
+    )
     .addHelpText(
       'after',
       examples(
+        'kubeconfig --merge',
         'kubeconfig > fleet.yaml',
         'kubeconfig -l env=prod -o argocd | kubectl apply -n argocd -f -',
       ),
     )
-    .action(printKubeconfig);
+    .action(kubeconfig);
 }

@@ -39,7 +39,13 @@ export function addListCommand<Plural extends string, Item>(
 
 export function addRemoveCommand(
   group: Command,
-  route: 'removeSubscription' | 'removeSilence' | 'removeSource' | 'removeSync' | 'removeCheck',
+  route:
+    | 'removeSubscription'
+    | 'removeSilence'
+    | 'removeSource'
+    | 'removeSync'
+    | 'removeCheck'
+    | 'removeGrant',
   description: string,
 ): Command {
   const noun = group.name();

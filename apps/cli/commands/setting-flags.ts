@@ -27,6 +27,7 @@ export interface SettingFlags {
   authController?: Reference;
   credentialExpires?: string;
   renew?: boolean;
+  impersonate?: boolean;
   ephemeral?: boolean;
   ttl?: string;
   nodeSelector?: string[];
@@ -72,6 +73,11 @@ export const withSettingFlags = (command: Command): Command =>
     .option('--credential-expires <when>', 'when an opaque token expires', futureTime)
     .option('--renew', "have Rollcall renew a service account's token at half its life")
     .option('--no-renew', 'do not renew the token')
+    .option(
+      '--impersonate',
+      "have the gateway act as each caller, so that the cluster's RBAC decides",
+    )
+    .option('--no-impersonate', 'have it act as the registered credential')
     .option('--ephemeral', 'never alert on it')
     .option('--no-ephemeral', 'alert on it')
     .option('--ttl <duration>', 'deregister it after this long')
@@ -102,6 +108,7 @@ export function settingsFrom(flags: SettingFlags): Record<string, unknown> {
     authInfo: given({ user: flags.authUser, controller: flags.authController }),
     credentialExpires: flags.credentialExpires,
     renew: flags.renew,
+    impersonate: flags.impersonate,
     ephemeral: flags.ephemeral,
     ttl: flags.ttl,
     planning: given({

@@ -1,7 +1,8 @@
 import { Option, type Command } from 'commander';
 import { age, gatewayLevels, roles, timeLeft, type Token, type TokenRequest } from '#contract';
-import { type Columns, type Output, print, printRows, show } from '#terminal';
+import { type Columns, type Output, print, show } from '#terminal';
 import { connect } from '../connect.ts';
+import { limitColumns, type LimitFlags, limitsFrom, withLimitFlags } from './limits.ts';
 import { examples, futureTime, outputOption } from './options.ts';
 import { addListCommand, printSecret } from './resource.ts';
 
@@ -12,12 +13,13 @@ const columns: Columns<Token> = {
   SELECTOR: ({ selector }) => selector || null,
   EXPIRES: ({ expires }) => (expires ? timeLeft(expires) : 'never'),
   AGE: ({ created }) => age(created),
+  ...limitColumns,
 };
 
 export function addTokenCommands(program: Command): void {
   const token = program.command('token').description('manage API tokens');
 
-  token
+  const create = token
     .command('create')
     .alias('add')
     .description('create a token and print it, this once')
@@ -28,10 +30,14 @@ export function addTokenCommands(program: Command): void {
         .choices(gatewayLevels)
         .default('none'),
     )
-    .option('-l, --selector <selector>', 'the clusters that it reaches there (default: all)')
+    .option(
+      '-l, --selector <selector>',
+      'the clusters that it reaches there; unlike --scope, it limits nothing else',
+    );
+  withLimitFlags(create)
     .option(
       '--expires <when>',
-      'a time, or a duration from now (default: never, or when your API token does)',
+      'a time, or a duration from now (default: never, or when your API token or grant does)',
       futureTime,
     )
     .addOption(outputOption())
@@ -40,12 +46,15 @@ export function addTokenCommands(program: Command): void {
       examples(
         'token create ci --role editor --expires 90d',
         'token create dev --gateway read -l env=dev',
+        'token create shop-ci --role editor --gateway write --scope team=shop -n shop',
       ),
     )
-    .action(async (name: string, { output, ...fields }: Output & Omit<TokenRequest, 'name'>) => {
-      const created = await (await connect()).call('createToken', { body: { name, ...fields } });
+    .action(async (name: string, flags: Output & LimitFlags & Omit<TokenRequest, 'name'>) => {
+      const { role, gateway, selector, expires } = flags;
+      const body = { name, role, gateway, selector, ...limitsFrom(flags), expires };
+      const created = await (await connect()).call('createToken', { body });
       const lasts = created.expires ? `expires ${timeLeft(created.expires)}` : 'never expires';
-      show({ output }, created, () =>
+      show(flags, created, () =>
         printSecret(`Created the ${created.role} token ${name}, which ${lasts}.`, created.token),
       );
     });
@@ -62,19 +71,5 @@ export function addTokenCommands(program: Command): void {
       const reply = await (await connect()).call('revokeToken', { name });
       if (!reply.removed) throw new Error(`No token is named ${name}. See "rollcall token list".`);
       show(options, reply, () => print(`Revoked the token ${name}.`));
-    });
-
-  program
-    .command('whoami')
-    .description("show your token's org, role and reach")
-    .addOption(outputOption())
-    .action(async (options: Output) => {
-      const caller = await (await connect()).call('whoami', {});
-      show(options, caller, () =>
-        printRows([
-          ['ORG', 'ACTOR', 'ROLE', 'GATEWAY', 'SELECTOR'],
-          [caller.org, caller.actor, caller.role, caller.gateway, caller.selector || null],
-        ]),
-      );
     });
 }

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
-import { NoAnswerError, type Difference, type RollcallClient } from '#client';
+import { holdsRole, NoAnswerError, rightsOf, type Difference, type RollcallClient } from '#client';
+import type { Labels, Role, Whoami } from '#contract';
 import { messageOf } from '#terminal';
 import type { FleetDocument, Path } from './fleet-document.ts';
 
@@ -15,6 +16,8 @@ export interface Change {
 
 export interface PlanOptions {
   prune: boolean;
+  /** Who applies the file. Only what lies in their scope is pruned. */
+  caller: Whoami;
   progress: (text: string) => void;
 }
 
@@ -57,3 +60,7 @@ export const removalOf = (kind: string, name: string, commit: Change['commit']):
   differences: [],
   commit,
 });
+
+/** Whether a caller has a scope, and some clusters lie outside it. A prune leaves those alone. */
+export const isOutOfScope = (caller: Whoami, role: Role, clusters: Labels | string): boolean =>
+  rightsOf(caller).some(({ scope }) => scope) && !holdsRole(caller, role, clusters);

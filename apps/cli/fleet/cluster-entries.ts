@@ -28,6 +28,7 @@ const settingsSchema = clusterSettingsSchema
     default: flagSchema,
     renew: flagSchema,
     ephemeral: flagSchema,
+    impersonate: flagSchema,
     planning: planningInputSchema,
     probe: probe.extend({
       failureThreshold: countSchema.pipe(probe.shape.failureThreshold.unwrap()).optional(),

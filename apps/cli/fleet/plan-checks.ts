@@ -5,7 +5,7 @@ import {
   type CustomCheck,
   defaultCheckRules,
 } from '#contract';
-import { planEach, removalOf, type Change, type Planner } from './change.ts';
+import { isOutOfScope, planEach, removalOf, type Change, type Planner } from './change.ts';
 import { entriesOf } from './entry-values.ts';
 import type { FleetDocument } from './fleet-document.ts';
 
@@ -43,7 +43,7 @@ export function checkPlanner(document: FleetDocument, entries: CheckRequest[]): 
     request,
   }));
 
-  return async (client, { prune }) => {
+  return async (client, { prune, caller }) => {
     const { checks } = await client.call('listChecks', {});
     const named = new Map(checks.map((check) => [check.name, check]));
     const changes = await planEach(document, wanted, ({ name, request }) =>
@@ -51,6 +51,7 @@ export function checkPlanner(document: FleetDocument, entries: CheckRequest[]): 
     );
     const removals = checks
       .filter(({ name }) => prune && !wanted.some((one) => one.name === name))
+      .filter(({ selector }) => !isOutOfScope(caller, 'admin', selector))
       .map(({ name }) => removalOf('check', name, () => client.call('removeCheck', { name })));
     return [...changes, ...removals];
   };

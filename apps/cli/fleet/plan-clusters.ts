@@ -7,7 +7,7 @@ import {
   type Registration,
 } from '#contract';
 import { replaceSettings } from '../replace-settings.ts';
-import { planEach, removalOf, type Change, type Planner } from './change.ts';
+import { isOutOfScope, planEach, removalOf, type Change, type Planner } from './change.ts';
 import type { WantedCluster } from './cluster-entries.ts';
 import type { FleetDocument } from './fleet-document.ts';
 
@@ -32,6 +32,11 @@ function settingsOf({ settings, credential }: WantedCluster, before?: Cluster): 
     throw new Error(
       `It is bounded to the namespaces ${before.namespaces.join(', ')}. ` +
         'List them, or write "namespaces: []" to lift the bound.',
+    );
+  }
+  if (before?.impersonate && settings.impersonate === undefined) {
+    throw new Error(
+      'It impersonates. Write "impersonate: true", or "impersonate: false" to give callers its whole credential.',
     );
   }
   // These two settings describe the credential, so they are kept if the file does not manage it.
@@ -124,7 +129,7 @@ function checkDuplicates(document: FleetDocument, plans: Planned[]): void {
 }
 
 export function clusterPlanner(document: FleetDocument, entries: WantedCluster[]): Planner {
-  return async (client, { prune, progress }) => {
+  return async (client, { prune, caller, progress }) => {
     if (prune && entries.length === 0) {
       const remedy = 'Remove them with "rollcall cluster remove".';
       document.report(['clusters'], `an empty list never prunes every cluster. ${remedy}`);
@@ -133,7 +138,10 @@ export function clusterPlanner(document: FleetDocument, entries: WantedCluster[]
     const { clusters } = await client.call('listClusters', {});
     const registered = new Map(clusters.map((cluster) => [cluster.name, cluster]));
     const listed = new Set(entries.map(({ name }) => name));
-    const pruned = prune ? clusters.filter(({ name, source }) => !listed.has(name) && !source) : [];
+    const pruned = clusters.filter(
+      ({ name, source, labels }) =>
+        prune && !listed.has(name) && !source && !isOutOfScope(caller, 'editor', labels),
+    );
 
     let checked = 0;
     const plans = await planEach(document, entries, (wanted) =>
@@ -142,6 +150,17 @@ export function clusterPlanner(document: FleetDocument, entries: WantedCluster[]
       ),
     );
     checkDuplicates(document, plans);
+    for (const { wanted, change, after } of plans) {
+      const states = [registered.get(wanted.name) ?? after, after];
+      if (
+        change.action !== 'none' &&
+        states.some(({ labels }) => isOutOfScope(caller, 'editor', labels))
+      )
+        document.report(
+          wanted.path,
+          `${wanted.name}: It lies outside your scope, or would with these labels. See "rollcall whoami".`,
+        );
+    }
 
     const removals = pruned.map(({ name }) =>
       removalOf('cluster', name, () => client.call('removeCluster', { name })),

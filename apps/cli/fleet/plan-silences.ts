@@ -1,6 +1,6 @@
 import { differences } from '#client';
-import { silenceRequestSchema, type Silence, type SilenceRequest } from '#contract';
-import { removalOf, type Change, type Planner } from './change.ts';
+import { joinSelectors, silenceRequestSchema, type Silence, type SilenceRequest } from '#contract';
+import { isOutOfScope, removalOf, type Change, type Planner } from './change.ts';
 import { entriesOf } from './entry-values.ts';
 
 export const silenceEntriesSchema = entriesOf(
@@ -23,7 +23,7 @@ const asRequest = (silence: Silence): SilenceRequest => ({
 
 /** Plans the file's silences. Expired entries are ignored, so an old file still applies. */
 export function silencePlanner(entries: SilenceRequest[]): Planner {
-  return async (client, { prune }) => {
+  return async (client, { prune, caller }) => {
     const { silences } = await client.call('listSilences', {});
     const existing = new Set(silences.map(asRequest).map(keyOf));
     const wanted = new Map(entries.map((entry) => [keyOf(entry), entry]));
@@ -44,6 +44,9 @@ export function silencePlanner(entries: SilenceRequest[]): Planner {
     });
     const removals = silences
       .filter((silence) => prune && !wanted.has(keyOf(asRequest(silence))))
+      .filter(
+        ({ selector, scope }) => !isOutOfScope(caller, 'editor', joinSelectors(selector, scope)),
+      )
       .map(({ id, comment }) =>
         removalOf('silence', comment, () => client.call('removeSilence', { name: id })),
       );

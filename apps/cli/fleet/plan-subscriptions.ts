@@ -9,7 +9,7 @@ import {
   type SubscriptionRequest,
 } from '#contract';
 import { messageOf } from '#terminal';
-import { planEach, removalOf, type Change, type Planner } from './change.ts';
+import { isOutOfScope, planEach, removalOf, type Change, type Planner } from './change.ts';
 import { entriesOf, flagSchema } from './entry-values.ts';
 import type { FleetDocument, Path } from './fleet-document.ts';
 import {
@@ -109,7 +109,7 @@ export async function subscriptionPlanner(
   const resolving = entries.map((entry, at) => resolve(document, entry, ['subscriptions', at]));
   const wanted = (await Promise.all(resolving)).flat();
 
-  return async (client, { prune }) => {
+  return async (client, { prune, caller }) => {
     const { subscriptions } = await client.call('listSubscriptions', {});
     const named = new Map(subscriptions.map((one) => [one.name, one]));
     const changes = await planEach(document, wanted, (one) =>
@@ -117,6 +117,7 @@ export async function subscriptionPlanner(
     );
     const removals = subscriptions
       .filter(({ name }) => prune && !wanted.some((one) => one.name === name))
+      .filter(({ selector }) => !isOutOfScope(caller, 'admin', selector))
       .map(({ name }) =>
         removalOf('subscription', name, () => client.call('removeSubscription', { name })),
       );

@@ -6,16 +6,19 @@ import { clusterEntriesSchema, resolveClusters } from './cluster-entries.ts';
 import { FleetDocument } from './fleet-document.ts';
 import { checkEntriesSchema, checkPlanner } from './plan-checks.ts';
 import { clusterPlanner } from './plan-clusters.ts';
+import { grantEntriesSchema, grantPlanner } from './plan-grants.ts';
 import { silenceEntriesSchema, silencePlanner } from './plan-silences.ts';
 import { subscriptionEntriesSchema, subscriptionPlanner } from './plan-subscriptions.ts';
 
-const NO_SECTION = 'start the file with "clusters:", "checks:", "subscriptions:" or "silences:"';
+const NO_SECTION =
+  'start the file with "clusters:", "checks:", "grants:", "subscriptions:" or "silences:"';
 
 const fleetSchema = z
   .strictObject(
     {
       clusters: clusterEntriesSchema.optional(),
       checks: checkEntriesSchema.optional(),
+      grants: grantEntriesSchema.optional(),
       subscriptions: subscriptionEntriesSchema.optional(),
       silences: silenceEntriesSchema.optional(),
     },
@@ -43,10 +46,11 @@ export async function readFleet(file: string): Promise<Planner> {
     document.report([...issue.path, ...unknownKey], describeIssue(issue));
   }
   // A section that the file lacks is not managed, and so not pruned.
-  const { clusters, checks, subscriptions, silences } = data ?? {};
+  const { clusters, checks, grants, subscriptions, silences } = data ?? {};
   const planners = [
     clusters && clusterPlanner(document, await resolveClusters(document, clusters)),
     checks && checkPlanner(document, checks),
+    grants && grantPlanner(document, grants),
     subscriptions && (await subscriptionPlanner(document, subscriptions)),
     silences && silencePlanner(silences),
   ].filter((planner) => planner !== undefined);

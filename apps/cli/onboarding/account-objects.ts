@@ -27,6 +27,11 @@ const reader = role('rollcall', [
   { apiGroups: ['networking.k8s.io'], resources: ['ingressclasses'], verbs: ['get', 'list'] },
 ]);
 
+/** RBAC cannot limit this to names with a prefix, so it is worth as much as cluster-admin. */
+const impersonator = role('rollcall-impersonate', [
+  { apiGroups: [''], resources: ['users', 'groups'], verbs: ['impersonate'] },
+]);
+
 const renewRule = {
   apiGroups: [''],
   resources: ['serviceaccounts/token'],
@@ -51,7 +56,7 @@ const nameFor = (name: string, namespace: string): string =>
 export function accountObjects(
   namespace: string,
   clusterRoles: string[],
-  renew: boolean,
+  { renew, impersonate }: { renew: boolean; impersonate: boolean },
 ): NamedObject[] {
   const prefix = nameFor('rollcall', namespace);
   const renewer = role('rollcall-renew', [renewRule], namespace);
@@ -64,6 +69,9 @@ export function accountObjects(
     reader,
     binding(prefix, reader, namespace),
     ...clusterRoles.map((name) => binding(`${prefix}:${name}`, role(name), namespace)),
+    ...(impersonate
+      ? [impersonator, binding(nameFor('rollcall-impersonate', namespace), impersonator, namespace)]
+      : []),
     ...(renew ? [renewer, binding('rollcall-renew', renewer, namespace)] : []),
   ];
 }

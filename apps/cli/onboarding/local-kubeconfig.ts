@@ -145,9 +145,14 @@ export class LocalKubeconfig {
   }
 }
 
+/** The files that kubectl reads, if they exist. */
+export function kubeconfigPaths(): string[] {
+  const listed = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  return listed.length > 0 ? listed : [join(homedir(), '.kube', 'config')];
+}
+
 function defaultFiles(): string[] {
-  const { KUBECONFIG } = process.env;
-  const listed = KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
+  const listed = kubeconfigPaths();
   const files = listed.filter((file) => existsSync(file));
   if (files.length > 0) return files;
   throw new Error(

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NoAnswerError, type RollcallClient } from '#client';
+import { holdsRole, NoAnswerError, type RollcallClient } from '#client';
 import { clusterSettingsSchema, type Cluster, type Registration } from '#contract';
 import { messageOf } from '#terminal';
 import { replaceSettings } from '../replace-settings.ts';
@@ -164,10 +164,14 @@ export async function prepareServiceAccount(
   client: RollcallClient,
   request: AccountRequest,
 ): Promise<() => Promise<Onboarded>> {
-  const { org, role: callerRole } = await client.call('whoami', {});
-  if (callerRole === 'viewer') throw new Error('Adding a cluster needs an editor or admin token.');
+  const caller = await client.call('whoami', {});
+  const { registration, existing } = request;
+  if (!holdsRole(caller, 'editor'))
+    throw new Error('Adding a cluster needs an editor or admin token.');
+  if (registration.impersonate && !existing?.impersonate && !holdsRole(caller, 'admin'))
+    throw new Error('--impersonate needs the role admin. Ask an admin to run this.');
   const local = await LocalCluster.open(request.context);
-  return () => register(client, local, ownerLabels(org, request.registration.name), request);
+  return () => register(client, local, ownerLabels(caller.org, registration.name), request);
 }
 
 async function register(
@@ -178,6 +182,7 @@ async function register(
 ): Promise<Onboarded> {
   const { context, registration, existing, clusterRoles, rotate, accountNamespace } = request;
   const renew = registration.renew ?? existing?.renew ?? false;
+  const impersonate = registration.impersonate ?? existing?.impersonate ?? false;
   const route = routeDigest(request);
 
   await checkRolesExist(local, clusterRoles);
@@ -192,7 +197,8 @@ async function register(
   const warnings: string[] = [];
 
   async function establish(): Promise<Cluster> {
-    for (const object of accountObjects(namespace, clusterRoles, renew)) await owned.ensure(object);
+    for (const object of accountObjects(namespace, clusterRoles, { renew, impersonate }))
+      await owned.ensure(object);
     const bound = registration.namespaces ?? existing?.namespaces ?? [];
     warnings.push(...(await grantChecks(owned, namespace, bound)));
     // Each TokenRequest gives another token, so one that Rollcall still renews is left in place.

@@ -1,4 +1,4 @@
-import { Fragment, use, type ReactNode } from 'react';
+import { use, type ReactNode } from 'react';
 import {
   describeCredential,
   expiryOf,
@@ -9,34 +9,20 @@ import {
 import { FleetContext } from '../live-fleet.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Events } from '../parts/events.tsx';
-import { Page, Section } from '../parts/page.tsx';
+import { Facts, Page, Section } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Age, ConditionStatusText, count, HealthStatus, LabelList } from '../parts/values.tsx';
 import { href } from '../route.ts';
 import { useHasRole, useSession } from '../session.ts';
 import { CheckControls } from './check-controls.tsx';
+import { AccessControls } from './cluster-access.tsx';
 import { LabelsDialog } from './labels-dialog.tsx';
 import { Latency } from './latency.tsx';
 import { RegisterDialog } from './register-dialog.tsx';
 import { Uptime } from './uptime.tsx';
 
-/** A list of names and values. An entry with no value is left out. */
-const Facts = ({ facts }: { facts: Record<string, ReactNode> }): ReactNode => (
-  <dl>
-    {Object.entries(facts).map(
-      ([name, value]) =>
-        value && (
-          <Fragment key={name}>
-            <dt>{name}</dt>
-            <dd>{value}</dd>
-          </Fragment>
-        ),
-    )}
-  </dl>
-);
-
 function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
-  const mayEdit = useHasRole('editor');
+  const mayEdit = useHasRole('editor', cluster.labels);
   const { credential, labels, annotations, deregisterAt } = cluster;
   const expires = expiryOf(cluster);
   const inventory = {
@@ -51,6 +37,7 @@ function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
   const access = {
     Endpoint: cluster.endpoint,
     Namespaces: cluster.namespaces.join(', ') || 'All',
+    'Gateway acts as': cluster.impersonate ? 'Each caller' : 'The credential',
     Credential: describeCredential(cluster),
     Expires: expires ? <Age time={expires} ahead /> : 'No date is known',
     Rotated: <Age time={credential.rotated} />,
@@ -79,7 +66,7 @@ function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
         <Section title="Inventory">
           <Facts facts={inventory} />
         </Section>
-        <Section title="Access">
+        <Section title="Access" actions={<AccessControls cluster={cluster} />}>
           <Facts facts={access} />
         </Section>
       </div>
@@ -117,7 +104,7 @@ function Controls({ cluster }: { cluster: LoggedCluster }): ReactNode {
 export function ClusterPage({ name }: { name: string }): ReactNode {
   const { clusters } = use(FleetContext);
   const cluster = clusters?.find((one) => one.name === name);
-  const mayEdit = useHasRole('editor');
+  const mayEdit = useHasRole('editor', cluster?.labels);
   return (
     <Page
       title={name}

@@ -1,9 +1,11 @@
-import { useMutation } from '@tanstack/react-query';
-import type { ReactNode } from 'react';
+import { useMutation, useQuery } from '@tanstack/react-query';
+import { useState, type ReactNode } from 'react';
+import { callLogin } from 'rollcall/client';
 import mark from '../mark.svg';
 import { Field, Form, type Fields } from '../parts/fields.tsx';
 import { Problem } from '../parts/page.tsx';
 import { keepToken, signIn, type Session } from '../session.ts';
+import { serverUrl, startSso } from '../sso.ts';
 
 export function SignIn({
   error,
@@ -12,10 +14,17 @@ export function SignIn({
   error?: Error;
   onSignedIn: (session: Session) => void;
 }): ReactNode {
+  const [keep, setKeep] = useState(false);
+  const { data: methods } = useQuery({
+    queryKey: ['login'],
+    queryFn: () => callLogin(serverUrl(), 'getLogin'),
+    retry: true,
+  });
+  const sso = useMutation({ mutationFn: () => startSso(keep) });
   const attempt = useMutation({
     async mutationFn(field: Fields) {
-      const session = await signIn(field('token'));
-      keepToken(field('token'), field('keep') !== '');
+      const session = await signIn({ token: field('token') });
+      keepToken(field('token'), keep);
       onSignedIn(session);
     },
   });
@@ -25,12 +34,22 @@ export function SignIn({
         <h1 className="brand">
           <img src={mark} alt="" /> Rollcall
         </h1>
+        {methods?.sso && (
+          <button type="button" className="primary" onClick={() => sso.mutate()}>
+            Sign in with SSO
+          </button>
+        )}
         <Field label="Token" name="token" type="password" required autoFocus />
         <label className="check">
-          <input type="checkbox" name="keep" /> Stay signed in on this device
+          <input
+            type="checkbox"
+            checked={keep}
+            onChange={({ target }) => setKeep(target.checked)}
+          />{' '}
+          Stay signed in on this device
         </label>
-        <Problem error={attempt.error ?? error} />
-        <button className="primary">Sign in</button>
+        <Problem error={attempt.error ?? sso.error ?? error} />
+        <button className={methods?.sso ? undefined : 'primary'}>Sign in</button>
         <p className="note">
           Open the link that <code>npm start</code> printed, or ask an admin to run{' '}
           <code>rollcall token create</code>.

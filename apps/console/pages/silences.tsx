@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { parseDuration, type Silence } from 'rollcall/client';
+import { describeActor, parseDuration, type Silence } from 'rollcall/client';
 import { Dialog } from '../parts/dialog.tsx';
 import { Choice, Field, type Fields } from '../parts/fields.tsx';
 import { Empty, Loaded, Section } from '../parts/page.tsx';
@@ -69,7 +69,7 @@ export function Silences(): ReactNode {
               Covers: scopeOf,
               Starts: ({ from }) => <Age time={from} ahead={Date.parse(from) > Date.now()} />,
               Ends: ({ until }) => <Age time={until} ahead />,
-              Actor: ({ actor }) => actor,
+              Actor: describeActor,
               Comment: ({ comment }) => comment,
               Actions: mayEdit && end,
             }}

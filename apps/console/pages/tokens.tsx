@@ -1,15 +1,13 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { parseDuration, type GatewayLevel, type Role, type Token } from 'rollcall/client';
+import { parseDuration, type Token } from 'rollcall/client';
 import { Dialog } from '../parts/dialog.tsx';
 import { Choice, Field, type Fields } from '../parts/fields.tsx';
 import { Empty, Loaded, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Age } from '../parts/values.tsx';
 import { useSession } from '../session.ts';
-
-const ROLES: Role[] = ['viewer', 'editor', 'admin'];
-const LEVELS: GatewayLevel[] = ['none', 'read', 'write'];
+import { limitColumns, RightsFields, rightsIn } from './rights-fields.tsx';
 
 function CreateDialog(): ReactNode {
   const { client, caller } = useSession();
@@ -19,8 +17,7 @@ function CreateDialog(): ReactNode {
   async function submit(field: Fields): Promise<string> {
     const body = {
       name: field('name'),
-      role: ROLES.find((role) => role === field('role')) ?? 'viewer',
-      gateway: LEVELS.find((level) => level === field('gateway')),
+      ...rightsIn(field),
       selector: field('selector'),
       expires: field('lasts')
         ? new Date(Date.now() + parseDuration(field('lasts'))).toISOString()
@@ -37,14 +34,9 @@ function CreateDialog(): ReactNode {
       submit={submit}
     >
       <Field label="Name" name="name" required />
-      <Choice label="Role" name="role" options={ROLES} />
-      <Choice
-        label="Access to clusters through the gateway"
-        name="gateway"
-        options={LEVELS.slice(0, LEVELS.indexOf(caller.gateway) + 1)}
-      />
+      <RightsFields />
       <Field
-        label="Clusters that it reaches there; empty for all"
+        label="Selector: a limit on the gateway alone; empty for all"
         name="selector"
         placeholder="env=dev"
       />
@@ -82,13 +74,14 @@ export function TokensPage(): ReactNode {
               keyOf={({ name }) => name}
               empty={
                 <Empty command="rollcall token create ci --role editor">
-                  No tokens yet. Give each person and program its own.
+                  No tokens yet. Give each program its own.
                 </Empty>
               }
               columns={{
                 Name: ({ name }) => <strong>{name}</strong>,
                 Role: ({ role }) => role,
                 Gateway: ({ gateway, selector }) => gateway + (selector && ` in ${selector}`),
+                ...limitColumns,
                 Created: ({ created }) => <Age time={created} />,
                 Expires: ({ expires }) => (expires ? <Age time={expires} ahead /> : 'never'),
                 Actions: revoke,

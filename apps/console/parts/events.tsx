@@ -1,6 +1,6 @@
 import { useInfiniteQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { describeEvent, type RequestOf, type RollcallEvent } from 'rollcall/client';
+import { describeActor, describeEvent, type RequestOf, type RollcallEvent } from 'rollcall/client';
 import { href } from '../route.ts';
 import { useSession } from '../session.ts';
 import { Empty, Loaded } from './page.tsx';
@@ -56,7 +56,7 @@ export function Events({
               Cluster:
                 !ofOneCluster &&
                 ((event) => 'cluster' in event && <ClusterLink name={event.cluster} />),
-              Actor: ({ actor }) => actor,
+              Actor: describeActor,
               Change: changeOf,
             }}
           />

@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import { Fragment, type ReactNode } from 'react';
 
 interface Titled {
   title: string;
@@ -64,3 +64,18 @@ export function Loaded<Data>({ query: { data, error }, children }: LoadedProps<D
     </>
   );
 }
+
+/** A list of names and values. An entry with no value is left out. */
+export const Facts = ({ facts }: { facts: Record<string, ReactNode> }): ReactNode => (
+  <dl>
+    {Object.entries(facts).map(
+      ([name, value]) =>
+        value && (
+          <Fragment key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </Fragment>
+        ),
+    )}
+  </dl>
+);

@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import * as access from '../access.ts';
+import { whoamiSchema } from '../grants.ts';
 import { removedSchema, type Route } from './route.ts';
 
 export const accessRoutes = {
   whoami: {
     at: 'GET /v1/whoami',
-    summary: "Show the caller's org and role",
+    summary: "Show the caller's org, rights and grants",
     needs: 'viewer',
-    response: access.whoamiSchema,
+    response: whoamiSchema,
   },
   createToken: {
     at: 'POST /v1/tokens',

@@ -4,8 +4,10 @@ import { bridgeRoutes } from './bridge.ts';
 import { checkRoutes } from './checks.ts';
 import { clusterRoutes } from './clusters.ts';
 import { gatewayRoutes } from './gateway.ts';
+import { grantRoutes } from './grants.ts';
 import { logRoutes } from './log.ts';
 
+export * from './login.ts';
 export * from './route.ts';
 export type {
   accessRoutes,
@@ -14,6 +16,7 @@ export type {
   checkRoutes,
   clusterRoutes,
   gatewayRoutes,
+  grantRoutes,
   logRoutes,
 };
 
@@ -26,6 +29,7 @@ export const routes = {
   ...gatewayRoutes,
   ...bridgeRoutes,
   ...checkRoutes,
+  ...grantRoutes,
 };
 
 export type Routes = typeof routes;

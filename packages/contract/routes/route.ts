@@ -4,11 +4,10 @@ import type { Role } from '../access.ts';
 /** Who may call a route: a role or any stronger one, or the operator alone. */
 export type Clearance = Role | 'operator';
 
-export interface Route {
+export interface Endpoint {
   /** The method and the path, where `{name}` stands for a resource's name. */
-  at: `${'GET' | 'POST' | 'PATCH' | 'DELETE'} /v1/${string}`;
+  at: `${'GET' | 'POST' | 'PATCH' | 'DELETE'} /${string}`;
   summary: string;
-  needs: Clearance;
   query?: z.ZodObject;
   body?: z.ZodType;
   /** Request headers that the route honours. */
@@ -20,7 +19,12 @@ export interface Route {
   stream?: string;
 }
 
-export function splitRoute(route: Route): { method: string; path: string } {
+/** An endpoint that takes a bearer token. */
+export interface Route extends Endpoint {
+  needs: Clearance;
+}
+
+export function splitRoute(route: Endpoint): { method: string; path: string } {
   const space = route.at.indexOf(' ');
   return { method: route.at.slice(0, space), path: route.at.slice(space + 1) };
 }

@@ -1,32 +1,39 @@
 import { timingSafeEqual } from 'node:crypto';
-import { sql } from 'kysely';
-import { RollcallError } from '#contract';
+import { type Selectable, sql } from 'kysely';
+import { noLimits, RollcallError } from '#contract';
 import { batched } from '../store/batched.ts';
 import { cacheByLogPosition } from '../store/cache-by-log-position.ts';
 import type { Store, WithLogging, WithSettings } from '../store/parts.ts';
 import type { Tables } from '../store/tables.ts';
-import { oidcSignIn } from './oidc.ts';
-import type { WithPolicy } from './operator-policy.ts';
+import { jwtVerifier } from './oidc.ts';
 import { DEFAULT_ORG } from './orgs.ts';
-import type { Principal } from './principal.ts';
+import { CLOCK_SKEW_SECONDS, type Person, principalOfPerson, sessionTickets } from './person.ts';
+import { type Principal, principalOf } from './principal.ts';
+import { unlimited } from './rights.ts';
 import { linkExpiry } from './sign-in-link.ts';
+import type { WithKeys } from './tickets.ts';
 import { hashToken } from './tokens.ts';
 
-export type Authenticate = (token: string) => Promise<Principal>;
+/** `isOpenStream` says that the gateway accepted this token earlier, for a request that still runs. */
+export type Authenticate = (
+  token: string,
+  options?: { isOpenStream: boolean },
+) => Promise<Principal>;
+
+/**
+ * How long a gateway stream outlasts the token of a sign-in. That token lasts minutes, and kubectl
+ * cannot send a new one in the middle of an `exec`.
+ */
+const STREAM_GRACE_MS = 4 * 3_600_000;
 
 const ROOT: Principal = {
-  org: DEFAULT_ORG,
-  actor: 'root',
-  role: 'admin',
-  gateway: 'write',
-  selector: '',
+  ...principalOf({ org: DEFAULT_ORG, actor: 'root' }, unlimited('admin', 'write')),
   operator: true,
-  expires: null,
 };
 
 const readToken = batched(async (db, hashes: readonly string[]) => {
-  const { rows } = await sql<Tables['tokens'] & { hash: string; position: number }>`
-    select token_hashes.hash, org, name, role, gateway, selector, expires, position
+  const { rows } = await sql<Selectable<Tables['tokens']> & { hash: string; position: number }>`
+    select token_hashes.hash, org, name, role, gateway, selector, limits, expires, position
     from token_hashes join tokens using (org, name) join log_heads using (org)
     where token_hashes.hash = any(${hashes}::text[])`.execute(db);
   const found = new Map(rows.map((row) => [row.hash, row]));
@@ -46,38 +53,38 @@ async function apiTokenHolder(
       'The token is unknown or revoked. Ask an admin for a new one.',
     );
   }
-  const { org, name, role, gateway, selector, expires } = found;
+  const { org, name, role, gateway, selector, limits, expires } = found;
   if (expires && expires.getTime() <= parts.clock.now()) {
     throw new RollcallError(
       'unauthenticated',
       `The token expired at ${expires.toISOString()}. Ask an admin for a new one.`,
     );
   }
-  return {
-    org,
-    role,
-    gateway,
-    selector,
-    expires,
-    actor: `token:${name}`,
-    token: name,
-    operator: false,
-  };
+  const rights = { role, gateway, selector, ...noLimits, ...limits, until: expires };
+  return { ...principalOf({ org, actor: `token:${name}` }, rights), expires, token: name };
+}
+
+function checkSession(person: Person | undefined, now: number, graceMs: number): Person {
+  if (person && now < person.expires + graceMs) return person;
+  throw new RollcallError('unauthenticated', 'The sign-in has expired. Sign in again.');
 }
 
 /** Each call asks the database, so a revocation holds on every replica from the next request on. */
 export function createAuthenticator(
-  parts: Pick<Store, 'db' | 'clock'> & WithPolicy & WithSettings & WithLogging,
+  parts: Pick<Store, 'db' | 'clock'> & WithKeys & WithSettings & WithLogging,
 ): Authenticate {
-  const { rootToken } = parts.settings;
+  const { rootToken, oidcIssuer } = parts.settings;
   if (!rootToken) {
     throw new Error(
       'ROLLCALL_ROOT_TOKEN is required with DATABASE_URL. Make one with `openssl rand -hex 32`.',
     );
   }
   const rootHash = Buffer.from(hashToken(rootToken));
-  const signIn = oidcSignIn(parts);
-  return async (token) => {
+  const oidc = oidcIssuer && {
+    verify: jwtVerifier(parts, oidcIssuer),
+    sessions: sessionTickets(parts, oidcIssuer),
+  };
+  return async (token, options) => {
     const hash = hashToken(token);
     if (timingSafeEqual(Buffer.from(hash), rootHash)) return ROOT;
     const expires = linkExpiry(parts, token);
@@ -88,7 +95,15 @@ export function createAuthenticator(
         'The sign-in link has expired. Use the root token, or restart for a new link.',
       );
     }
+    if (oidc && oidc.sessions.isOfKind(token)) {
+      const graceMs = options?.isOpenStream ? STREAM_GRACE_MS : CLOCK_SKEW_SECONDS * 1000;
+      return principalOfPerson(
+        parts,
+        checkSession(oidc.sessions.open(token), parts.clock.now(), graceMs),
+      );
+    }
     // An API token has no dot, and a JWT has two.
-    return signIn && token.includes('.') ? signIn(token) : apiTokenHolder(parts, hash);
+    if (oidc && token.includes('.')) return principalOfPerson(parts, await oidc.verify(token));
+    return apiTokenHolder(parts, hash);
   };
 }

@@ -31,11 +31,6 @@ async function readOrgs(parts: WithPolicy, db: Db, name?: string): Promise<Org[]
 export const listOrgs = (parts: Pick<Store, 'db'> & WithPolicy): Promise<Org[]> =>
   readOrgs(parts, parts.db);
 
-export const orgExists = async (
-  parts: Pick<Store, 'db'> & WithPolicy,
-  name: string,
-): Promise<boolean> => (await readOrgs(parts, parts.db, name)).length > 0;
-
 async function getOrg(parts: WithPolicy, db: Db, name: string): Promise<Org> {
   const [org] = await readOrgs(parts, db, name);
   if (!org)

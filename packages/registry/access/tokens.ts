@@ -1,6 +1,9 @@
 import { createHash, randomBytes } from 'node:crypto';
 import {
-  gatewayLevels,
+  joinSelectors,
+  type Limits,
+  noLimits,
+  selectorImplies,
   MAX_SELECTOR_LENGTH,
   type NewToken,
   RollcallError,
@@ -10,7 +13,9 @@ import {
 import type { Store } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { write, type Writer } from '../store/write.ts';
+import { checkGives, outOfScope } from './confine.ts';
 import type { Principal } from './principal.ts';
+import type { Rights } from './rights.ts';
 
 /** A token is 256 random bits, so a plain hash cannot be reversed by guessing. */
 export const hashToken = (token: string): string =>
@@ -19,16 +24,32 @@ export const hashToken = (token: string): string =>
 const selectTokens = (db: Db, org: string) =>
   db
     .selectFrom('tokens')
-    .select(['name', 'role', 'gateway', 'selector', 'created', 'expires'])
+    .select(['name', 'role', 'gateway', 'selector', 'limits', 'created', 'expires'])
     .where('org', '=', org);
 
-const exists = async ({ tx, org }: Writer, name: string): Promise<boolean> =>
-  (await selectTokens(tx, org).where('name', '=', name).executeTakeFirst()) !== undefined;
+const findToken = ({ tx, org }: Writer, name: string) =>
+  selectTokens(tx, org).where('name', '=', name).executeTakeFirst();
+
+/** Events and replies name only the limits that a token has. */
+export function statedLimits({
+  scope,
+  namespaces,
+  kubernetesGroups,
+}: Partial<Limits>): Partial<Limits> {
+  const limits = Object.entries({ scope, namespaces, kubernetesGroups });
+  return Object.fromEntries(limits.filter(([, limit]) => limit?.length));
+}
+
+export function rightsOfToken(token: Omit<Token, 'name' | 'created'>): Rights {
+  const { role, gateway, selector, expires } = token;
+  const until = expires === null ? null : new Date(expires);
+  return { role, gateway, selector, ...noLimits, ...statedLimits(token), until };
+}
 
 export async function issueToken(writer: Writer, request: TokenRequest): Promise<NewToken> {
   const { name, role, gateway = 'none', selector = '', expires = null } = request;
-  const data = { name, role, gateway, selector, expires };
-  if (await exists(writer, name)) {
+  const data = { name, role, gateway, selector, ...statedLimits(request), expires };
+  if (await findToken(writer, name)) {
     throw new RollcallError(
       'conflict',
       `A token named ${name} exists. Revoke it or pick another name.`,
@@ -44,7 +65,7 @@ export async function issueToken(writer: Writer, request: TokenRequest): Promise
 }
 
 export async function withdrawToken(writer: Writer, name: string): Promise<boolean> {
-  if (!(await exists(writer, name))) return false;
+  if (!(await findToken(writer, name))) return false;
   await writer.append([{ type: 'TokenRevoked', data: { name } }]);
   await writer.tx
     .deleteFrom('token_hashes')
@@ -55,17 +76,8 @@ export async function withdrawToken(writer: Writer, name: string): Promise<boole
 }
 
 /** The selector of a new token: its maker's, then its own. `selectorEntered` relies on that order. */
-function selectorWithin(
-  maker: Principal,
-  { gateway = 'none', selector = '' }: TokenRequest,
-): string {
-  if (gatewayLevels.indexOf(gateway) > gatewayLevels.indexOf(maker.gateway)) {
-    throw new RollcallError(
-      'forbidden',
-      `This token has gateway ${maker.gateway} and cannot make one with ${gateway}. Use a token that has it.`,
-    );
-  }
-  const joined = [...new Set([maker.selector, selector.trim()])].filter(Boolean).join();
+function selectorWithin(maker: Principal, selector?: string): string {
+  const joined = joinSelectors(maker.selector, selector);
   if (joined === maker.selector || joined.length <= MAX_SELECTOR_LENGTH) return joined;
   throw new RollcallError(
     'invalid_request',
@@ -73,37 +85,43 @@ function selectorWithin(
   );
 }
 
-/**
- * No caller makes a token that reaches further than itself, and no API token makes one that expires
- * later. The expiry of a sign-in ends a session, not its holder's rights, so it sets no limit.
- */
+/** A new token takes each limit that it does not state from its maker, and may not exceed that. */
 export async function createToken(
   parts: Store,
-  principal: Principal,
+  maker: Principal,
   request: TokenRequest,
 ): Promise<NewToken> {
-  const limit = principal.token ? principal.expires?.toISOString() : undefined;
-  const { expires = limit } = request;
+  const { name, role, gateway = 'none', expires = maker.until?.toISOString() } = request;
   if (expires && Date.parse(expires) <= parts.clock.now()) {
     throw new RollcallError('invalid_request', 'expires lies in the past. Give a later time.');
   }
-  if (expires && limit && expires > limit) {
-    throw new RollcallError(
-      'forbidden',
-      `This token expires at ${limit} and cannot make one that outlives it. Give an earlier expires.`,
-    );
-  }
-  const selector = selectorWithin(principal, request);
-  return write(parts, principal, (writer) => issueToken(writer, { ...request, selector, expires }));
+  const token = {
+    name,
+    role,
+    gateway,
+    selector: selectorWithin(maker, request.selector),
+    ...statedLimits(maker),
+    ...statedLimits({ ...request, scope: request.scope?.trim() }),
+    expires,
+  };
+  checkGives(maker, rightsOfToken({ ...token, expires: expires ?? null }));
+  return write(parts, maker, (writer) => issueToken(writer, token));
 }
 
-export const revokeToken = (parts: Store, principal: Principal, name: string): Promise<boolean> =>
-  write(parts, principal, (writer) => withdrawToken(writer, name));
+export function revokeToken(parts: Store, principal: Principal, name: string): Promise<boolean> {
+  return write(parts, principal, async (writer) => {
+    const token = await findToken(writer, name);
+    if (token && !selectorImplies(token.limits.scope ?? '', principal.scope))
+      throw outOfScope(principal, `the token ${name} has a wider one`);
+    return withdrawToken(writer, name);
+  });
+}
 
 export async function listTokens({ db }: Pick<Store, 'db'>, org: string): Promise<Token[]> {
   const rows = await selectTokens(db, org).orderBy('name').execute();
-  return rows.map((row) => ({
+  return rows.map(({ limits, ...row }) => ({
     ...row,
+    ...limits,
     created: row.created.toISOString(),
     expires: row.expires?.toISOString() ?? null,
   }));

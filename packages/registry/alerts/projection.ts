@@ -12,7 +12,7 @@ export const alertsProjection = defineProjection({
     'SilenceDeleted',
   ],
   async apply(tx, events) {
-    for (const { org, time, actor, type, data } of events) {
+    for (const { org, time, actor, actorName, type, data } of events) {
       if (
         type === 'SubscriptionCreated' ||
         type === 'SubscriptionUpdated' ||
@@ -27,7 +27,7 @@ export const alertsProjection = defineProjection({
       } else if (type === 'SubscriptionDeleted') {
         await tx.deleteFrom('subscriptions').where('uid', '=', data.uid).execute();
       } else if (type === 'SilenceCreated') {
-        const state = JSON.stringify({ ...data, created: time, actor });
+        const state = JSON.stringify({ ...data, created: time, actor, actorName });
         await tx
           .insertInto('silences')
           .values({ org, id: data.id, until: new Date(data.until), state })

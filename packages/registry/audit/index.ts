@@ -5,3 +5,4 @@ export { recordRestore, type RestoredOrg } from './restored.ts';
 export { ensureSigningKey, signedHead } from './signing.ts';
 export { type LogVerdict, verifyOrgLog } from './verify-log.ts';
 export { openWatch, type Watch } from './watch.ts';
+export { clusterAccess } from './cluster-access.ts';

@@ -15,6 +15,7 @@ export interface RestoredOrg extends Cutoff {
   /** The other cutoffs that the log records, newest first. */
   earlier: Cutoff[];
   tokens: string[];
+  grants: string[];
   clusters: string[];
   subscriptions: string[];
 }
@@ -39,7 +40,9 @@ export function recordRestore(parts: Store, org: string): Promise<RestoredOrg> {
   return write(parts, system(org, 'admin'), async (writer) => {
     const { earlier, ...data } = await findCutoff(writer);
     await writer.append([{ type: 'BackupRestored', data }]);
-    const names = async (table: 'tokens' | 'clusters' | 'subscriptions'): Promise<string[]> => {
+    const names = async (
+      table: 'tokens' | 'grants' | 'clusters' | 'subscriptions',
+    ): Promise<string[]> => {
       const query = writer.tx.selectFrom(table).select('name').where('org', '=', org);
       return (await query.orderBy('name').execute()).map((row) => row.name);
     };
@@ -48,6 +51,7 @@ export function recordRestore(parts: Store, org: string): Promise<RestoredOrg> {
       ...data,
       earlier,
       tokens: await names('tokens'),
+      grants: await names('grants'),
       clusters: await names('clusters'),
       subscriptions: await names('subscriptions'),
     };

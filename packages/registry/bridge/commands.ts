@@ -6,6 +6,7 @@ import {
   type Sync,
   type SyncRequest,
 } from '#contract';
+import { checkSelectorInScope } from '../access/confine.ts';
 import type { Principal } from '../access/principal.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { requireCluster } from '../clusters/queries.ts';
@@ -94,7 +95,10 @@ export function removeSync(
   return write(parts, author, async (writer) => {
     const [sync] = await readBridges(writer.tx, { org: writer.org, kind: 'sync', name });
     if (!sync || sync.state.uid !== (uid ?? sync.state.uid)) return false;
-    if (prune && 'selector' in author) checkTargets(author, sync.state);
+    if ('scope' in author) {
+      checkSelectorInScope(author, sync.state.target.selector, `the sync ${name}`);
+      if (prune) checkTargets(author, sync.state);
+    }
     const data = { name, uid: sync.state.uid };
     if (!prune) await writer.append([{ type: 'SyncDeleted', data }]);
     else if (!sync.pruning) await writer.append([{ type: 'SyncPruneRequested', data }]);

@@ -43,9 +43,16 @@ function toCluster({ state, last_heartbeat, checked_at }: Row): Cluster {
       };
     },
   );
-  const { skipChecks = [] } = state;
+  const { skipChecks = [], impersonate = false } = state;
   // An object that keeps its shape is copied many times faster, which a long list feels.
-  const shown = { ...state, skipChecks, conditions, troubles: undefined, position: undefined };
+  const shown = {
+    ...state,
+    skipChecks,
+    impersonate,
+    conditions,
+    troubles: undefined,
+    position: undefined,
+  };
   return shown;
 }
 

@@ -10,7 +10,7 @@ import type { SealedCluster } from './sealed-cluster.ts';
 /** All that one request to a cluster needs. Keep it no longer than that request. */
 export interface PooledClient {
   pool: ClusterPool;
-  headers: { authorization?: string };
+  headers: Record<string, string | string[]>;
   connection: Connection;
   /** Call it when the cluster answers 401. */
   refused(): void;

@@ -49,12 +49,15 @@ function liesWithin(namespaces: string[], request: GatewayRequest): boolean {
   return namespaces.includes(namespace) || isSelfReview(request);
 }
 
+/** Whether a request stays within some namespaces. An empty list admits all. */
+export const staysWithin = (namespaces: string[], request: GatewayRequest): boolean =>
+  namespaces.length === 0 || holds((one) => liesWithin(namespaces, one), request);
+
 export function refusalByBound(
   { name, namespaces }: LoggedCluster,
   request: GatewayRequest,
 ): string | undefined {
-  if (namespaces.length === 0 || holds((one) => liesWithin(namespaces, one), request))
-    return undefined;
+  if (staysWithin(namespaces, request)) return undefined;
   return `${name} is bounded to the namespaces ${namespaces.join(', ')}. Work in one of them.`;
 }
 

@@ -1,21 +1,46 @@
 import { stringify } from 'yaml';
-import { type Cluster, type Gateway, gatewayUrl } from '#contract';
+import { type Cluster, commonNamespaces, type Gateway, gatewayUrl, joinSelectors } from '#contract';
 import type { Principal } from '../access/principal.ts';
+import { reachOf } from '../access/rights.ts';
 import { listClusters } from '../clusters/queries.ts';
 import type { WithUnrecorded } from '../clusters/unrecorded.ts';
 import type { Store } from '../store/parts.ts';
+import { opens } from './rules.ts';
 
 /** No cluster can have this name, since it is no DNS label. */
 const HUB = 'rollcall:hub';
 
-/** The clusters that match both a selector and the token's own. */
+type Parts = Pick<Store, 'db' | 'limiters'> & WithUnrecorded;
+
+/** The clusters that a selector and the caller's base rights cover, each with the namespaces left to those. */
 export async function listWithinReach(
-  parts: Pick<Store, 'db' | 'limiters'> & WithUnrecorded,
+  parts: Parts,
   principal: Principal,
-  selector = '',
+  selector?: string,
 ): Promise<Cluster[]> {
-  const both = [principal.selector, selector.trim()].filter(Boolean).join();
-  return (await listClusters(parts, principal.org, { selector: both })).clusters;
+  const query = { selector: joinSelectors(reachOf(principal), selector) };
+  return (await listClusters(parts, principal.org, query)).clusters.flatMap((cluster) => {
+    const namespaces = commonNamespaces(principal.namespaces, cluster.namespaces);
+    return namespaces ? { ...cluster, namespaces } : [];
+  });
+}
+
+/** The clusters of a caller's kubeconfig. A person gets only those that some rights of theirs open. */
+export async function listUsable(
+  parts: Parts,
+  principal: Principal,
+  selector?: string,
+): Promise<Cluster[]> {
+  const clusters = await listWithinReach(parts, principal, selector);
+  if (!principal.groups) return clusters;
+  const writersFirst = principal.held.toSorted(
+    (one, other) => Number(other.gateway === 'write') - Number(one.gateway === 'write'),
+  );
+  return clusters.flatMap((cluster) => {
+    const rights = writersFirst.find((one) => opens(one, cluster));
+    const namespaces = rights && commonNamespaces(rights.namespaces, cluster.namespaces);
+    return namespaces ? { ...cluster, namespaces } : [];
+  });
 }
 
 /** Without a default cluster the current context is the hub, where no command can do harm. */

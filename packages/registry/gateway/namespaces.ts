@@ -89,7 +89,7 @@ export class NamespaceLister {
         `This org is listing namespaces ${CALLS_AT_ONCE} times at once. Wait for those calls.`,
       );
     }
-    if (principal.gateway === 'none') this.#count(principal);
+    if (principal.held.every(({ gateway }) => gateway === 'none')) this.#count(principal);
     this.#orgs.set(principal.org, org);
     org.calls += 1;
     try {

@@ -19,12 +19,15 @@ interface ClusterId {
   uid: string;
 }
 
+/** A request, with the ID that the cluster is to log it under and the grant that allows it. */
+type Accessing = GatewayRequest & Pick<Access, 'auditId' | 'grant'>;
+
 /** An access that waits to be recorded. */
 interface Pending {
-  actor: string;
+  author: Author;
   cluster: ClusterId;
   access: Access['access'];
-  request: GatewayRequest;
+  request: Accessing;
   resolve: () => void;
   reject: (error: unknown) => void;
 }
@@ -39,7 +42,8 @@ function draftOf({ cluster, access, request }: Pending): Draft {
   const [path = '', namespace, resource, name, subresource] = (
     ['path', 'namespace', 'resource', 'name', 'subresource'] as const
   ).map((key) => request[key] && recordable(request[key]));
-  const data = { access, method: request.method, path, namespace, resource, name, subresource };
+  const { method, auditId, grant } = request;
+  const data = { access, method, path, namespace, resource, name, subresource, auditId, grant };
   return { type: 'ClusterAccessed', ...about(cluster), data };
 }
 
@@ -72,8 +76,9 @@ function appendBatch(parts: Store, author: Author, batch: Pending[]): Promise<vo
     const hourStart = batch.some(({ access }) => access === 'read')
       ? await positionAt(tx, org, new Date(Math.floor(+time / HOUR_MS) * HOUR_MS - 1))
       : 0;
-    for (const [actor, accesses] of groupBy(batch, (pending) => pending.actor)) {
-      const writer = actor === author.actor ? first : await lockLog(parts, tx, { org, actor });
+    for (const [actor, accesses] of groupBy(batch, (pending) => pending.author.actor)) {
+      const own = accesses[0]?.author ?? author;
+      const writer = actor === author.actor ? first : await lockLog(parts, tx, own);
       await appendNew(writer, actor, accesses, hourStart);
     }
   });
@@ -98,7 +103,7 @@ export class AccessRecorder {
    * Await this before each request to a cluster on a caller's behalf, so that none goes unrecorded.
    * Reads make one event per actor, cluster and hour of the clock, across all replicas.
    */
-  record(author: Author, cluster: ClusterId, request: GatewayRequest): Promise<void> {
+  record(author: Author, cluster: ClusterId, request: Accessing): Promise<void> {
     if (!onlyReads(request)) return this.#enqueue(author, cluster, 'write', request);
     const key = `${Math.floor(this.#parts.clock.now() / HOUR_MS)} ${cluster.uid} ${author.actor}`;
     let recorded = this.#reads.get(key);
@@ -111,16 +116,16 @@ export class AccessRecorder {
   }
 
   #enqueue(
-    { org, actor }: Author,
+    author: Author,
     cluster: ClusterId,
     access: Access['access'],
-    request: GatewayRequest,
+    request: Accessing,
   ): Promise<void> {
     return new Promise((resolve, reject) => {
-      const pending = { actor, cluster, access, request, resolve, reject };
-      const queue = this.#queues.get(org);
+      const pending = { author, cluster, access, request, resolve, reject };
+      const queue = this.#queues.get(author.org);
       if (queue) queue.push(pending);
-      else void this.#drain(org, [pending]);
+      else void this.#drain(author.org, [pending]);
     });
   }
 
@@ -128,9 +133,9 @@ export class AccessRecorder {
     this.#queues.set(org, queue);
     await nextTurn();
     while (queue[0]) {
-      const { actor } = queue[0];
+      const { author } = queue[0];
       const batch = queue.splice(0, MAX_BATCH);
-      await appendBatch(this.#parts, { org, actor }, batch).then(
+      await appendBatch(this.#parts, author, batch).then(
         () => batch.forEach(({ resolve }) => resolve()),
         (error: unknown) => batch.forEach(({ reject }) => reject(error)),
       );

@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseRequestPath } from '#kube';
+import { principalOf } from '../access/principal.ts';
+import { unlimited } from '../access/rights.ts';
 import { checkRequest } from './rules.ts';
 
 const PODS = '/api/v1/namespaces/shop/pods';
@@ -14,7 +16,7 @@ const given =
     const request = { ...parseRequestPath(path), method: upgrade ? 'GET' : verb, upgrade };
     try {
       checkRequest(
-        { gateway, selector },
+        principalOf({}, { ...unlimited('viewer', gateway), selector }),
         { name: 'prod', labels: { env: 'prod' }, namespaces },
         request,
       );

@@ -1,8 +1,9 @@
-// `kubectl auth can-i` is answered by the cluster, for the registered credential. These functions
+// `kubectl auth can-i` is answered by the cluster, for the credential or whom it impersonates. These functions
 // take out of that answer what the gateway would refuse.
 import { z } from 'zod';
-import type { LoggedCluster, Reach } from '#contract';
+import type { LoggedCluster } from '#contract';
 import { parseRequestPath } from '#kube';
+import type { Rights } from '../access/rights.ts';
 import type { GatewayRequest } from '../connect/request-rules.ts';
 import type { Discover, ServedResource } from './discover.ts';
 import { reviewedNamespace } from './reviewed-namespace.ts';
@@ -10,7 +11,8 @@ import { NO_IMPERSONATION, refusalOf } from './rules.ts';
 
 /** Who asks, and of which cluster. */
 export interface ReviewContext {
-  reach: Reach;
+  /** The caller's rights that open the cluster. */
+  opening: Rights[];
   cluster: LoggedCluster;
   discover: Discover;
 }
@@ -68,20 +70,21 @@ const rulesReviewSchema = z.object({
   }),
 });
 
-const isUnrestricted = ({ reach, cluster }: ReviewContext): boolean =>
-  reach.gateway === 'write' && cluster.namespaces.length === 0;
+const isUnrestricted = ({ opening, cluster }: ReviewContext): boolean =>
+  opening.some(({ gateway, namespaces }) => gateway === 'write' && namespaces.length === 0) &&
+  cluster.namespaces.length === 0;
 
 const isImpersonation = (verb: string): boolean => verb.startsWith('impersonate');
 
 const methodOf = (verb: string): string => (READING_VERBS.includes(verb) ? 'GET' : 'POST');
 
 function refusalOfUrl(
-  { reach, cluster }: ReviewContext,
+  { opening, cluster }: ReviewContext,
   verb: string,
   url: string,
 ): string | undefined {
   const path = (url.startsWith('/') ? parseRequestPath(url) : undefined) ?? { path: '*' };
-  return refusalOf(reach, cluster, { ...path, method: methodOf(verb), upgrade: false });
+  return refusalOf(opening, cluster, { ...path, method: methodOf(verb), upgrade: false });
 }
 
 /** The request that a review asks about. A wildcard stands for the most guarded thing it covers. */
@@ -104,9 +107,10 @@ async function refusalOfResource(
   context: ReviewContext,
   asked: Attributes,
 ): Promise<string | undefined> {
-  const { reach, cluster, discover } = context;
+  const { opening, cluster, discover } = context;
   if (isImpersonation(asked.verb)) return NO_IMPERSONATION;
-  const refusal = (namespaced: boolean) => refusalOf(reach, cluster, requestFor(asked, namespaced));
+  const refusal = (namespaced: boolean) =>
+    refusalOf(opening, cluster, requestFor(asked, namespaced));
   const [ifNamespaced, otherwise] = [refusal(true), refusal(false)];
   if (ifNamespaced === otherwise) return otherwise;
   // kubectl names a namespace even when it asks about nodes, so only discovery can tell.
@@ -151,7 +155,7 @@ function* expandRules(rules: ResourceRule[], served: ServedResource[]): Generato
 }
 
 async function openResourceRules(
-  { reach, cluster, discover }: ReviewContext,
+  { opening, cluster, discover }: ReviewContext,
   namespace: string,
   rules: ResourceRule[],
 ): Promise<{ resourceRules: ResourceRule[]; complete: boolean }> {
@@ -159,7 +163,7 @@ async function openResourceRules(
   const served = resources.map((one) => {
     const asked = { group: one.group, resource: one.name, subresource: '', namespace, name: '' };
     const isOpen = (verb: string) =>
-      !refusalOf(reach, cluster, requestFor({ ...asked, verb }, one.namespaced));
+      !refusalOf(opening, cluster, requestFor({ ...asked, verb }, one.namespaced));
     return { ...one, verbs: one.verbs.filter(isOpen) };
   });
   const compared = rules.slice(0, MAX_COMPARISONS / served.length);

@@ -1,4 +1,6 @@
 import type { Cluster, LiveStatus } from '#contract';
+import { checkScope } from '../access/confine.ts';
+import type { Principal } from '../access/principal.ts';
 import { readCluster, requireCluster } from '../clusters/queries.ts';
 import type { Connector } from '../connect/connector.ts';
 import { failureToError } from '../connect/failure-error.ts';
@@ -29,10 +31,12 @@ export async function liveStatus(
 /** Takes the inventory and runs the checks now, and records both as a prober would. */
 export async function refreshCluster(
   parts: Store & Connector & WithSettings & WithChecks,
-  org: string,
+  principal: Principal,
   name: string,
 ): Promise<Cluster> {
+  const { org } = principal;
   const cluster = await requireCluster(parts.db, org, name);
+  checkScope(principal, cluster);
   const { timeoutMs } = probeTiming(parts.settings, cluster.probe);
   const found = await withClient(parts, cluster, async (client) => {
     const inspected = await inspectCluster(client, timeoutMs);

@@ -1,18 +1,20 @@
 // The rules that keep a change to a cluster from giving its caller the reach of a source or a sync.
 import { parseSelector } from '#contract';
+import { outOfReach } from '../access/confine.ts';
 import { authorize, type Principal } from '../access/principal.ts';
+import { isConfined, reaches } from '../access/rights.ts';
 import {
   checkOrigin,
   checkSourceControl,
   checkSyncControl,
   type Labelled,
-  outside,
 } from '../bridge/escalation.ts';
 import { readBridges } from '../bridge/queries.ts';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { widens } from '../clusters/decide.ts';
 import { loadCluster } from '../clusters/projection.ts';
 import type { Writer } from '../store/write.ts';
+import { mayEnter } from './escalation.ts';
 
 type Bounded = Labelled & { namespaces: string[] };
 
@@ -27,7 +29,7 @@ export async function checkJoiningBridges(
   cluster: Bounded,
   before?: Bounded,
 ): Promise<void> {
-  if (principal.role === 'admin' && !principal.selector) return;
+  if (principal.role === 'admin' && !isConfined(principal)) return;
   const opens = (namespace?: string): boolean =>
     !before || widens(before.namespaces, cluster.namespaces, namespace);
   for (const { kind, state } of await readBridges(tx, { org })) {
@@ -46,28 +48,35 @@ export async function checkJoiningBridges(
     authorize(principal, 'admin', `Making a cluster a target of the sync ${state.name}`);
     const read = origin === cluster.name ? cluster : await loadCluster(tx, org, origin);
     checkOrigin(principal, state, read);
-    if (!parseSelector(principal.selector)(cluster.labels)) {
-      throw outside(principal, `the sync ${state.name} would write to ${cluster.name}`);
+    if (!reaches(principal, cluster.labels)) {
+      throw outOfReach(principal, `the sync ${state.name} would write to ${cluster.name}`);
     }
   }
 }
 
 /**
  * For a removal, now or by a ttl. A source imports a removed cluster again, with the hub's labels
- * and no namespace bound, into any sync that was made for its name meanwhile.
+ * and no namespace bound or impersonation, into any sync that was made for its name meanwhile.
  */
 export async function checkReimport(
   { tx, org }: Writer,
   principal: Principal,
-  { name, source, labels, namespaces }: ClusterState,
+  { name, source, labels, namespaces, impersonate }: ClusterState,
 ): Promise<void> {
   if (source === null) return;
   const [standing] = await readBridges(tx, { org, kind: 'source', name: source });
   if (!standing) return;
-  if (!parseSelector(principal.selector)(labels)) {
-    throw outside(principal, `the source ${source} would import ${name} again once it is removed`);
+  if (!reaches(principal, labels)) {
+    throw outOfReach(
+      principal,
+      `the source ${source} would import ${name} again once it is removed`,
+    );
   }
-  if (namespaces.length > 0 && principal.gateway !== 'none') {
+  if (impersonate) {
+    const action = `Removing a cluster that the source ${source} would import again without impersonate`;
+    authorize(principal, 'admin', action);
+  }
+  if (namespaces.length > 0 && mayEnter(principal, labels)) {
     const action = `Removing a cluster that the source ${source} would import again with no bound`;
     authorize(principal, 'admin', action);
   }

@@ -1,7 +1,15 @@
 // The rules that keep a change to a cluster from giving its caller more than it had.
-import { type ClusterSettings, type Labels, parseRequirements, RollcallError } from '#contract';
+import {
+  type ClusterSettings,
+  type Labels,
+  type LoggedCluster,
+  parseRequirements,
+  RollcallError,
+} from '#contract';
+import { checkScope, holderOf, outOfScope } from '../access/confine.ts';
 import { selectorsOfMakers } from '../access/makers.ts';
 import { authorize, type Principal } from '../access/principal.ts';
+import { excessOver, inScope } from '../access/rights.ts';
 import { widens } from '../clusters/decide.ts';
 import type { Db } from '../store/tables.ts';
 
@@ -35,12 +43,40 @@ async function selectorEntered(
 const whose = ({ selector }: Principal, entered: string): string =>
   entered === selector ? "this token's own selector" : "the selector of this token's maker";
 
-export async function checkBound(
+/** New labels must not bring a cluster under one of the caller's grants that would give it more. */
+function checkOtherGrants({ held }: Principal, before: Labels, after: Labels): void {
+  const had = held.filter((rights) => inScope(rights, before));
+  const entered = held.find(
+    (rights) =>
+      !inScope(rights, before) &&
+      inScope(rights, after) &&
+      had.every((own) => excessOver(own, rights)),
+  );
+  if (!entered) return;
+  throw new RollcallError(
+    'forbidden',
+    `${holderOf(entered)} would apply to the cluster with these labels, and give you more than you have there. Ask an admin.`,
+  );
+}
+
+/** Checks the settings that a cluster is to have. `cluster` is undefined for a new one. */
+export async function checkSettings(
   db: Db,
   principal: Principal,
-  cluster: Pick<ClusterSettings, 'namespaces' | 'labels'>,
+  cluster: LoggedCluster | undefined,
   wanted: ClusterSettings,
 ): Promise<void> {
+  if (cluster) checkScope(principal, cluster);
+  if (!inScope(principal, wanted.labels))
+    throw outOfScope(
+      principal,
+      'these labels lie outside it',
+      'Give the cluster labels that match it.',
+    );
+  if (wanted.impersonate !== (cluster?.impersonate ?? false))
+    authorize(principal, 'admin', 'Changing impersonate');
+  if (!cluster) return;
+  checkOtherGrants(principal, cluster.labels, wanted.labels);
   if (widens(cluster.namespaces, wanted.namespaces)) {
     authorize(principal, 'admin', "Widening a cluster's namespaces");
   }
@@ -52,6 +88,10 @@ export async function checkBound(
   );
 }
 
+/** Whether any rights of the caller open a cluster with these labels through the gateway. */
+export const mayEnter = ({ held }: Principal, labels: Labels): boolean =>
+  held.some((rights) => rights.gateway !== 'none' && inScope(rights, labels));
+
 /**
  * A provider lends a credential that the caller does not hold, for a server of the caller's choice.
  * So the caller must gain no access to it, or be one that no selector or bound holds back.
@@ -61,6 +101,12 @@ export async function checkProviderUse(
   principal: Principal,
   wanted: ClusterSettings,
 ): Promise<void> {
+  if (principal.scope)
+    throw outOfScope(
+      principal,
+      "a provider's credential opens other clusters too",
+      'Send a credential of your own.',
+    );
   const entered = await selectorEntered(db, principal, wanted.labels);
   if (entered) {
     throw new RollcallError(
@@ -69,7 +115,8 @@ export async function checkProviderUse(
         'Send a credential of your own, or use a token with no selector.',
     );
   }
-  if (principal.selector || principal.gateway === 'none' || principal.role === 'admin') return;
+  if (principal.selector || principal.role === 'admin' || !mayEnter(principal, wanted.labels))
+    return;
   throw new RollcallError(
     'forbidden',
     "This would give this token the use of a provider's credential through the gateway. " +

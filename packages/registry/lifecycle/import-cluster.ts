@@ -1,11 +1,14 @@
 import { sql } from 'kysely';
 import type { Registration } from '#contract';
+import { outOfScope } from '../access/confine.ts';
+import { type Principal, principalOf } from '../access/principal.ts';
+import { unlimited } from '../access/rights.ts';
 import { type BridgeOf, readBridges } from '../bridge/queries.ts';
 import { loadCluster } from '../clusters/projection.ts';
 import type { Connector } from '../connect/connector.ts';
 import type { WithChecks } from '../health/checks/look.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
-import { type Author, system, write } from '../store/write.ts';
+import { system, write } from '../store/write.ts';
 import { registerCluster } from './register-cluster.ts';
 import { deregister } from './remove-cluster.ts';
 
@@ -15,14 +18,8 @@ export async function importCluster(
   { org, state }: BridgeOf<'source'>,
   body: Registration,
 ): Promise<void> {
-  const rights = {
-    role: 'admin',
-    gateway: 'none',
-    selector: '',
-    operator: false,
-    expires: null,
-  } as const;
-  await registerCluster(parts, { ...system(org, 'bridge'), ...rights }, body, { source: state });
+  const principal = principalOf(system(org, 'bridge'), unlimited('admin', 'none'));
+  await registerCluster(parts, principal, body, { source: state });
 }
 
 /** Deregisters a cluster, if this source registered it. */
@@ -40,14 +37,15 @@ export function dropImported(
 /** Without `prune` its clusters stay, and a later source of the same name takes them over. */
 export function removeSource(
   parts: Store,
-  author: Author,
+  principal: Principal,
   name: string,
   prune: boolean,
 ): Promise<boolean> {
-  return write(parts, author, async (writer) => {
+  return write(parts, principal, async (writer) => {
     const { tx, org } = writer;
     const [source] = await readBridges(tx, { org, kind: 'source', name });
     if (!source) return false;
+    if (principal.scope) throw outOfScope(principal, 'a source may import any cluster');
     await writer.append([{ type: 'SourceDeleted', data: { name, uid: source.state.uid } }]);
     if (!prune) return true;
     const imported = await tx

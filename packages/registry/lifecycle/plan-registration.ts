@@ -16,7 +16,7 @@ import type { Connector } from '../connect/connector.ts';
 import { type Credential, fingerprint, openCredential } from '../connect/credential.ts';
 import { type SealedSecret, sealSecret, type Vault } from '../secrets/vault.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
-import { checkBound, checkProviderUse } from './escalation.ts';
+import { checkProviderUse, checkSettings } from './escalation.ts';
 
 /** What a registration will store, if the name is still as `seen` once the log is locked. */
 export interface Plan {
@@ -112,7 +112,7 @@ export async function planRegistration(
         };
 
   const wanted = wantedSettings(seen, body, plan);
-  if (seen) await checkBound(parts.db, principal, seen, wanted);
+  await checkSettings(parts.db, principal, seen, wanted);
   if (seen && moves) authorize(principal, 'admin', "Changing a cluster's server");
   if (borrows) await checkProviderUse(parts.db, principal, wanted);
   return plan;

@@ -1,5 +1,6 @@
 import { type Cluster, type Registration, RollcallError, type SourceState } from '#contract';
 import type { Principal } from '../access/principal.ts';
+import { isConfined } from '../access/rights.ts';
 import { readBridges } from '../bridge/queries.ts';
 import { about, type ClusterState } from '../clusters/cluster-state.ts';
 import { checkIdentity } from '../clusters/decide.ts';
@@ -73,7 +74,7 @@ async function registerNew(
   const dates = datesOf(writer, plan, found);
   const facts = publicFacts(plan.connection, dates, secret.generation, writer.time);
   await checkJoiningBridges(writer, principal, { name: body.name, ...settings });
-  if (settings.default) await clearDefault(writer);
+  if (settings.default) await clearDefault(writer, principal);
   await writer.append([
     {
       type: 'ClusterRegistered',
@@ -125,7 +126,7 @@ async function commit(
   }
   if (current) {
     // To a selector, the name now stands for another cluster, which joins its syncs anew.
-    if (plan.redirects && principal.selector) {
+    if (plan.redirects && isConfined(principal)) {
       await checkJoiningBridges(writer, principal, { name: body.name, ...settings });
     }
     if (secret) {

@@ -1,3 +1,4 @@
+import { checkScope } from '../access/confine.ts';
 import type { Principal } from '../access/principal.ts';
 import { about } from '../clusters/cluster-state.ts';
 import { checkRevision } from '../clusters/decide.ts';
@@ -30,6 +31,7 @@ export function removeCluster(
   return write(parts, principal, async (writer) => {
     const cluster = await loadCluster(writer.tx, writer.org, name);
     if (!cluster) return false;
+    checkScope(principal, cluster);
     checkRevision(cluster, ifMatch);
     await checkReimport(writer, principal, cluster);
     await deregister(writer, [cluster]);

@@ -7,6 +7,7 @@ import { alertReceiversMigration } from './0005-alert-receivers.ts';
 import { credentialFreshnessMigration } from './0007-credential-freshness.ts';
 import { mixedStreaksMigration } from './0008-mixed-streaks.ts';
 import { checksMigration } from './0009-checks.ts';
+import { grantsMigration } from './0010-grants.ts';
 
 /** Applied in name order. A released migration never changes. */
 export const migrations: Record<string, Migration> = {
@@ -18,4 +19,5 @@ export const migrations: Record<string, Migration> = {
   '0007-credential-freshness': credentialFreshnessMigration,
   '0008-mixed-streaks': mixedStreaksMigration,
   '0009-checks': checksMigration,
+  '0010-grants': grantsMigration,
 };

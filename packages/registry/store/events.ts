@@ -3,7 +3,7 @@ import { type Entry, readTopics } from '#events';
 import type { Db } from './tables.ts';
 import { currentVersion, type StoredEvent, upcast } from './upcast.ts';
 
-type Assigned = 'position' | 'org' | 'time' | 'actor' | 'version' | 'hash';
+type Assigned = 'position' | 'org' | 'time' | 'actor' | 'actorName' | 'version' | 'hash';
 type Unplaced<Event> = Event extends unknown ? Omit<Event, Assigned> : never;
 
 /** An event that is decided and not yet appended. */

@@ -1,5 +1,5 @@
 import { RollcallError, type RollcallEvent } from '#contract';
-import { LogWriter } from '#events';
+import { type Author, LogWriter } from '#events';
 import { describe, type Draft } from './events.ts';
 import type { Store } from './parts.ts';
 import type { Tx } from './tables.ts';
@@ -8,10 +8,7 @@ const MAX_WAITING_WRITES = 2000;
 
 export type Writer = LogWriter<Tx, Draft>;
 
-export interface Author {
-  org: string;
-  actor: string;
-}
+export type { Author };
 
 export const system = (org: string, role: string): Author => ({ org, actor: `system:${role}` });
 

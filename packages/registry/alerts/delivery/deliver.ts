@@ -4,6 +4,7 @@ import { sql } from 'kysely';
 import type { Delivery } from '#contract';
 import type { AddressPolicy } from '#outbound';
 import type { WithPolicy } from '../../access/operator-policy.ts';
+import type { Principal } from '../../access/principal.ts';
 import { policyFor } from '../../access/orgs.ts';
 import { type Opened, openSecret, type Vault } from '../../secrets/vault.ts';
 import type { Store, WithSettings } from '../../store/parts.ts';
@@ -12,6 +13,7 @@ import type { AlertNotice } from '../notice.ts';
 import { firingFor } from '../routing/state.ts';
 import { aboutReplica, type Destination, urlsOf } from '../subscriptions/destination.ts';
 import { findSubscription, requireSubscription, toDelivery } from '../subscriptions/queries.ts';
+import { checkControl } from '../subscriptions/rules.ts';
 import { decideSubscriptionUpdate } from '../subscriptions/rules.ts';
 import type { SendResult, HttpSender } from './http-sender.ts';
 import { ATTEMPT_MS, claimBatches, type DeliveryBatch, type Recipient } from './outbox.ts';
@@ -188,11 +190,13 @@ export async function startDeliveries(
 export async function sendTest(
   parts: Pick<Store, 'clock'> & Vault & WithPolicy & WithSettings & WithPublicUrl,
   httpSender: HttpSender,
-  org: string,
+  principal: Principal,
   name: string,
 ): Promise<Delivery | undefined> {
   const { db, clock } = parts;
+  const { org } = principal;
   const subscription = await requireSubscription(db, org, name);
+  checkControl(principal, subscription);
   const { uid } = subscription;
   const route = await routeTo(parts, httpSender, { org, uid }, AbortSignal.timeout(ATTEMPT_MS));
   const [id, notice, created] = [randomUUID(), { kind: 'test' } as const, new Date(clock.now())];

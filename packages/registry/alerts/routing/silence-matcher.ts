@@ -1,4 +1,4 @@
-import { type Labels, parseSelector, type SilenceState } from '#contract';
+import { joinSelectors, type Labels, parseSelector, type SilenceState } from '#contract';
 
 /** Until when a cluster's triggers are held back at a time; undefined if they are not. */
 export type SilenceMatcher = (
@@ -8,10 +8,10 @@ export type SilenceMatcher = (
 
 /** Rollcall's own alert has no name, and only a silence of everything covers it. */
 export function createSilenceMatcher(silences: SilenceState[]): SilenceMatcher {
-  const parsed = silences.map(({ cluster, selector, from, until }) => ({
+  const parsed = silences.map(({ cluster, selector, scope, from, until }) => ({
     cluster,
     total: cluster === null && selector.trim() === '',
-    selects: parseSelector(selector),
+    selects: parseSelector(joinSelectors(selector, scope)),
     from: Date.parse(from),
     until: Date.parse(until),
   }));

@@ -9,6 +9,7 @@ import {
   type SubscriptionState,
 } from '#contract';
 import type { WithPolicy } from '../../access/operator-policy.ts';
+import type { Principal } from '../../access/principal.ts';
 import {
   destroySecrets,
   openSecret,
@@ -18,12 +19,13 @@ import {
   type Vault,
 } from '../../secrets/vault.ts';
 import type { Store } from '../../store/parts.ts';
-import { type Author, writeDryRun, write, type Writer } from '../../store/write.ts';
+import { writeDryRun, write, type Writer } from '../../store/write.ts';
 import { retryNow, setReplicas } from '../delivery/outbox.ts';
 import { formerUid } from '../delivery/receiver-change.ts';
 import { checkAddresses, type Destination, newWebhookSecret, urlsOf } from './destination.ts';
 import { findSubscription, getSubscription, requireSubscription } from './queries.ts';
 import {
+  checkControl,
   decideSubscriptionUpdate,
   formerDestination,
   patchDestination,
@@ -35,12 +37,13 @@ const FORMER_SECRET_MS = 24 * 3_600_000;
 
 export async function createSubscription(
   parts: Store & Vault & WithPolicy,
-  author: Author,
+  author: Principal,
   { name, kind, ...given }: SubscriptionRequest,
   { dryRun = false } = {},
 ): Promise<NewSubscription> {
   const { org } = author;
   const rules = patchRules(kind, defaultRulesOf(kind), given);
+  checkControl(author, { name, ...rules });
   const destination = patchDestination(
     kind,
     kind === 'webhook' ? { secret: newWebhookSecret() } : {},
@@ -158,7 +161,7 @@ async function sealPatched(
 /** A new destination, or the end of being disabled, has waiting deliveries tried at once. */
 export async function updateSubscription(
   parts: Store & Vault & WithPolicy,
-  author: Author,
+  author: Principal,
   name: string,
   patch: SubscriptionPatch,
   { dryRun = false } = {},
@@ -168,6 +171,8 @@ export async function updateSubscription(
   return (dryRun ? writeDryRun : write)(parts, author, async (writer) => {
     const current = await requireSubscription(writer.tx, org, name);
     const rules = patchRules(current.kind, current, sealed ? { disabled: false, ...patch } : patch);
+    checkControl(author, current);
+    checkControl(author, { name, ...rules });
     const generation = sealed?.destination.generation ?? current.generation;
     const receiverGeneration = current.receiverGeneration + (sealed?.former ? 1 : 0);
     if (sealed) {
@@ -185,7 +190,7 @@ export async function updateSubscription(
 
 export async function rotateSecret(
   parts: Store & Vault,
-  author: Author,
+  author: Principal,
   name: string,
 ): Promise<NewSubscription> {
   const { org } = author;
@@ -202,6 +207,7 @@ export async function rotateSecret(
   const sealed = sealNext(parts, org, seen, { ...before, secret, former });
   return write(parts, author, async (writer) => {
     const current = await requireSubscription(writer.tx, org, name);
+    checkControl(author, current);
     await replaceDestination(writer, current, sealed);
     await writer.append([
       { type: 'SubscriptionSecretRotated', data: { ...current, generation: sealed.generation } },
@@ -211,10 +217,15 @@ export async function rotateSecret(
 }
 
 /** Its deliveries are no longer sent or listed, and go at the next pruning. */
-export function removeSubscription(parts: Store, author: Author, name: string): Promise<boolean> {
+export function removeSubscription(
+  parts: Store,
+  author: Principal,
+  name: string,
+): Promise<boolean> {
   return write(parts, author, async (writer) => {
     const subscription = await findSubscription(writer.tx, writer.org, name);
     if (!subscription) return false;
+    checkControl(author, subscription);
     const { uid, receiverGeneration } = subscription;
     await writer.append([{ type: 'SubscriptionDeleted', data: { name, uid } }]);
     const formers = Array.from({ length: receiverGeneration - 1 }, (_, at) =>

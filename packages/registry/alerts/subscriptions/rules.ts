@@ -10,6 +10,8 @@ import {
   type SubscriptionRules,
   type SubscriptionState,
 } from '#contract';
+import { checkSelectorInScope } from '../../access/confine.ts';
+import type { Rights } from '../../access/rights.ts';
 import { pick } from '../../collections.ts';
 import type { Draft } from '../../store/events.ts';
 import { type Destination, urlsOf } from './destination.ts';
@@ -100,3 +102,9 @@ export function decideSubscriptionUpdate(
   if (changed.length === 0) return [];
   return [{ type: 'SubscriptionUpdated', data: { ...next, previous: pick(current, changed) } }];
 }
+
+/** An admin with a scope controls only subscriptions to clusters in it. */
+export const checkControl = (
+  rights: Rights,
+  { name, selector }: { name: string; selector: string },
+): void => checkSelectorInScope(rights, selector, `the subscription ${name}`);

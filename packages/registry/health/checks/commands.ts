@@ -11,7 +11,9 @@ import {
   RollcallError,
   selectorImplies,
 } from '#contract';
+import { checkNamespace, outOfReach } from '../../access/confine.ts';
 import type { Principal } from '../../access/principal.ts';
+import { reachOf } from '../../access/rights.ts';
 import { scanClusters } from '../../clusters/scan.ts';
 import { pick } from '../../collections.ts';
 import type { Store } from '../../store/parts.ts';
@@ -24,13 +26,15 @@ const CLUSTERS_PER_BATCH = 1000;
 const ruleKeys = ['selector', 'severity', 'resource', 'healthy'] as const;
 
 /** A check reads with the clusters' own credentials, and its message tells of what it read. */
-function checkReach({ selector }: Principal, check: CheckState): void {
-  if (selectorImplies(check.selector, selector)) return;
-  throw new RollcallError(
-    'forbidden',
-    `This token reaches only clusters with ${selector}, and the check ${check.name} may run on others. ` +
+function checkReach(principal: Principal, { name, selector, resource }: CheckState): void {
+  if (!selectorImplies(selector, reachOf(principal))) {
+    throw outOfReach(
+      principal,
+      `the check ${name} may run on others`,
       'Add that to its selector, or use another token.',
-  );
+    );
+  }
+  checkNamespace(principal, resource.namespace, `the check ${name}`);
 }
 
 export async function checkExpression(healthy: string | null | undefined): Promise<void> {

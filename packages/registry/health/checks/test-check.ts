@@ -1,13 +1,9 @@
 import pMap from 'p-map';
 import { customCheck } from '#checks';
-import {
-  type CheckState,
-  type CheckTest,
-  type CheckTestRequest,
-  parseSelector,
-  RollcallError,
-} from '#contract';
+import { type CheckState, type CheckTest, type CheckTestRequest, parseSelector } from '#contract';
+import { checkNamespace, outOfReach } from '../../access/confine.ts';
 import type { Principal } from '../../access/principal.ts';
+import { reaches } from '../../access/rights.ts';
 import type { ClusterState } from '../../clusters/cluster-state.ts';
 import { requireCluster } from '../../clusters/queries.ts';
 import { listStates } from '../../clusters/states.ts';
@@ -40,26 +36,24 @@ async function testOn(
 
 async function chooseClusters(
   parts: Store,
-  { org, selector: reach }: Principal,
+  principal: Principal,
   { selector }: CheckState,
   { cluster: name, limit = DEFAULT_LIMIT }: CheckTestRequest,
 ): Promise<{ states: ClusterState[]; more: boolean }> {
-  const [reaches, selects] = [parseSelector(reach), parseSelector(selector)];
+  const { org } = principal;
+  const selects = parseSelector(selector);
   if (name === undefined) {
     return listStates(parts, org, {
       limit,
-      matches: ({ labels }) => reaches(labels) && selects(labels),
+      matches: ({ labels }) => reaches(principal, labels) && selects(labels),
     });
   }
   const cluster = await requireCluster(parts.db, org, name);
-  if (reaches(cluster.labels)) return { states: [cluster], more: false };
-  throw new RollcallError(
-    'forbidden',
-    `This token reaches only clusters with ${reach}, and ${name} is not one. Use another token.`,
-  );
+  if (reaches(principal, cluster.labels)) return { states: [cluster], more: false };
+  throw outOfReach(principal, `${name} is not one`);
 }
 
-/** Runs a check, saved or not, on clusters within the caller's selector. It stores nothing. */
+/** Runs a check, saved or not, on clusters within the caller's reach. It stores nothing. */
 export async function testCheck(
   parts: Store & Connector & WithChecks,
   principal: Principal,
@@ -72,6 +66,7 @@ export async function testCheck(
     ? ((await findCheck(parts.db, principal.org, name)) ?? newCheck({ name, resource }))
     : await getCheck(parts.db, principal.org, name);
   const check = patched(saved, request);
+  checkNamespace(principal, check.resource.namespace, `the check ${name}`);
   const { states, more } = await chooseClusters(parts, principal, check, request);
   const results = await pMap(states, (cluster) => testOn(parts, cluster, check), {
     concurrency: CLUSTERS_TESTED_AT_ONCE,

@@ -1,0 +1,76 @@
+import type { Command } from 'commander';
+import { describeActor, describeCause, describeHolder } from '#client';
+import type { AccessEntry, AsOf, ClusterAccess, Whoami } from '#contract';
+import { type Columns, type Output, print, printNote, printTable, show } from '#terminal';
+import { connect } from '../connect.ts';
+import { grantColumns } from './grant.ts';
+import { limitColumns } from './limits.ts';
+import { asOfOption, examples, outputOption } from './options.ts';
+
+function printCaller(caller: Whoami): void {
+  const { scope, namespaces, kubernetesGroups, groups, grants } = caller;
+  printTable<Whoami>(
+    {
+      ORG: ({ org }) => org,
+      ACTOR: describeActor,
+      ROLE: ({ role }) => role,
+      GATEWAY: ({ gateway }) => gateway,
+      SELECTOR: ({ selector }) => selector || null,
+      ...((scope ?? namespaces ?? kubernetesGroups) && limitColumns),
+    },
+    [caller],
+  );
+  if (!groups || !grants) return;
+  print('');
+  print(`Groups: ${groups.join(', ') || '<none>'}`);
+  print('');
+  if (grants.length === 0) print('No grant applies to you.');
+  else printTable({ GRANT: ({ name }) => name, ...grantColumns }, grants);
+}
+
+function printAccess({ cluster, time, impersonate, mappingKnown, access }: ClusterAccess): void {
+  const columns: Columns<AccessEntry> = {
+    WHO: describeHolder,
+    ROLE: ({ role }) => role,
+    GATEWAY: ({ gateway }) => gateway,
+    NAMESPACES: ({ gateway, namespaces }) =>
+      gateway === 'none' ? null : namespaces.join() || '<all>',
+    ...(impersonate && {
+      'KUBERNETES-GROUPS': ({ kubernetesGroups }) => kubernetesGroups.join() || null,
+    }),
+    EXPIRES: ({ expires }) => expires ?? 'never',
+    WHY: describeCause,
+  };
+  const decider = impersonate
+    ? "The cluster's RBAC decides for each caller."
+    : 'All use the registered credential.';
+  printNote(`Access to ${cluster} at ${time}. ${decider}`);
+  printTable(columns, access);
+  if (!mappingKnown)
+    printNote('The OIDC mapping of that time was not recorded, so its entries are missing.');
+}
+
+export function addAccessCommands(program: Command): void {
+  program
+    .command('whoami')
+    .description('show your org, your rights and the grants that apply to you')
+    .addOption(outputOption())
+    .action(async (flags: Output) => {
+      const caller = await (await connect()).call('whoami', {});
+      show(flags, caller, () => printCaller(caller));
+    });
+
+  program
+    .command('access')
+    .description('list who may change or enter a cluster, with what rights, and why')
+    .argument('<cluster>')
+    .addOption(asOfOption())
+    .addOption(outputOption())
+    .addHelpText('after', examples('access prod-eu', 'access prod-eu --as-of 2026-11-03T02:00Z'))
+    .action(async (name: string, flags: Output & { asOf?: AsOf }) => {
+      const reply = await (
+        await connect()
+      ).call('getClusterAccess', { name, query: { asOf: flags.asOf } });
+      show(flags, reply, () => printAccess(reply));
+    });
+}

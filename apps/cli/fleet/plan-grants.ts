@@ -1,0 +1,59 @@
+import { differences, type RollcallClient } from '#client';
+import { defaultGrantTerms, type Grant, type GrantRequest, grantRequestSchema } from '#contract';
+import { type Change, isOutOfScope, planEach, type Planner, removalOf } from './change.ts';
+import { entriesOf } from './entry-values.ts';
+import type { FleetDocument } from './fleet-document.ts';
+
+export const grantEntriesSchema = entriesOf(grantRequestSchema);
+
+const termsOf = ({ name, created, ...terms }: Grant): object => terms;
+
+async function planEntry(
+  client: RollcallClient,
+  request: GrantRequest,
+  before: Grant | undefined,
+): Promise<Change> {
+  const { name, ...given } = request;
+  const terms = { ...defaultGrantTerms, ...given, scope: given.scope?.trim() ?? '' };
+  const found = differences(before ? termsOf(before) : defaultGrantTerms, terms);
+  // An entry that has expired is passed over, so that an old file still applies.
+  const isOver = terms.expires !== null && Date.parse(terms.expires) <= Date.now();
+  if (before ? found.length === 0 : isOver)
+    return { kind: 'grant', name, action: 'none', differences: [] };
+  const save = (query?: { dryRun: 'true' }): Promise<Grant> =>
+    before
+      ? client.call('updateGrant', { name, body: terms, query })
+      : client.call('createGrant', { body: request, query });
+  await save({ dryRun: 'true' });
+  return {
+    kind: 'grant',
+    name,
+    action: before ? 'update' : 'create',
+    differences: found,
+    commit: () => save(),
+  };
+}
+
+export function grantPlanner(document: FleetDocument, entries: GrantRequest[]): Planner {
+  document.reportRepeated('grants', entries);
+  const wanted = entries.map((request, at) => ({
+    name: request.name,
+    path: ['grants', at],
+    request,
+  }));
+
+  return async (client, { prune, caller }) => {
+    const { grants } = await client.call('listGrants', {});
+    const named = new Map(grants.map((grant) => [grant.name, grant]));
+    const changes = await planEach(document, wanted, ({ name, request }) =>
+      planEntry(client, request, named.get(name)),
+    );
+    const listed = new Set(entries.map(({ name }) => name));
+    const removals = grants
+      .filter(
+        ({ name, scope }) => prune && !listed.has(name) && !isOutOfScope(caller, 'admin', scope),
+      )
+      .map(({ name }) => removalOf('grant', name, () => client.call('removeGrant', { name })));
+    return [...changes, ...removals];
+  };
+}

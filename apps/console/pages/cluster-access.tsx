@@ -1,0 +1,93 @@
+import { useQuery } from '@tanstack/react-query';
+import { useState, type ReactNode } from 'react';
+import { describeCause, describeHolder, type LoggedCluster } from 'rollcall/client';
+import { Dialog } from '../parts/dialog.tsx';
+import { Field } from '../parts/fields.tsx';
+import { Empty, Loaded } from '../parts/page.tsx';
+import { Table } from '../parts/table.tsx';
+import { fullTime } from '../parts/values.tsx';
+import { useHasRole, useSession } from '../session.ts';
+
+function AccessList({ name }: { name: string }): ReactNode {
+  const { client } = useSession();
+  const [time, setTime] = useState('');
+  const asOf = new Date(time).toJSON() ?? undefined;
+  const query = useQuery({
+    queryKey: ['access', name, asOf],
+    queryFn: () => client.call('getClusterAccess', { name, query: { asOf } }),
+  });
+  return (
+    <>
+      <Field
+        label="At this local time; empty for now"
+        type="datetime-local"
+        step={1}
+        value={time}
+        onChange={({ target }) => setTime(target.value)}
+      />
+      <Loaded query={query}>
+        {({ access, impersonate, mappingKnown }) => (
+          <>
+            <Table
+              items={access}
+              keyOf={(entry) => `${entry.kind} ${entry.name}`}
+              empty={<Empty>Nobody may change or enter it.</Empty>}
+              columns={{
+                Who: describeHolder,
+                Role: ({ role }) => role,
+                Gateway: ({ gateway }) => gateway,
+                Namespaces: ({ gateway, namespaces }) =>
+                  gateway !== 'none' && (namespaces.join(', ') || 'All'),
+                'Kubernetes groups':
+                  impersonate && (({ kubernetesGroups }) => kubernetesGroups.join(', ')),
+                Expires: ({ expires }) => (expires ? fullTime(expires) : 'never'),
+                Why: describeCause,
+              }}
+            />
+            {!mappingKnown && (
+              <p className="notice">
+                The OIDC mapping of that time was not recorded, so its entries are missing.
+              </p>
+            )}
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+/** Shows who may change or enter a cluster, and lets an admin turn impersonation on or off. */
+export function AccessControls({ cluster }: { cluster: LoggedCluster }): ReactNode {
+  const { client } = useSession();
+  const { name, labels, impersonate = false } = cluster;
+  return (
+    <>
+      <Dialog opener="Who has access" title={`Who may change or enter ${name}`}>
+        <AccessList name={name} />
+      </Dialog>
+      {useHasRole('admin', labels) && (
+        <Dialog
+          opener="Impersonation"
+          title={`Impersonation on ${name}`}
+          verb="Save"
+          submit={(field) =>
+            client.call('updateCluster', {
+              name,
+              body: { impersonate: field('impersonate') !== '' },
+            })
+          }
+        >
+          <label className="check">
+            <input type="checkbox" name="impersonate" defaultChecked={impersonate} /> Act as each
+            caller
+          </label>
+          <p>
+            With this, the cluster's own RBAC decides, and its audit log names the person. The
+            credential needs the right to impersonate users and groups. Without this, callers act as
+            the credential itself.
+          </p>
+        </Dialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,70 @@
+import type { ReactNode } from 'react';
+import {
+  type GatewayLevel,
+  gatewayLevels,
+  type Limits,
+  rightsOf,
+  type Role,
+  roles,
+} from 'rollcall/client';
+import { Choice, Field, type Fields } from '../parts/fields.tsx';
+import { useSession } from '../session.ts';
+
+type Rights = Limits & { role: Role; gateway: GatewayLevel };
+
+export const namesIn = (text: string, separator: string | RegExp = ','): string[] =>
+  text
+    .split(separator)
+    .map((name) => name.trim())
+    .filter(Boolean);
+
+export const rightsIn = (field: Fields): Rights => ({
+  role: roles.find((role) => role === field('role')) ?? 'viewer',
+  gateway: gatewayLevels.find((level) => level === field('gateway')) ?? 'none',
+  scope: field('scope'),
+  namespaces: namesIn(field('namespaces'), /[\s,]/),
+  kubernetesGroups: namesIn(field('kubernetesGroups')),
+});
+
+/** The fields that tokens and grants share. It offers no gateway level above the caller's own. */
+export function RightsFields({ given }: { given?: Rights }): ReactNode {
+  const own = rightsOf(useSession().caller).filter(({ role }) => role === 'admin');
+  const highest = Math.max(
+    ...[...own, given ?? []].flat().map(({ gateway }) => gatewayLevels.indexOf(gateway)),
+  );
+  return (
+    <>
+      <Choice label="Role" name="role" defaultValue={given?.role} options={[...roles]} />
+      <Choice
+        label="Access to clusters through the gateway"
+        name="gateway"
+        defaultValue={given?.gateway}
+        options={gatewayLevels.slice(0, highest + 1)}
+      />
+      <Field
+        label="Scope: the clusters that it changes and enters; empty for all"
+        name="scope"
+        placeholder="env=staging"
+        defaultValue={given?.scope}
+      />
+      <Field
+        label="Namespaces; empty for all"
+        name="namespaces"
+        placeholder="shop, shop-jobs"
+        defaultValue={given?.namespaces.join(', ')}
+      />
+      <Field
+        label="Kubernetes groups, on clusters that impersonate"
+        name="kubernetesGroups"
+        defaultValue={given?.kubernetesGroups.join(', ')}
+      />
+    </>
+  );
+}
+
+/** The columns of a table of tokens or grants that say where their rights apply. */
+export const limitColumns: Record<string, (limits: Partial<Limits>) => ReactNode> = {
+  Scope: ({ scope }) => scope || 'All',
+  Namespaces: ({ namespaces }) => namespaces?.join(', ') || 'All',
+  'Kubernetes groups': ({ kubernetesGroups }) => kubernetesGroups?.join(', '),
+};
