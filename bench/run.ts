@@ -15,6 +15,7 @@ const benchmarks = [
   'watches',
   'audit',
   'gateway',
+  'people',
   'sync',
   'console',
 ];

@@ -22,13 +22,14 @@ export interface Merged {
 
 /** Every scalar stays the text that it was, so `0123` and `no` are written back unchanged. */
 const parse = (text: string): Document =>
-  parseDocument(text, { schema: 'failsafe', customTags: ['null', 'bool'], logLevel: 'silent' });
+  parseDocument(text, { schema: 'failsafe', customTags: ['null', 'bool'], logLevel: 'error' });
 
 const nodeOf = (value: unknown): unknown => parse(toYaml(value)).contents;
 
 function open(text: string): Document {
   const document = parse(text);
-  document.contents ??= parse('apiVersion: v1\nkind: Config').contents;
+  if (document.errors.length === 0 && document.toJS() === null)
+    document.contents = parse('apiVersion: v1\nkind: Config').contents;
   const isList = (key: string): boolean => isSeq(document.get(key) ?? new YAMLSeq());
   // The parser's own message may quote the file, and with it a secret.
   if (document.errors.length > 0 || !isMap(document.contents) || !SECTIONS.every(isList))

@@ -1,6 +1,12 @@
 import { useQuery } from '@tanstack/react-query';
-import type { ReactNode } from 'react';
-import { describeMembers, differences, type Grant, parseDuration } from 'rollcall/client';
+import { useState, type ReactNode } from 'react';
+import {
+  describeMembers,
+  differences,
+  type Grant,
+  type GrantTerms,
+  parseDuration,
+} from 'rollcall/client';
 import { Dialog } from '../parts/dialog.tsx';
 import { Choice, Field, type Fields } from '../parts/fields.tsx';
 import { Empty, Loaded, Section } from '../parts/page.tsx';
@@ -34,36 +40,19 @@ const Members = ({
   </label>
 );
 
-function GrantDialog({ grant }: { grant?: Grant }): ReactNode {
-  const { client } = useSession();
-  function submit(field: Fields): Promise<unknown> {
-    const lasts = field('lasts');
-    const terms = {
-      users: namesIn(field('users'), '\n'),
-      groups: namesIn(field('groups'), '\n'),
-      ...rightsIn(field),
-      reason: field('reason'),
-      ...(lasts !== UNCHANGED && {
-        expires: lasts ? new Date(Date.now() + parseDuration(lasts)).toISOString() : null,
-      }),
-    };
-    if (!grant) return client.call('createGrant', { body: { name: field('name'), ...terms } });
-    const changed = new Set(differences(grant, terms).map((difference) => difference.field));
-    const body = Object.fromEntries(Object.entries(terms).filter(([key]) => changed.has(key)));
-    return client.call('updateGrant', { name: grant.name, body });
-  }
+/** It keeps the grant that it opened with, so that saving sends only what was edited here. */
+function GrantFields({ grant: current }: { grant?: Grant }): ReactNode {
+  const [grant] = useState(current);
   const kept: [string, string][] = grant?.expires
     ? [[UNCHANGED, `Until ${fullTime(grant.expires)}`]]
     : [];
   return (
-    <Dialog
-      opener={grant ? 'Edit' : 'New grant'}
-      look={grant ? undefined : 'primary'}
-      title={grant ? `Edit ${grant.name}` : 'Create a grant'}
-      verb={grant ? 'Save' : 'Create grant'}
-      submit={submit}
-    >
-      {!grant && <Field label="Name" name="name" required />}
+    <>
+      {grant ? (
+        <input type="hidden" name="opened" value={JSON.stringify(grant)} />
+      ) : (
+        <Field label="Name" name="name" required />
+      )}
       <Members label="Groups, one on each line" name="groups" given={grant?.groups} />
       <Members label="Users, one on each line" name="users" given={grant?.users} />
       <RightsFields given={grant} />
@@ -73,6 +62,42 @@ function GrantDialog({ grant }: { grant?: Grant }): ReactNode {
         options={[...kept, ['', 'Until it is removed'], '1h', '4h', '8h', '1d', '7d', '30d', '90d']}
       />
       <Field label="Reason" name="reason" defaultValue={grant?.reason} />
+    </>
+  );
+}
+
+function termsIn(field: Fields): Partial<GrantTerms> {
+  const lasts = field('lasts');
+  const expires = parseDuration(lasts)
+    ? new Date(Date.now() + parseDuration(lasts)).toISOString()
+    : null;
+  return {
+    users: namesIn(field('users'), '\n'),
+    groups: namesIn(field('groups'), '\n'),
+    ...rightsIn(field),
+    reason: field('reason'),
+    ...(lasts !== UNCHANGED && { expires }),
+  };
+}
+
+function GrantDialog({ grant }: { grant?: Grant }): ReactNode {
+  const { client } = useSession();
+  function submit(field: Fields): Promise<unknown> {
+    const terms = termsIn(field);
+    if (!grant) return client.call('createGrant', { body: { name: field('name'), ...terms } });
+    const edited = differences(JSON.parse(field('opened')), terms).map((one) => one.field);
+    const body = Object.fromEntries(Object.entries(terms).filter(([key]) => edited.includes(key)));
+    return client.call('updateGrant', { name: grant.name, body });
+  }
+  return (
+    <Dialog
+      opener={grant ? 'Edit' : 'New grant'}
+      look={grant ? undefined : 'primary'}
+      title={grant ? `Edit ${grant.name}` : 'Create a grant'}
+      verb={grant ? 'Save' : 'Create grant'}
+      submit={submit}
+    >
+      <GrantFields grant={grant} />
     </Dialog>
   );
 }
