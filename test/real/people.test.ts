@@ -242,7 +242,7 @@ test('an admin manages grants and impersonation in the console, and sees who has
   await press('Save');
   await page.getByText('Each caller', { exact: true }).waitFor();
   await press('Who has access');
-  await page.getByText('grant shop on env=staging, from root').waitFor();
+  await page.getByText('grant shop on env=staging, from oidc:ann@example.com (Ann Lee)').waitFor();
   expect(await violations()).toEqual([]);
   await press('Close');
 

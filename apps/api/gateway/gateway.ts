@@ -17,7 +17,7 @@ import {
   type Impersonation,
   impersonationHeaders,
   impersonationOf,
-  opens,
+  rightsOpening,
   stillHolds,
 } from '#registry/gateway';
 import type { ApiContext } from '../context.ts';
@@ -154,7 +154,7 @@ export function createGateway(context: ApiContext): GatewayHandler {
     const prefix = `${publicPath}/k8s/${call.org}/${call.cluster}`;
     const exchange = { client, prefix, target, request, response, upgrade, auditId };
     if (!isSelfReview(apiRequest)) return relay(exchange);
-    const opening = principal.held.filter((rights) => opens(rights, cluster));
+    const opening = rightsOpening(principal, cluster);
     return relaySelfReview(exchange, apiRequest, { opening, cluster }, stopping);
   }
 

@@ -4,7 +4,7 @@ import { KeyRing } from '#seal';
 import { createAuthenticator } from './authenticate.ts';
 import { sessionTickets } from './person.ts';
 
-vi.mock('./grant-index.ts', () => ({ findGrantIndex: () => ({ rightsOf: () => [] }) }));
+vi.mock('./grant-index.ts', () => ({ findGrantIndex: () => ({ heldBy: () => [] }) }));
 
 const MINUTE = 60_000;
 const issuer = 'https://sso.example.com';

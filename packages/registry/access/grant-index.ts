@@ -9,10 +9,16 @@ import { listGrants } from './grants.ts';
 import { grantEvents } from './projection.ts';
 import { type Rights, rightsOfGrant } from './rights.ts';
 
+const MAX_CACHED_BYTES = 4 * 2 ** 20;
+
 /** An org's grants, by the users and the groups that they name. */
 export class GrantIndex {
   readonly #byUser: Map<string, { rights: Rights }[]>;
   readonly #byGroup: Map<string, { rights: Rights }[]>;
+  readonly #held = new LRUCache<string, { held: Rights[]; until: number }>({
+    maxSize: MAX_CACHED_BYTES,
+    sizeCalculation: ({ held }, key) => 256 + key.length + 8 * held.length,
+  });
 
   constructor(grants: Grant[]) {
     const all = grants.map(rightsOfGrant);
@@ -27,17 +33,24 @@ export class GrantIndex {
     this.#byGroup = by('groups');
   }
 
-  /** The rights of the grants that name a person and have not expired. */
-  rightsOf({ username, groups }: { username: string; groups: string[] }, now: number): Set<Rights> {
-    const found = new Set<Rights>();
-    for (const named of [
-      this.#byUser.get(username),
-      ...groups.map((group) => this.#byGroup.get(group)),
-    ]) {
-      for (const { rights } of named ?? [])
-        if (!rights.until || +rights.until > now) found.add(rights);
-    }
-    return found;
+  /**
+   * A person's base rights, and then those of the grants that name them and have not expired. It
+   * is the same array each time, for as long as it is right.
+   */
+  heldBy(
+    base: Rights,
+    { username, groups }: { username: string; groups: string[] },
+    now: number,
+  ): Rights[] {
+    const key = JSON.stringify([base.role, base.gateway, username, groups]);
+    const known = this.#held.get(key);
+    if (known && now < known.until) return known.held;
+    const named = [this.#byUser.get(username), ...groups.map((group) => this.#byGroup.get(group))];
+    const endOf = ({ until }: Rights): number => until?.getTime() ?? Infinity;
+    const grants = new Set(named.flatMap((members) => members?.map(({ rights }) => rights) ?? []));
+    const held = [base, ...[...grants].filter((rights) => now < endOf(rights))];
+    this.#held.set(key, { held, until: Math.min(...held.map(endOf)) });
+    return held;
   }
 }
 

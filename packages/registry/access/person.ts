@@ -88,6 +88,6 @@ export async function principalOfPerson(
     ...principalOf({ org: entry.org, actor: `oidc:${username}`, actorName: name }, base),
     groups,
     expires: new Date(expires + CLOCK_SKEW_SECONDS * 1000),
-    held: [base, ...index.rightsOf(person, clock.now())],
+    held: index.heldBy(base, person, clock.now()),
   };
 }

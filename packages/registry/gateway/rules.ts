@@ -68,6 +68,17 @@ function whyClosed(principal: Principal, { name, labels, namespaces }: LoggedClu
     : `This token reaches only clusters with ${reachOf(principal)}. Ask an admin for another.`;
 }
 
+/** The lookups of both give the same objects while nothing changes, so a person's grants are matched once. */
+const matched = new WeakMap<LoggedCluster, WeakMap<Rights[], Rights[]>>();
+
+/** Those of a caller's rights that open a cluster. */
+export function rightsOpening({ held }: Principal, cluster: LoggedCluster): Rights[] {
+  const byCaller = matched.get(cluster) ?? new WeakMap<Rights[], Rights[]>();
+  const opening = byCaller.get(held) ?? held.filter((rights) => opens(rights, cluster));
+  if (held.length > 1) matched.set(cluster, byCaller.set(held, opening));
+  return opening;
+}
+
 /**
  * The rights that each allow all of a request, within the cluster's bound. Where the cluster does
  * not impersonate, only the first is looked for.
@@ -78,13 +89,12 @@ export function checkRequest(
   cluster: LoggedCluster,
   request: GatewayRequest,
 ): Rights[] {
-  const allows = (rights: Rights): boolean =>
-    opens(rights, cluster) && !refusalByRights(rights, request);
+  const opening = rightsOpening(principal, cluster);
+  const allows = (rights: Rights): boolean => !refusalByRights(rights, request);
   const allowing = cluster.impersonate
-    ? principal.held.filter(allows)
-    : [principal.held.find(allows) ?? []].flat();
+    ? opening.filter(allows)
+    : [opening.find(allows) ?? []].flat();
   if (allowing.length > 0 && !refusalByBound(cluster, request)) return allowing;
-  const opening = principal.held.filter((rights) => opens(rights, cluster));
   throw forbidden(
     (opening[0] && refusalOf(opening, cluster, request)) ?? whyClosed(principal, cluster),
   );
