@@ -41,7 +41,9 @@ export async function connect(): Promise<RollcallClient> {
   const url = process.env.ROLLCALL_URL?.trim() || undefined;
   const token = await givenToken();
   if (token !== undefined) {
-    return new RollcallClient({ url: url ?? (await readLocal('url')) ?? DEFAULT_URL, token });
+    const last = lastServer();
+    const known = last && readLogin(last) ? last : ((await readLocal('url')) ?? last);
+    return new RollcallClient({ url: url ?? known ?? DEFAULT_URL, token });
   }
 
   // The root token goes to the address that its own server wrote down, and to no other.

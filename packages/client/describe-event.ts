@@ -1,7 +1,7 @@
 import type { RollcallEvent } from '#contract';
 import { describeResource } from './describe-check.ts';
 import { describeDifference, differences } from './differences.ts';
-import { describeMembers } from './rights.ts';
+import { describeGrant } from './rights.ts';
 
 /** What an event changed, in one line for a person. */
 export function describeEvent(event: RollcallEvent): string {
@@ -26,12 +26,8 @@ export function describeEvent(event: RollcallEvent): string {
     }
     case 'CheckCreated':
       return `${event.data.name}: ${describeResource(event.data.resource)}${event.data.selector && ` on ${event.data.selector}`}`;
-    case 'GrantCreated': {
-      const { name, role, gateway, scope, namespaces, expires, reason } = event.data;
-      const where = `${namespaces.length > 0 ? ` in ${namespaces.join(', ')}` : ''} on ${scope || 'all clusters'}`;
-      const terms = `${expires ? `, until ${expires}` : ''}${reason && `: ${reason}`}`;
-      return `${name} gives ${describeMembers(event.data)} ${role} and gateway ${gateway}${where}${terms}`;
-    }
+    case 'GrantCreated':
+      return `${event.data.name} for ${describeGrant(event.data)}${event.data.reason && ` (${event.data.reason})`}`;
     case 'CheckUpdated':
     case 'GrantUpdated':
     case 'SubscriptionUpdated': {

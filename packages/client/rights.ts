@@ -1,6 +1,7 @@
 import {
   type AccessEntry,
   type GatewayLevel,
+  type GrantTerms,
   hasRole,
   type Limits,
   parseSelector,
@@ -64,4 +65,11 @@ export function describeCause({ kind, name, scope, reason, givenBy }: AccessEntr
   if (!givenBy)
     return kind === 'root' ? "the operator's root token" : "the operator's OIDC mapping";
   return `${kind} ${name} on ${scope || 'all clusters'}, from ${describeActor(givenBy)}${reason && `: ${reason}`}`;
+}
+
+/** What a grant gives, in one line for a person. */
+export function describeGrant(grant: GrantTerms): string {
+  const { role, gateway, scope, namespaces, expires } = grant;
+  const where = `${namespaces.length > 0 ? namespaces.join(', ') : 'all namespaces'} of ${scope ? `the clusters with ${scope}` : 'all clusters'}`;
+  return `${describeMembers(grant)}: ${role} and gateway ${gateway} in ${where}, ${expires ? `until ${expires}` : 'with no end'}`;
 }

@@ -14,6 +14,6 @@ test('bash completes commands, options, their values and the names of clusters',
   const [NODE, MAIN] = builtCommand;
   const env = cleanEnv({ NODE, MAIN, ROLLCALL_URL: rollcall.url, ROLLCALL_TOKEN: rollcall.token });
   expect(await succeed('bash', ['-c', script], { env })).toBe(
-    'cluster check completion\n--selector\nviewer editor admin\nprod-eu\n',
+    'cluster check credential completion\n--selector\nviewer editor admin\nprod-eu\n',
   );
 });

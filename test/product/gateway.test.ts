@@ -55,6 +55,7 @@ test("a cluster gets its own credential and the allowed headers, and never Rollc
   expect(cluster.relayed[0].url).toBe(`${PODS}?dryRun=All`);
   expect(cluster.relayed[0].headers).toEqual({
     host: expect.any(String),
+    'audit-id': expect.any(String),
     connection: 'keep-alive',
     'content-length': '4',
     accept: 'application/yaml',
@@ -160,7 +161,10 @@ test('each write is recorded, and reads once, without the query', async () => {
   const events = await eventsOf(rollcall, 'cluster=recorded&type=ClusterAccessed');
   const where = { path: `${PODS}/p`, namespace: 'shop', resource: 'pods', name: 'p' };
   const deletion = { access: 'write', method: 'DELETE', ...where };
-  expect(events.map(({ data }) => data)).toEqual([
+  const sent = cluster.relayed.map(({ headers }) => headers['audit-id']);
+  expect(new Set(events.map(({ data }) => sent.indexOf(data.auditId))).size).toBe(3);
+  expect(sent).toEqual(expect.arrayContaining(events.map(({ data }) => data.auditId)));
+  expect(events.map(({ data: { auditId, ...data } }) => data)).toEqual([
     { access: 'read', method: 'GET', ...where },
     deletion,
     deletion,

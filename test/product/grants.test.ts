@@ -57,8 +57,14 @@ test('a grant opens one namespace of some clusters, and all else is refused befo
   expect(new Set(refused)).toEqual(new Set([403]));
   expect([...prod.relayed, ...staging.relayed]).toEqual([]);
 
+  prod.requests.length = 0;
+  expect((await dev.api('GET', '/v1/namespaces')).body.clusters).toEqual([
+    { name: 'staging', namespaces: [] },
+  ]);
+  expect(prod.requests).toEqual([]);
+
   expect(await status(dev, staging, inShop('pods/web'), 'DELETE')).toBe(200);
-  const [event] = await eventsOf(rollcall, 'type=ClusterAccessed&actor=oidc:dev');
+  const [event] = await eventsOf(rollcall, 'type=ClusterAccessed&actor=oidc:dev&order=desc');
   expect(event.data).toMatchObject({
     grant: 'shop',
     auditId: staging.relayed[0].headers['audit-id'],
@@ -102,6 +108,13 @@ test('two grants never add up', async () => {
   expect(await groupsFor(inShop('pods/p'), 'DELETE')).toEqual(['rollcall:shop']);
   expect(await groupsFor('/api/v1/pods')).toEqual(['rollcall:readers']);
   expect(await groupsFor(inShop('pods'))).toEqual(['rollcall:readers', 'rollcall:shop']);
+  await status(two, prod, inShop('secrets'));
+  const reads = (await eventsOf(rollcall, 'actor=oidc:two')).filter(
+    ({ data }) => data.access === 'read',
+  );
+  expect(reads.map(({ data }) => data.grant)).toEqual(
+    expect.arrayContaining(['reads-prod', 'writes-prod-shop']),
+  );
 });
 
 test("no caller's header removes, adds to or alters the impersonation", async () => {
@@ -220,6 +233,13 @@ test('an editor cannot relabel a cluster into a grant of their own', async () =>
     problem(403, 'forbidden', 'till-test would apply'),
   );
   expect((await relabel({ env: 'retired' })).status).toBe(200);
+  await rollcall.api('PATCH', '/v1/grants/till-editors', {
+    gateway: 'write',
+    expires: inSeconds(3600),
+  });
+  expect((await relabel({ env: 'test' })).status).toBe(403);
+  await rollcall.api('PATCH', '/v1/grants/till-editors', { expires: null });
+  expect((await relabel({ env: 'test' })).status).toBe(200);
 });
 
 test.each([
@@ -263,6 +283,10 @@ test('grants are managed from the command line and from fleet files', async () =
   });
   expect(await run('apply -f -', { input })).toContain('2 unchanged');
   expect(await run('grant remove filed')).toContain('Removed');
+  const blank = await rollcall.cli(['apply', '-f', '-'], {
+    input: 'grants:\n- name: a\n  users: [a]\n  scope:\n',
+  });
+  expect(blank.stderr).toContain('line 4: grants[0].scope: is missing or empty');
   const forgetful = await rollcall.cli(['apply', '-f', '-'], {
     input: 'clusters: [{ name: prod }]',
   });

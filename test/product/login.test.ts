@@ -89,6 +89,11 @@ test('a refresh brings the groups of today, survives an outage of the issuer, an
     stdout: '',
     stderr: expect.stringContaining('Try again'),
   });
+  issuer.down = '/me';
+  expect(await laptop.cli(['whoami'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('user info'),
+  });
   issuer.down = false;
   expect(await whoami()).toMatchObject({ role: 'viewer' });
 
@@ -119,7 +124,7 @@ test("a person's kubeconfig holds no token, and events carry their name", async 
   });
   expect(await laptop.cli(['kubeconfig', '-o', 'argocd'])).toMatchObject({ code: 1, stdout: '' });
   const withToken = await laptop.cli(['whoami'], {
-    env: { ROLLCALL_URL: rollcall.url, ROLLCALL_TOKEN: rollcall.token },
+    env: { ROLLCALL_TOKEN: rollcall.token },
   });
   expect(withToken.stdout).toContain('root');
   const elsewhere = await laptop.cli(['whoami'], { env: { ROLLCALL_URL: rollcall.tlsUrl } });
@@ -210,4 +215,17 @@ test('a server with no issuer says so', async () => {
     stderr: expect.stringContaining('ROLLCALL_OIDC_ISSUER'),
   });
   expect((await laptop.cli(['login'])).stderr).toContain('rollcall login URL');
+});
+
+test('a device login outlasts a poll that fails', async () => {
+  const { rollcall, issuer } = await startWithIssuer({ accounts: accounts() });
+  const result = await (
+    await newLaptop()
+  ).login([rollcall.url, '--device'], async (url) => {
+    issuer.down = true;
+    await expect.poll(rollcall.output).toContain('a call to the OIDC issuer failed');
+    issuer.down = false;
+    return signInAs('u1', url);
+  });
+  expect(result.code).toBe(0);
 });

@@ -203,7 +203,7 @@ async function play(founder, steps, accepted) {
   const had = await reachOf(org, family);
   expect(had.join()).toContain('dev shop pods');
   if (role === 'admin') {
-    // An admin may lift the bound of a cluster that it reaches, and turn impersonation on or off.
+    // An admin may lift the bound of a cluster that it reaches, and turn impersonation on.
     if (founder.namespaces.length === 0)
       had.push(...had.map((entry) => entry.replace('shop', 'bank')));
     const givesAnyGroup =
@@ -212,9 +212,7 @@ async function play(founder, steps, accepted) {
       (group) => `rollcall:${group}`,
     );
     had.push(
-      ...had.flatMap((entry) =>
-        ['itself', 'caller', ...groups].map((who) => entry.replace(/\S+$/, who)),
-      ),
+      ...had.flatMap((entry) => ['caller', ...groups].map((who) => entry.replace(/\S+$/, who))),
     );
   }
   const expectNoGain = async (callers) => {

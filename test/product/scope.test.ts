@@ -157,6 +157,20 @@ test("a token's namespaces hold at the gateway, and for the syncs and checks tha
     refused,
   );
   expect(await bound.api('POST', '/v1/checks/all/test')).toMatchObject(refused);
+  for (const path of ['tokens/all', 'grants/all'])
+    expect(await bound.api('DELETE', `/v1/${path}`)).toMatchObject(refused);
+  await rollcall.api('POST', '/v1/syncs', {
+    ...sync('out', 'bank', ''),
+    target: { selector: 'join=yes', namespace: 'kube-system' },
+  });
+  expect(await bound.api('PATCH', '/v1/clusters/shop', { labels: { join: 'yes' } })).toMatchObject(
+    refused,
+  );
+  const narrow = (namespaces) => bound.api('PATCH', '/v1/clusters/shop', { namespaces });
+  const statuses = [];
+  for (const namespaces of [['cart'], [], ['cart', 'bank'], ['cart', 'shop']])
+    statuses.push((await narrow(namespaces)).status);
+  expect(statuses).toEqual([200, 403, 403, 200]);
   const argo = (await bound.cli(['kubeconfig', '-o', 'argocd'])).stdout;
   expect(argo.match(/namespaces: shop\n/g)).toHaveLength(2);
 });
@@ -171,6 +185,11 @@ test('only an admin changes impersonate', async () => {
   );
   expect(await register(editor, 'shop', shop, { impersonate: false })).toMatchObject(refused);
   expect((await register(editor, 'shop', shop)).body.impersonate).toBe(true);
+  const grouped = await newToken(rollcall, 'grouped', 'admin', { kubernetesGroups: ['viewers'] });
+  expect((await grouped.api('PATCH', '/v1/clusters/shop', { impersonate: false })).status).toBe(
+    403,
+  );
+  expect((await lead.api('PATCH', '/v1/clusters/shop', { impersonate: false })).status).toBe(200);
 });
 
 test("a prune removes only what lies in the scope, and a file cannot change another team's cluster", async () => {

@@ -95,6 +95,7 @@ export async function startIssuer(rollcallUrl: string, options = {}) {
   const issuer = {
     url,
     accounts,
+    /** True, or the one path that fails. */
     down: false,
     refreshes: 0,
     env: {
@@ -116,7 +117,7 @@ export async function startIssuer(rollcallUrl: string, options = {}) {
   );
   const answer = provider.callback();
   server.on('request', (request, response) => {
-    if (issuer.down) return response.writeHead(502).end();
+    if (issuer.down === true || request.url === issuer.down) return response.writeHead(502).end();
     return (request.url.startsWith('/interaction/') ? interact : answer)(request, response);
   });
   return issuer;

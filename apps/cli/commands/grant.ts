@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { describeGrant } from '#client';
 import {
   gatewayLevels,
   type Grant,
@@ -82,8 +83,8 @@ function termsFrom(flags: Flags): object | undefined {
 }
 
 function report(flags: Output, done: string, grant: Grant): void {
-  const lasts = grant.expires ? `It ends at ${grant.expires}.` : 'It never expires.';
-  show(flags, grant, () => print(`${done} the grant ${grant.name}. ${lasts}`));
+  show(flags, grant, () => print(`${done} the grant ${grant.name} for ${describeGrant(grant)}.`));
+  if (grant.expires && Date.parse(grant.expires) <= Date.now()) printNote('It has expired.');
   if (grant.role === 'viewer' && grant.gateway === 'none')
     printNote('It adds no rights until you give it --gateway or --role.');
 }

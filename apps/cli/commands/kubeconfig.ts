@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { Option, type Command } from 'commander';
 import { type RollcallClient, rightsOf } from '#client';
 import { commonNamespaces, gatewayUrl, joinSelectors, type Whoami } from '#contract';
@@ -65,13 +66,21 @@ async function textFor(
   return toYaml(await fleetConfig(client, selector));
 }
 
-async function merge(client: RollcallClient, selector?: string): Promise<void> {
+async function merge(client: RollcallClient, caller: Whoami, selector?: string): Promise<void> {
   const { mergeIntoOwnFile } = await import('../kubeconfig/merge-file.ts');
   const { url, org } = await client.call('getGateway', {});
-  const { file, contexts, removed } = await mergeIntoOwnFile(await fleetConfig(client, selector), {
-    owner: `rollcall:${org}@${url.replace('https://', '')}`,
-    prune: !selector,
-  });
+  const { file, contexts, removed, lostCurrent } = await mergeIntoOwnFile(
+    await fleetConfig(client, selector),
+    {
+      owner: `rollcall:${org}@${url.replace('https://', '')}`,
+      prune: !selector,
+      reaches: (name) =>
+        rightsOf(caller).some(
+          ({ gateway, namespaces = [] }) =>
+            gateway !== 'none' && commonNamespaces(namespaces, [name]),
+        ),
+    },
+  );
   print(
     `Merged ${counted(contexts.size, 'context')} into ${file}. See "kubectl config get-contexts".`,
   );
@@ -80,12 +89,18 @@ async function merge(client: RollcallClient, selector?: string): Promise<void> {
       printNote(`You have another context named ${cluster}, so this one is ${name}.`);
   }
   if (removed.length > 0) printNote(`Removed what you no longer reach: ${removed.join(', ')}.`);
+  if (lostCurrent)
+    printNote(
+      'Your current context was among them. Choose another with "kubectl config use-context".',
+    );
+  if (!(await signedInServer()) && statSync(file).mode & 0o044)
+    printNote(`Others can read ${file}, which now holds your token. Run "chmod 600" on it.`);
 }
 
 async function kubeconfig(flags: Flags): Promise<void> {
   const client = await connect();
   const caller = await client.call('whoami', {});
-  if (flags.merge) await merge(client, flags.selector);
+  if (flags.merge) await merge(client, caller, flags.selector);
   else process.stdout.write(escapeControlsInLines(await textFor(client, caller, flags)));
   if (rightsOf(caller).every(({ gateway }) => gateway === 'none')) {
     printNote(

@@ -1,10 +1,11 @@
+import { z } from 'zod';
 import { differences, type RollcallClient } from '#client';
 import { defaultGrantTerms, type Grant, type GrantRequest, grantRequestSchema } from '#contract';
 import { type Change, isOutOfScope, planEach, type Planner, removalOf } from './change.ts';
-import { entriesOf } from './entry-values.ts';
 import type { FleetDocument } from './fleet-document.ts';
 
-export const grantEntriesSchema = entriesOf(grantRequestSchema);
+/** A key with no value is an error here, since a blank `scope` or `namespaces` would mean all. */
+export const grantEntriesSchema = z.array(grantRequestSchema);
 
 const termsOf = ({ name, created, ...terms }: Grant): object => terms;
 

@@ -30,13 +30,21 @@ async function withText<Result>(file: string, use: (text: string) => Result): Pr
   }
 }
 
-/** Merges into the file to which kubectl would add a context: the first that exists, else the last. */
+/**
+ * Merges into the file of the last merge or else, as kubectl adds a context, into the first that
+ * exists, or the last.
+ */
 export async function mergeIntoOwnFile(
   fleet: FleetConfig,
   options: Omit<MergeOptions, 'taken'>,
 ): Promise<Merged & { file: string }> {
   const paths = [...new Set(kubeconfigPaths())];
-  const [file = paths.at(-1) ?? '', ...others] = paths.filter((path) => existsSync(path));
+  const present = paths.filter((path) => existsSync(path));
+  const earlier = await Promise.all(
+    present.map((path) => withText(path, (text) => text.includes(options.owner))),
+  );
+  const file = present[earlier.indexOf(true)] ?? present[0] ?? paths.at(-1) ?? '';
+  const others = present.filter((path) => path !== file);
   const taken = new Set(
     (await Promise.all(others.map((other) => withText(other, contextsIn)))).flat(),
   );
@@ -45,7 +53,9 @@ export async function mergeIntoOwnFile(
     const merged = await withText(file, (text) =>
       mergeKubeconfig(text, fleet, { ...options, taken }),
     );
-    await writeFileAtomic(file, merged.text, existsSync(file) ? {} : { mode: 0o600 });
+    // This creates a missing file even behind a link. The atomic write then keeps the link and the mode.
+    await writeFile(file, '', { flag: 'a', mode: 0o600 });
+    await writeFileAtomic(file, merged.text);
     return { ...merged, file };
   } finally {
     await unlock();

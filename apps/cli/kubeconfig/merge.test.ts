@@ -13,7 +13,13 @@ const fleetOf = (...names) => ({
   })),
 });
 const merge = (text, names, options) =>
-  mergeKubeconfig(text, fleetOf(...names), { owner, taken: new Set(), prune: true, ...options });
+  mergeKubeconfig(text, fleetOf(...names), {
+    owner,
+    taken: new Set(),
+    prune: true,
+    reaches: () => true,
+    ...options,
+  });
 const read = ({ text }) => parse(text, { version: '1.1' });
 const namesIn = (merged, section) => read(merged)[section].map(({ name }) => name);
 
@@ -49,22 +55,33 @@ test("every line of a person's own file stays, and a name that is taken gets a l
 });
 
 test("a later merge removes the clusters that are gone, and keeps the person's edits and own contexts", () => {
-  const config = read(merge('', ['a', 'b', 'c']));
+  const config = { ...read(merge('', ['a', 'b', 'c', 'rollcall:hub'])), port: 8080 };
   expect(config['current-context']).toBe('a');
   config.contexts[1].context.namespace = 'mine';
   config.contexts[2].name = 'renamed';
   const text = JSON.stringify(config);
 
-  const merged = merge(text, ['b']);
+  const merged = merge(text, ['b', 'rollcall:hub']);
   expect(merged.removed).toEqual(['a']);
+  expect(JSON.parse(merged.text).port).toBe(8080);
   expect(JSON.parse(merged.text).contexts).toEqual(config.contexts.slice(1));
-  expect(namesIn(merged, 'clusters').sort()).toEqual([`${owner}/b`, `${owner}/c`]);
-  expect(read(merged)['current-context']).toBeUndefined();
-  expect(namesIn(merge(text, ['b'], { prune: false }), 'contexts')).toEqual(['a', 'b', 'renamed']);
+  expect(namesIn(merged, 'clusters').sort()).toEqual([
+    `${owner}/b`,
+    `${owner}/c`,
+    `${owner}/rollcall:hub`,
+  ]);
+  expect(read(merged)['current-context']).toBe('rollcall:hub');
+  expect(namesIn(merge(text, ['b'], { prune: false }), 'contexts')).toEqual([
+    'a',
+    'b',
+    'renamed',
+    'rollcall:hub',
+  ]);
   expect(namesIn(merge(text, ['b'], { owner: 'rollcall:other@host' }), 'contexts')).toEqual([
     'a',
     'b',
     'renamed',
+    'rollcall:hub',
     'rollcall:other@host/b',
   ]);
 });
@@ -84,6 +101,27 @@ test.each([
 test.each(['- a', 'contexts: a', 'users: [{token: secret', 'a: 1\n---\nb: 2'])(
   '%j is refused, and not quoted',
   (text) => {
-    expect(() => merge(text, ['a'])).toThrow(/^it is not a kubeconfig/);
+    expect(() => merge(text, ['a'])).toThrow(/^(?!.*secret).*Repair it/);
   },
 );
+
+test('a context follows its grant to another namespace, but keeps one that is still allowed', () => {
+  const fleet = fleetOf('a');
+  const mergeIn = (text, namespace, allowed) => {
+    fleet.contexts[0].context.namespace = namespace;
+    return mergeKubeconfig(text, fleet, {
+      owner,
+      taken: new Set(),
+      reaches: (name) => allowed.includes(name),
+    });
+  };
+  const { text } = mergeIn('', 'shop', ['shop']);
+  const namespaceAfter = (allowed) =>
+    read(mergeIn(text, 'cart', allowed)).contexts[0].context.namespace;
+  expect([namespaceAfter(['cart']), namespaceAfter(['cart', 'shop'])]).toEqual(['cart', 'shop']);
+});
+
+test("kubectl's indentation, CRLF and a closing --- are no obstacle", () => {
+  const text = `${OWN.replace(/^ {2}/gm, '')}---\n`.replaceAll('\n', '\r\n');
+  expect(merge(text, ['a']).text).toContain(text.slice(0, text.indexOf('contexts:')));
+});

@@ -1,7 +1,17 @@
 // Puts the fleet's contexts into a person's own kubeconfig, and leaves all else in it as it is.
-import { type Document, isMap, isSeq, parseDocument, type YAMLMap, YAMLSeq } from 'yaml';
+import {
+  type Document,
+  isMap,
+  isSeq,
+  parseAllDocuments,
+  parseDocument,
+  type YAMLMap,
+  YAMLSeq,
+} from 'yaml';
+import { isRecord } from '#client';
 import { type FleetConfig, toYaml } from './fleet-config.ts';
 
+const HUB = 'rollcall:hub';
 const SECTIONS = ['clusters', 'contexts', 'users'] as const;
 
 export interface MergeOptions {
@@ -11,6 +21,8 @@ export interface MergeOptions {
   taken: Set<string>;
   /** Whether the fleet is complete, so that a cluster that it lacks is gone. */
   prune: boolean;
+  /** Whether the person may still use a namespace on some cluster. */
+  reaches: (namespace: string) => boolean;
 }
 
 export interface Merged {
@@ -18,23 +30,51 @@ export interface Merged {
   /** The name of each cluster's context. It differs where the plain name belongs to another. */
   contexts: Map<string, string>;
   removed: string[];
+  /** Whether the current context was among the removed. */
+  lostCurrent: boolean;
 }
 
 /** Every scalar stays the text that it was, so `0123` and `no` are written back unchanged. */
-const parse = (text: string): Document =>
-  parseDocument(text, { schema: 'failsafe', customTags: ['null', 'bool'], logLevel: 'error' });
+const AS_WRITTEN = {
+  schema: 'failsafe',
+  customTags: ['null', 'bool'],
+  uniqueKeys: false,
+  logLevel: 'error',
+} satisfies Parameters<typeof parseDocument>[1];
 
-const nodeOf = (value: unknown): unknown => parse(toYaml(value)).contents;
+const nodeOf = (value: unknown): unknown => parseDocument(toYaml(value), AS_WRITTEN).contents;
+
+function isJson(text: string): boolean {
+  try {
+    return isRecord(JSON.parse(text));
+  } catch {
+    return false;
+  }
+}
 
 function open(text: string): Document {
-  const document = parse(text);
-  if (document.errors.length === 0 && document.toJS() === null)
-    document.contents = parse('apiVersion: v1\nkind: Config').contents;
-  const isList = (key: string): boolean => isSeq(document.get(key) ?? new YAMLSeq());
+  const [document = parseDocument('apiVersion: v1\nkind: Config'), another] = parseAllDocuments(
+    text,
+    isJson(text) ? {} : AS_WRITTEN,
+  ).filter((each) => each.errors.length > 0 || each.toJS() !== null);
+  const refuse = (cause: string): Error =>
+    new Error(`${cause}. Repair it, or name another file in KUBECONFIG`);
   // The parser's own message may quote the file, and with it a secret.
-  if (document.errors.length > 0 || !isMap(document.contents) || !SECTIONS.every(isList))
-    throw new Error('it is not a kubeconfig. Repair it, or name another in KUBECONFIG');
+  const [error] = document.errors;
+  if (error) throw refuse(`line ${error.linePos?.[0].line} is not YAML`);
+  if (another) throw refuse('there is a second YAML document');
+  const isList = (key: string): boolean => isSeq(document.get(key) ?? new YAMLSeq());
+  if (!isMap(document.contents) || !SECTIONS.every(isList))
+    throw refuse('the clusters, contexts and users are not lists');
   return document;
+}
+
+/** Writes a document in the style of the text that it came from. */
+function inStyleOf(text: string, document: Document): string {
+  const written = isJson(text)
+    ? `${JSON.stringify(document, null, 2)}\n`
+    : document.toString({ lineWidth: 0, indentSeq: !/^- /m.test(text) });
+  return text.includes('\r\n') ? written.replace(/\r?\n/g, '\r\n') : written;
 }
 
 function entriesOf(document: Document, section: string): YAMLMap[] {
@@ -67,7 +107,7 @@ function replaceEntries(
 export function mergeKubeconfig(
   text: string,
   fleet: FleetConfig,
-  { owner, taken, prune }: MergeOptions,
+  { owner, taken, prune, reaches }: MergeOptions,
 ): Merged {
   const document = open(text);
   const owned = (name: string): string => `${owner}/${name}`;
@@ -82,12 +122,15 @@ export function mergeKubeconfig(
   const theirs = existing.filter((entry) => !isOurs(entry));
   const theirNames = new Set([...taken, ...theirs.map(nameOf)]);
 
-  // One that is there already stays as it is, with the namespace that the person has chosen.
+  // One that is there already stays as it is, with any usable namespace that the person has chosen.
   const contexts = new Map<string, string>();
   const added = fleet.contexts.flatMap(({ name: cluster, context }) => {
     const present = ours.get(owned(cluster));
     const name = present ? nameOf(present) : theirNames.has(cluster) ? owned(cluster) : cluster;
     contexts.set(cluster, name);
+    const chosen = present?.getIn(['context', 'namespace']);
+    if (cluster !== HUB && context.namespace && !(typeof chosen === 'string' && reaches(chosen)))
+      present?.setIn(['context', 'namespace'], nodeOf(context.namespace));
     if (present || theirNames.has(name)) return [];
     return { name, context: { ...context, cluster: owned(cluster), user: owner } };
   });
@@ -103,15 +146,11 @@ export function mergeKubeconfig(
   replaceEntries(document, 'clusters', clusters, unused);
   replaceEntries(document, 'contexts', added, removed);
   replaceEntries(document, 'users', [{ ...fleet.users[0], name: owner }], []);
-  // After its context is gone, kubectl must not carry on in another cluster unasked.
   const current = document.get('current-context');
-  if (typeof current === 'string' && removed.includes(current)) document.delete('current-context');
+  const lostCurrent = typeof current === 'string' && removed.includes(current);
+  // With none here, kubectl would carry on with that of a later file. On the hub it can do no harm.
+  if (lostCurrent) document.set('current-context', nodeOf(contexts.get(HUB)));
   else if (!current && taken.size === 0 && existing.length === 0)
     document.set('current-context', nodeOf(contexts.get(fleet['current-context'])));
-
-  const isJson = text.trimStart().startsWith('{');
-  const merged = isJson
-    ? `${JSON.stringify(document, null, 2)}\n`
-    : document.toString({ lineWidth: 0 });
-  return { text: merged, contexts, removed };
+  return { text: inStyleOf(text, document), contexts, removed, lostCurrent };
 }

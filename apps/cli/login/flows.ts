@@ -3,12 +3,13 @@ import { createServer, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import open from 'open';
-import { callLogin, redirectUriOf } from '#client';
+import { callLogin, redirectUriOf, RollcallError } from '#client';
 import type { SessionTokens } from '#contract';
 import { messageOf, printNote } from '#terminal';
 
 const BROWSER_WAIT_MINUTES = 10;
 const SLOW_DOWN_SECONDS = 5;
+const MAX_FAILED_POLLS = 12;
 
 /** Resolves when a browser brings the answer with this state. Any other request gets a 404. */
 function answerAt(
@@ -80,12 +81,20 @@ export async function signInWithCode(url: string): Promise<SessionTokens> {
   const started = await callLogin(url, 'startDeviceLogin');
   printNote(`On any device, go to ${started.url} and enter the code ${started.userCode}`);
   if (started.urlWithCode) printNote(`Or open ${started.urlWithCode}`);
-  for (let { interval } = started; ;) {
+  let { interval } = started;
+  let failures = 0;
+  for (;;) {
     await sleep(interval * 1000);
-    const { tokens, slowDown } = await callLogin(url, 'pollDeviceLogin', {
-      ticket: started.ticket,
-    });
-    if (tokens) return tokens;
-    if (slowDown) interval += SLOW_DOWN_SECONDS;
+    try {
+      const { tokens, slowDown } = await callLogin(url, 'pollDeviceLogin', {
+        ticket: started.ticket,
+      });
+      if (tokens) return tokens;
+      if (slowDown) interval += SLOW_DOWN_SECONDS;
+      failures = 0;
+    } catch (error) {
+      const mayPass = error instanceof RollcallError && error.code === 'unavailable';
+      if (!mayPass || ++failures === MAX_FAILED_POLLS) throw error;
+    }
   }
 }

@@ -28,6 +28,11 @@ function AccessList({ name }: { name: string }): ReactNode {
       <Loaded query={query}>
         {({ access, impersonate, mappingKnown }) => (
           <>
+            <p className="note">
+              {impersonate
+                ? "Within these limits, the cluster's own RBAC decides for each caller."
+                : 'All act as the registered credential.'}
+            </p>
             <Table
               items={access}
               keyOf={(entry) => `${entry.kind} ${entry.name}`}

@@ -34,13 +34,15 @@ export function RightsFields({ given }: { given?: Rights }): ReactNode {
   );
   return (
     <>
-      <Choice label="Role" name="role" defaultValue={given?.role} options={[...roles]} />
-      <Choice
-        label="Access to clusters through the gateway"
-        name="gateway"
-        defaultValue={given?.gateway}
-        options={gatewayLevels.slice(0, highest + 1)}
-      />
+      <div className="side-by-side">
+        <Choice label="Role" name="role" defaultValue={given?.role} options={[...roles]} />
+        <Choice
+          label="Access to clusters through the gateway"
+          name="gateway"
+          defaultValue={given?.gateway}
+          options={gatewayLevels.slice(0, highest + 1)}
+        />
+      </div>
       <Field
         label="Scope: the clusters that it changes and enters; empty for all"
         name="scope"

@@ -34,12 +34,6 @@ export function SignIn({
         <h1 className="brand">
           <img src={mark} alt="" /> Rollcall
         </h1>
-        {methods?.sso && (
-          <button type="button" className="primary" onClick={() => sso.mutate()}>
-            Sign in with SSO
-          </button>
-        )}
-        <Field label="Token" name="token" type="password" required autoFocus />
         <label className="check">
           <input
             type="checkbox"
@@ -48,12 +42,20 @@ export function SignIn({
           />{' '}
           Stay signed in on this device
         </label>
+        {methods?.sso && (
+          <button type="button" className="primary" autoFocus onClick={() => sso.mutate()}>
+            Sign in with SSO
+          </button>
+        )}
+        <Field label="Token" name="token" type="password" required autoFocus />
         <Problem error={attempt.error ?? sso.error ?? error} />
         <button className={methods?.sso ? undefined : 'primary'}>Sign in</button>
-        <p className="note">
-          Open the link that <code>npm start</code> printed, or ask an admin to run{' '}
-          <code>rollcall token create</code>.
-        </p>
+        {!methods?.sso && (
+          <p className="note">
+            Open the link that <code>npm start</code> printed, or ask an admin to run{' '}
+            <code>rollcall token create</code>.
+          </p>
+        )}
       </Form>
     </main>
   );

@@ -7,7 +7,13 @@ import type { Store, WithLogging, WithSettings } from '../store/parts.ts';
 import type { Tables } from '../store/tables.ts';
 import { jwtVerifier } from './oidc.ts';
 import { DEFAULT_ORG } from './orgs.ts';
-import { CLOCK_SKEW_SECONDS, type Person, principalOfPerson, sessionTickets } from './person.ts';
+import {
+  CLOCK_SKEW_SECONDS,
+  type Person,
+  principalOfPerson,
+  type Session,
+  sessionTickets,
+} from './person.ts';
 import { type Principal, principalOf } from './principal.ts';
 import { unlimited } from './rights.ts';
 import { linkExpiry } from './sign-in-link.ts';
@@ -64,7 +70,12 @@ async function apiTokenHolder(
   return { ...principalOf({ org, actor: `token:${name}` }, rights), expires, token: name };
 }
 
-function checkSession(person: Person | undefined, now: number, graceMs: number): Person {
+function checkSession(person: Session | undefined, now: number, graceMs: number): Person {
+  if (person === 'incomplete')
+    throw new RollcallError(
+      'unavailable',
+      'The OIDC issuer did not give your user info. Try again.',
+    );
   if (person && now < person.expires + graceMs) return person;
   throw new RollcallError('unauthenticated', 'The sign-in has expired. Sign in again.');
 }

@@ -1,6 +1,6 @@
 // The checks that keep a call within the scope, the selector and the namespaces of its caller.
 import { type Labels, RollcallError, selectorImplies } from '#contract';
-import { excessOver, inScope, reachOf, type Rights } from './rights.ts';
+import { excessOver, inScope, outlasts, reachOf, type Rights } from './rights.ts';
 
 /** The subject of a sentence about some rights. */
 export const holderOf = ({ grant }: Rights): string =>
@@ -57,6 +57,12 @@ export function checkNamespace(rights: Rights, namespace: string | undefined, wh
   );
 }
 
+/** The same for a list of namespaces, where an empty one is all. */
+export function checkNamespaces(rights: Rights, namespaces: string[], what: string): void {
+  for (const name of namespaces.length > 0 ? namespaces : [undefined])
+    checkNamespace(rights, name, what);
+}
+
 /** Nobody gives a token or a grant more than they have, in any respect or for longer. */
 export function checkGives(maker: Rights, given: Rights): void {
   const refuse = (has: string, remedy: string): RollcallError =>
@@ -70,16 +76,16 @@ export function checkGives(maker: Rights, given: Rights): void {
       'cannot give rights on others',
       `The scope must include ${reachOf(maker)}.`,
     );
-  if (maker.until && !(given.until && given.until <= maker.until)) {
+  if (maker.until && outlasts(given, maker)) {
     throw refuse(
-      `expires at ${maker.until.toISOString()} and cannot give rights that outlive it`,
+      `expires at ${maker.until.toISOString()} and cannot make one that outlives it`,
       'Give an earlier expires.',
     );
   }
   const excess = excessOver(maker, given);
   if (excess === 'role' || excess === 'gateway')
     throw refuse(
-      `has ${excess} ${maker[excess]} and cannot give ${given[excess]}`,
+      `has ${excess} ${maker[excess]} and cannot make one with ${given[excess]}`,
       otherRights(maker),
     );
   if (excess === 'namespaces')

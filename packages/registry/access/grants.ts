@@ -13,7 +13,7 @@ import { pick } from '../collections.ts';
 import type { Store } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { write, writeDryRun } from '../store/write.ts';
-import { checkGives, outOfReach } from './confine.ts';
+import { checkGives, checkNamespaces, outOfReach } from './confine.ts';
 import type { Principal } from './principal.ts';
 import { reachOf, rightsOfGrant } from './rights.ts';
 
@@ -65,10 +65,11 @@ function checkTerms(grant: GrantState): void {
     throw refuse('A grant may hold 16 KiB as JSON. Use a group, or several grants.');
 }
 
-/** An admin changes only grants for clusters that it reaches. */
-function checkControl(principal: Principal, { name, scope }: Grant): void {
+/** An admin changes only grants for clusters and namespaces that it reaches. */
+function checkControl(principal: Principal, { name, scope, namespaces }: Grant): void {
   if (!selectorImplies(scope, reachOf(principal)))
     throw outOfReach(principal, `the grant ${name} may apply to others`);
+  checkNamespaces(principal, namespaces, `the grant ${name}`);
 }
 
 export function createGrant(

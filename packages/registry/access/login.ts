@@ -12,7 +12,7 @@ import {
 } from '#contract';
 import type { Store, WithLogging, WithSettings } from '../store/parts.ts';
 import { Issuer, type IssuerClient, IssuerRefusal } from './issuer.ts';
-import { type Person, personOf, sessionTickets } from './person.ts';
+import { personOf, type Session, sessionTickets } from './person.ts';
 import { Tickets, type WithKeys } from './tickets.ts';
 
 /** The longest that a token lasts before the issuer is asked about its person again. */
@@ -25,6 +25,8 @@ const DEVICE_GRANT = 'urn:ietf:params:oauth:grant-type:device_code';
 const ENTRA = /^https:\/\/login\.microsoftonline\./;
 
 type Parts = Pick<Store, 'clock'> & WithKeys & WithSettings & WithLogging;
+
+type TokenReply = TokenEndpointResponse & TokenEndpointResponseHelpers;
 
 interface BrowserFlow {
   redirectUri: string;
@@ -51,7 +53,7 @@ export function portInState(state: string): number | undefined {
 export class Logins {
   readonly #parts: Parts;
   readonly #issuer: Issuer;
-  readonly #sessions: Tickets<Person>;
+  readonly #sessions: Tickets<Session>;
   readonly #browserFlows: Tickets<BrowserFlow>;
   readonly #deviceFlows: Tickets<{ code: string; expires: number }>;
   readonly #refreshes: Tickets<Refresh>;
@@ -185,11 +187,11 @@ export class Logins {
   }
 
   async #tokensFor(
-    { openid, config }: IssuerClient,
-    reply: TokenEndpointResponse & TokenEndpointResponseHelpers,
+    client: IssuerClient,
+    reply: TokenReply,
     before?: Refresh,
   ): Promise<SessionTokens> {
-    const { settings, clock, log } = this.#parts;
+    const { settings, clock } = this.#parts;
     const idToken = reply.claims();
     const subject = before?.subject ?? idToken?.sub;
     if (!subject || subject !== (idToken?.sub ?? subject))
@@ -198,26 +200,37 @@ export class Logins {
         'The OIDC issuer gave no ID token for this person. Sign in again.',
       );
 
-    // Some issuers leave claims out of the ID token, and some send none with a refresh.
-    const wanted = [settings.oidcClaim, settings.oidcUsernameClaim, 'name'];
-    const isWhole = wanted.every((claim) => idToken?.[claim] !== undefined);
-    const userInfo =
-      isWhole || !config.serverMetadata().userinfo_endpoint
-        ? {}
-        : await openid.fetchUserInfo(config, reply.access_token, subject).catch(() => {
-            log.warn('the OIDC issuer did not give user info');
-            return {};
-          });
-
     const token = reply.refresh_token ?? before?.token;
+    const refreshToken = token && this.#refreshes.seal({ token, subject });
+    const claims = await this.#claimsOf(client, reply, subject);
+    // The issuer has used up the old refresh token, so the new one must reach the client all the same.
+    if (!claims) return { token: this.#sessions.seal('incomplete'), expiresIn: 0, refreshToken };
+
     const seconds = idToken ? idToken.exp - idToken.iat : (reply.expires_in ?? MAX_TOKEN_MS / 1000);
     const lifeMs = Math.min(seconds * 1000, token ? MAX_TOKEN_MS : Infinity);
-    return {
-      token: this.#sessions.seal(
-        personOf(settings, { ...userInfo, ...idToken }, clock.now() + lifeMs),
-      ),
-      expiresIn: lifeMs / 1000,
-      refreshToken: token && this.#refreshes.seal({ token, subject }),
-    };
+    const person = personOf(settings, claims, clock.now() + lifeMs);
+    return { token: this.#sessions.seal(person), expiresIn: lifeMs / 1000, refreshToken };
+  }
+
+  /**
+   * Some issuers leave claims out of the ID token, and some send none with a refresh. Undefined if
+   * the user info was needed and did not come: a person with no groups may map to other rights.
+   */
+  async #claimsOf(
+    { openid, config }: IssuerClient,
+    reply: TokenReply,
+    subject: string,
+  ): Promise<Record<string, unknown> | undefined> {
+    const { settings, log } = this.#parts;
+    const idToken: Record<string, unknown> = reply.claims() ?? {};
+    const hasNeeded = settings.oidcClaim in idToken && settings.oidcUsernameClaim in idToken;
+    if ((hasNeeded && 'name' in idToken) || !config.serverMetadata().userinfo_endpoint)
+      return idToken;
+    try {
+      return { ...(await openid.fetchUserInfo(config, reply.access_token, subject)), ...idToken };
+    } catch {
+      log.warn('the OIDC issuer did not give user info');
+      return hasNeeded ? idToken : undefined;
+    }
   }
 }

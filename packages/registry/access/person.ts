@@ -63,8 +63,11 @@ export function personOf(
   return { username, name: readableName(claims, username), groups, expires };
 }
 
+/** What the token of a sign-in holds. It is incomplete if the issuer did not give the claims. */
+export type Session = Person | 'incomplete';
+
 /** The bearer tokens that a sign-in gives. */
-export const sessionTickets = (parts: WithKeys, issuer: string): Tickets<Person> =>
+export const sessionTickets = (parts: WithKeys, issuer: string): Tickets<Session> =>
   new Tickets(parts, 'session', issuer);
 
 /** A person's org and base rights from the mapping, and the grants of that org that apply now. */
@@ -80,13 +83,14 @@ export async function principalOfPerson(
   if (!index) {
     throw new RollcallError(
       'forbidden',
-      `The token's ${settings.oidcClaim} claim maps to no org. Ask the operator to check ROLLCALL_OIDC_MAPPING.`,
+      `Your ${settings.oidcClaim} claim maps to no org. Ask the operator to check ROLLCALL_OIDC_MAPPING.`,
     );
   }
   const base = unlimited(entry.role, entry.gateway);
   return {
     ...principalOf({ org: entry.org, actor: `oidc:${username}`, actorName: name }, base),
     groups,
+    isUnlisted: entry.value === ANYONE,
     expires: new Date(expires + CLOCK_SKEW_SECONDS * 1000),
     held: index.heldBy(base, person, clock.now()),
   };

@@ -12,6 +12,8 @@ export interface Principal extends Author, Rights {
   token?: string;
   /** The groups of a person. Undefined for any other caller. */
   groups?: string[];
+  /** Whether only the mapping's `*` lets this person in. */
+  isUnlisted?: boolean;
   /** Every set of rights that the caller holds: its base rights, and then its grants. */
   held: Rights[];
 }

@@ -60,6 +60,13 @@ export const reachOf = ({ selector, scope }: Rights): string => joinSelectors(se
 export const isConfined = (rights: Rights): boolean =>
   reachOf(rights) !== '' || rights.namespaces.length > 0;
 
+/** Whether the rights leave out some namespaces, or leave the rest to a cluster's RBAC. */
+export const isLimitedInside = ({ namespaces, kubernetesGroups }: Rights): boolean =>
+  namespaces.length + kubernetesGroups.length > 0;
+
+export const outlasts = (one: Rights, other: Rights): boolean =>
+  other.until !== null && (one.until === null || one.until > other.until);
+
 /** An admin that nothing holds back may give any Kubernetes group. Others pass on their own. */
 const hasEveryGroup = (rights: Rights): boolean =>
   rights.role === 'admin' && !isConfined(rights) && rights.kubernetesGroups.length === 0;

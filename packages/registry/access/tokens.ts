@@ -13,7 +13,7 @@ import {
 import type { Store } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { write, type Writer } from '../store/write.ts';
-import { checkGives, outOfScope } from './confine.ts';
+import { checkGives, checkNamespaces, outOfScope } from './confine.ts';
 import type { Principal } from './principal.ts';
 import type { Rights } from './rights.ts';
 
@@ -113,6 +113,7 @@ export function revokeToken(parts: Store, principal: Principal, name: string): P
     const token = await findToken(writer, name);
     if (token && !selectorImplies(token.limits.scope ?? '', principal.scope))
       throw outOfScope(principal, `the token ${name} has a wider one`);
+    if (token) checkNamespaces(principal, token.limits.namespaces ?? [], `the token ${name}`);
     return withdrawToken(writer, name);
   });
 }

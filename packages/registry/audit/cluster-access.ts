@@ -5,6 +5,7 @@ import {
   commonNamespaces,
   type EventOf,
   type LoggedCluster,
+  RollcallError,
   type RollcallEvent,
 } from '#contract';
 import { readEntries, scanEntries } from '#events';
@@ -21,7 +22,7 @@ import {
 } from '../access/rights.ts';
 import { rightsOfToken } from '../access/tokens.ts';
 import { fleetAt, resolveAsOf } from '../clusters/as-of.ts';
-import { requireCluster, unknownCluster } from '../clusters/queries.ts';
+import { requireCluster } from '../clusters/queries.ts';
 import { parseEntry } from '../store/events.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
 import { readInSnapshot } from '../store/snapshot.ts';
@@ -108,7 +109,11 @@ export function clusterAccess(
     const cluster = isNow
       ? await requireCluster(db, org, name)
       : (await fleetAt(db, org, position, [name])).get(name);
-    if (!cluster) throw unknownCluster(name);
+    if (!cluster)
+      throw new RollcallError(
+        'not_found',
+        `No cluster was named ${name} then. Its events show when one was.`,
+      );
     const time = isNow ? new Date(parts.clock.now()) : await timeOf(db, org, asOf);
     const mapping = isNow ? (parts.settings.oidcMapping ?? []) : await mappingAt(db, time);
 

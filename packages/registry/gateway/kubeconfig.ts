@@ -37,9 +37,11 @@ export async function listUsable(
     (one, other) => Number(other.gateway === 'write') - Number(one.gateway === 'write'),
   );
   return clusters.flatMap((cluster) => {
-    const rights = writersFirst.find((one) => opens(one, cluster));
-    const namespaces = rights && commonNamespaces(rights.namespaces, cluster.namespaces);
-    return namespaces ? { ...cluster, namespaces } : [];
+    const lists = writersFirst
+      .filter((rights) => opens(rights, cluster))
+      .map((rights) => commonNamespaces(rights.namespaces, cluster.namespaces) ?? []);
+    const namespaces = lists.some((list) => list.length === 0) ? [] : [...new Set(lists.flat())];
+    return lists.length > 0 ? { ...cluster, namespaces } : [];
   });
 }
 

@@ -15,7 +15,7 @@ import type { GatewayRequest } from '../connect/request-rules.ts';
 import { withClient } from '../connect/with-client.ts';
 import { probeTiming } from '../health/probe-timing.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
-import { listWithinReach } from './kubeconfig.ts';
+import { listUsable, listWithinReach } from './kubeconfig.ts';
 import type { AccessRecorder } from './record-access.ts';
 
 /** For each org, over all its calls. */
@@ -93,7 +93,9 @@ export class NamespaceLister {
     this.#orgs.set(principal.org, org);
     org.calls += 1;
     try {
-      const clusters = await listWithinReach(parts, principal, selector);
+      // Any viewer may ask any cluster, unless merely signing in has made them one.
+      const list = principal.isUnlisted ? listUsable : listWithinReach;
+      const clusters = await list(parts, principal, selector);
       await Promise.all(
         clusters.map((cluster) => this.#recorder.record(principal, cluster, readOf(name))),
       );

@@ -47,6 +47,10 @@ function draftOf({ cluster, access, request }: Pending): Draft {
   return { type: 'ClusterAccessed', ...about(cluster), data };
 }
 
+/** One actor's reads count as one while they have the same key. */
+const readKey = ({ uid }: { uid: string }, { grant = '' }: { grant?: string }): string =>
+  `${uid} ${grant}`;
+
 /** Appends one actor's writes, and those of its reads that are the first after a position. */
 async function appendNew(
   writer: Writer,
@@ -61,11 +65,13 @@ async function appendNew(
   if (subjects.length > 0) {
     const filter = { after, actor, subjects, topic: 'read' };
     for await (const page of scanEntries(writer.tx, writer.org, filter)) {
-      for (const event of page.map(parseEntry)) if ('uid' in event) read.add(event.uid);
+      for (const event of page.map(parseEntry))
+        if (event.type === 'ClusterAccessed') read.add(readKey(event, event.data));
     }
   }
-  const isNew = ({ access, cluster: { uid } }: Pending) =>
-    access === 'write' || (!read.has(uid) && read.add(uid));
+  const isNew = ({ access, cluster, request }: Pending) =>
+    access === 'write' ||
+    (!read.has(readKey(cluster, request)) && read.add(readKey(cluster, request)));
   await writer.append(accesses.filter(isNew).map(draftOf));
 }
 
@@ -92,7 +98,7 @@ function appendBatch(parts: Store, author: Author, batch: Pending[]): Promise<vo
 export class AccessRecorder {
   readonly #parts: Store;
   readonly #queues = new Map<string, Pending[]>();
-  /** By hour, cluster and actor. */
+  /** By hour, cluster, grant and actor. */
   readonly #reads = new LRUCache<string, Promise<void>>({ max: 100_000 });
 
   constructor(parts: Store) {
@@ -101,11 +107,11 @@ export class AccessRecorder {
 
   /**
    * Await this before each request to a cluster on a caller's behalf, so that none goes unrecorded.
-   * Reads make one event per actor, cluster and hour of the clock, across all replicas.
+   * Reads make one event per actor, grant, cluster and hour of the clock, across all replicas.
    */
   record(author: Author, cluster: ClusterId, request: Accessing): Promise<void> {
     if (!onlyReads(request)) return this.#enqueue(author, cluster, 'write', request);
-    const key = `${Math.floor(this.#parts.clock.now() / HOUR_MS)} ${cluster.uid} ${author.actor}`;
+    const key = `${Math.floor(this.#parts.clock.now() / HOUR_MS)} ${readKey(cluster, request)} ${author.actor}`;
     let recorded = this.#reads.get(key);
     if (!recorded) {
       recorded = this.#enqueue(author, cluster, 'read', request);

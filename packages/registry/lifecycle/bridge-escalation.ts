@@ -1,6 +1,6 @@
 // The rules that keep a change to a cluster from giving its caller the reach of a source or a sync.
 import { parseSelector } from '#contract';
-import { outOfReach } from '../access/confine.ts';
+import { checkNamespace, outOfReach } from '../access/confine.ts';
 import { authorize, type Principal } from '../access/principal.ts';
 import { isConfined, reaches } from '../access/rights.ts';
 import {
@@ -14,7 +14,7 @@ import type { ClusterState } from '../clusters/cluster-state.ts';
 import { widens } from '../clusters/decide.ts';
 import { loadCluster } from '../clusters/projection.ts';
 import type { Writer } from '../store/write.ts';
-import { mayEnter } from './escalation.ts';
+import { checkWholeCredential, mayEnter } from './escalation.ts';
 
 type Bounded = Labelled & { namespaces: string[] };
 
@@ -48,6 +48,11 @@ export async function checkJoiningBridges(
     authorize(principal, 'admin', `Making a cluster a target of the sync ${state.name}`);
     const read = origin === cluster.name ? cluster : await loadCluster(tx, org, origin);
     checkOrigin(principal, state, read);
+    checkNamespace(
+      principal,
+      state.target.namespace ?? state.source.namespace,
+      `the sync ${state.name}`,
+    );
     if (!reaches(principal, cluster.labels)) {
       throw outOfReach(principal, `the sync ${state.name} would write to ${cluster.name}`);
     }
@@ -74,7 +79,7 @@ export async function checkReimport(
   }
   if (impersonate) {
     const action = `Removing a cluster that the source ${source} would import again without impersonate`;
-    authorize(principal, 'admin', action);
+    checkWholeCredential(principal, action);
   }
   if (namespaces.length > 0 && mayEnter(principal, labels)) {
     const action = `Removing a cluster that the source ${source} would import again with no bound`;

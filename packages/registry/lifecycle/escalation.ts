@@ -6,10 +6,10 @@ import {
   parseRequirements,
   RollcallError,
 } from '#contract';
-import { checkScope, holderOf, outOfScope } from '../access/confine.ts';
+import { checkNamespaces, checkScope, holderOf, outOfScope } from '../access/confine.ts';
 import { selectorsOfMakers } from '../access/makers.ts';
 import { authorize, type Principal } from '../access/principal.ts';
-import { excessOver, inScope } from '../access/rights.ts';
+import { excessOver, inScope, isLimitedInside, outlasts } from '../access/rights.ts';
 import { widens } from '../clusters/decide.ts';
 import type { Db } from '../store/tables.ts';
 
@@ -50,12 +50,22 @@ function checkOtherGrants({ held }: Principal, before: Labels, after: Labels): v
     (rights) =>
       !inScope(rights, before) &&
       inScope(rights, after) &&
-      had.every((own) => excessOver(own, rights)),
+      had.every((own) => excessOver(own, rights) ?? outlasts(rights, own)),
   );
   if (!entered) return;
   throw new RollcallError(
     'forbidden',
-    `${holderOf(entered)} would apply to the cluster with these labels, and give you more than you have there. Ask an admin.`,
+    `${holderOf(entered)} would apply to the cluster with these labels, and give you more than you have there, or for longer. Ask an admin.`,
+  );
+}
+
+/** For a change after which callers can act as a cluster's credential, with all its rights. */
+export function checkWholeCredential(principal: Principal, action: string): void {
+  authorize(principal, 'admin', action);
+  if (!isLimitedInside(principal)) return;
+  throw new RollcallError(
+    'forbidden',
+    `${action} needs an admin that has no namespaces or Kubernetes groups of its own. Ask one.`,
   );
 }
 
@@ -76,9 +86,13 @@ export async function checkSettings(
   if (wanted.impersonate !== (cluster?.impersonate ?? false))
     authorize(principal, 'admin', 'Changing impersonate');
   if (!cluster) return;
+  if (cluster.impersonate && !wanted.impersonate)
+    checkWholeCredential(principal, 'Turning impersonate off');
   checkOtherGrants(principal, cluster.labels, wanted.labels);
   if (widens(cluster.namespaces, wanted.namespaces)) {
     authorize(principal, 'admin', "Widening a cluster's namespaces");
+    const added = wanted.namespaces.filter((name) => !cluster.namespaces.includes(name));
+    checkNamespaces(principal, added, 'the new bound');
   }
   const entered = await selectorEntered(db, principal, wanted.labels, cluster.labels);
   if (!entered) return;
@@ -115,8 +129,9 @@ export async function checkProviderUse(
         'Send a credential of your own, or use a token with no selector.',
     );
   }
-  if (principal.selector || principal.role === 'admin' || !mayEnter(principal, wanted.labels))
-    return;
+  if (principal.selector || !mayEnter(principal, wanted.labels)) return;
+  if (principal.role === 'admin')
+    return checkWholeCredential(principal, "Using a provider's credential");
   throw new RollcallError(
     'forbidden',
     "This would give this token the use of a provider's credential through the gateway. " +
