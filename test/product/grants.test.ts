@@ -148,7 +148,8 @@ test("no caller's header removes, adds to or alters the impersonation", async ()
   for (const name of ['josé ', 'a\r\nImpersonate-Group: system:masters'])
     expect((await send({}, await person(name, ['names']))).status).toBe(403);
 
-  await send({}, rollcall);
+  await send({ connection: 'Upgrade, Impersonate-User', upgrade: 'websocket' }, rollcall);
+  expect(prod.relayed.at(-1).headers.upgrade).toBe('websocket');
   expect(prod.relayed.at(-1).headers).toMatchObject({ 'impersonate-user': 'rollcall:root' });
   expect(linesOf(prod.relayed.at(-1), 'impersonate-group')).toEqual([]);
 });

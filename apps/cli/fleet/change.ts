@@ -64,3 +64,38 @@ export const removalOf = (kind: string, name: string, commit: Change['commit']):
 /** Whether a caller has a scope, and some clusters lie outside it. A prune leaves those alone. */
 export const isOutOfScope = (caller: Whoami, role: Role, clusters: Labels | string): boolean =>
   rightsOf(caller).some(({ scope }) => scope) && !holdsRole(caller, role, clusters);
+
+/** How to read and change a kind of resource that has names, and that admins manage. */
+interface NamedKind<Wanted, Stored> {
+  kind: string;
+  list: (client: RollcallClient) => Promise<Stored[]>;
+  plan: (client: RollcallClient, wanted: Wanted, before: Stored | undefined) => Promise<Change>;
+  /** The selector of the clusters that one applies to. */
+  clustersOf: (stored: Stored) => string;
+  remove: (client: RollcallClient, name: string) => Promise<unknown>;
+}
+
+/** Plans each entry against its namesake, and prunes the others that lie in the caller's scope. */
+export function plannerByName<
+  Wanted extends { name: string; path: Path },
+  Stored extends { name: string },
+>(
+  document: FleetDocument,
+  entries: Wanted[],
+  { kind, list, plan, clustersOf, remove }: NamedKind<Wanted, Stored>,
+): Planner {
+  return async (client, { prune, caller }) => {
+    const stored = await list(client);
+    const named = new Map(stored.map((one) => [one.name, one]));
+    const changes = await planEach(document, entries, (wanted) =>
+      plan(client, wanted, named.get(wanted.name)),
+    );
+    const listed = new Set(entries.map(({ name }) => name));
+    const removals = stored
+      .filter(
+        (one) => prune && !listed.has(one.name) && !isOutOfScope(caller, 'admin', clustersOf(one)),
+      )
+      .map(({ name }) => removalOf(kind, name, () => remove(client, name)));
+    return [...changes, ...removals];
+  };
+}

@@ -5,7 +5,7 @@ import {
   type CustomCheck,
   defaultCheckRules,
 } from '#contract';
-import { isOutOfScope, planEach, removalOf, type Change, type Planner } from './change.ts';
+import { type Change, type Planner, plannerByName } from './change.ts';
 import { entriesOf } from './entry-values.ts';
 import type { FleetDocument } from './fleet-document.ts';
 
@@ -43,16 +43,11 @@ export function checkPlanner(document: FleetDocument, entries: CheckRequest[]): 
     request,
   }));
 
-  return async (client, { prune, caller }) => {
-    const { checks } = await client.call('listChecks', {});
-    const named = new Map(checks.map((check) => [check.name, check]));
-    const changes = await planEach(document, wanted, ({ name, request }) =>
-      planEntry(client, request, named.get(name)),
-    );
-    const removals = checks
-      .filter(({ name }) => prune && !wanted.some((one) => one.name === name))
-      .filter(({ selector }) => !isOutOfScope(caller, 'admin', selector))
-      .map(({ name }) => removalOf('check', name, () => client.call('removeCheck', { name })));
-    return [...changes, ...removals];
-  };
+  return plannerByName(document, wanted, {
+    kind: 'check',
+    list: async (client) => (await client.call('listChecks', {})).checks,
+    plan: (client, { request }, before) => planEntry(client, request, before),
+    clustersOf: ({ selector }) => selector,
+    remove: (client, name) => client.call('removeCheck', { name }),
+  });
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { differences, type RollcallClient } from '#client';
 import { defaultGrantTerms, type Grant, type GrantRequest, grantRequestSchema } from '#contract';
-import { type Change, isOutOfScope, planEach, type Planner, removalOf } from './change.ts';
+import { type Change, type Planner, plannerByName } from './change.ts';
 import type { FleetDocument } from './fleet-document.ts';
 
 /** A key with no value is an error here, since a blank `scope` or `namespaces` would mean all. */
@@ -43,18 +43,11 @@ export function grantPlanner(document: FleetDocument, entries: GrantRequest[]): 
     request,
   }));
 
-  return async (client, { prune, caller }) => {
-    const { grants } = await client.call('listGrants', {});
-    const named = new Map(grants.map((grant) => [grant.name, grant]));
-    const changes = await planEach(document, wanted, ({ name, request }) =>
-      planEntry(client, request, named.get(name)),
-    );
-    const listed = new Set(entries.map(({ name }) => name));
-    const removals = grants
-      .filter(
-        ({ name, scope }) => prune && !listed.has(name) && !isOutOfScope(caller, 'admin', scope),
-      )
-      .map(({ name }) => removalOf('grant', name, () => client.call('removeGrant', { name })));
-    return [...changes, ...removals];
-  };
+  return plannerByName(document, wanted, {
+    kind: 'grant',
+    list: async (client) => (await client.call('listGrants', {})).grants,
+    plan: (client, { request }, before) => planEntry(client, request, before),
+    clustersOf: ({ scope }) => scope,
+    remove: (client, name) => client.call('removeGrant', { name }),
+  });
 }

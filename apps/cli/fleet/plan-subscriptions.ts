@@ -9,7 +9,7 @@ import {
   type SubscriptionRequest,
 } from '#contract';
 import { messageOf } from '#terminal';
-import { isOutOfScope, planEach, removalOf, type Change, type Planner } from './change.ts';
+import { type Change, type Planner, plannerByName } from './change.ts';
 import { entriesOf, flagSchema } from './entry-values.ts';
 import type { FleetDocument, Path } from './fleet-document.ts';
 import {
@@ -109,18 +109,11 @@ export async function subscriptionPlanner(
   const resolving = entries.map((entry, at) => resolve(document, entry, ['subscriptions', at]));
   const wanted = (await Promise.all(resolving)).flat();
 
-  return async (client, { prune, caller }) => {
-    const { subscriptions } = await client.call('listSubscriptions', {});
-    const named = new Map(subscriptions.map((one) => [one.name, one]));
-    const changes = await planEach(document, wanted, (one) =>
-      planEntry(client, one, named.get(one.name)),
-    );
-    const removals = subscriptions
-      .filter(({ name }) => prune && !wanted.some((one) => one.name === name))
-      .filter(({ selector }) => !isOutOfScope(caller, 'admin', selector))
-      .map(({ name }) =>
-        removalOf('subscription', name, () => client.call('removeSubscription', { name })),
-      );
-    return [...changes, ...removals];
-  };
+  return plannerByName(document, wanted, {
+    kind: 'subscription',
+    list: async (client) => (await client.call('listSubscriptions', {})).subscriptions,
+    plan: planEntry,
+    clustersOf: ({ selector }) => selector,
+    remove: (client, name) => client.call('removeSubscription', { name }),
+  });
 }
