@@ -156,7 +156,10 @@ test('a viewer signs in by token and sees no write control, and is signed out by
     await page.getByText(text).first().waitFor();
     for (const name of await page.locator('main button').allInnerTexts()) buttons.add(name);
   }
-  expect([...buttons].filter((name) => !/^\d/.test(name))).toEqual(['Deliveries']);
+  expect([...buttons].filter((name) => !/^\d/.test(name))).toEqual([
+    'Who has access',
+    'Deliveries',
+  ]);
   await rollcall.api('DELETE', '/v1/tokens/viewer');
   expect(await page.getByRole('alert').innerText()).toContain('revoked');
 });

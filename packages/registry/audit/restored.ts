@@ -51,9 +51,9 @@ export function recordRestore(parts: Store, org: string): Promise<RestoredOrg> {
       ...data,
       earlier,
       tokens: await names('tokens'),
-      grants: await names('grants'),
       clusters: await names('clusters'),
       subscriptions: await names('subscriptions'),
+      grants: await names('grants'),
     };
   });
 }
