@@ -56,12 +56,24 @@ function GrantFields({ grant: current }: { grant?: Grant }): ReactNode {
       <Members label="Groups, one on each line" name="groups" given={grant?.groups} />
       <Members label="Users, one on each line" name="users" given={grant?.users} />
       <RightsFields given={grant} />
-      <Choice
-        label="Lasts"
-        name="lasts"
-        options={[...kept, ['', 'Until it is removed'], '1h', '4h', '8h', '1d', '7d', '30d', '90d']}
-      />
-      <Field label="Reason" name="reason" defaultValue={grant?.reason} />
+      <div className="side-by-side">
+        <Choice
+          label="Lasts"
+          name="lasts"
+          options={[
+            ...kept,
+            ['', 'Until it is removed'],
+            '1h',
+            '4h',
+            '8h',
+            '1d',
+            '7d',
+            '30d',
+            '90d',
+          ]}
+        />
+        <Field label="Reason" name="reason" defaultValue={grant?.reason} />
+      </div>
     </>
   );
 }
