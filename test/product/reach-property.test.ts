@@ -237,11 +237,31 @@ async function play(founder, steps, accepted) {
   if (isScoped) expect(await stateOfProd(owner)).toEqual(prodBefore);
 }
 
+/** Chance rarely finds this one: an editor by one grant relabels prod into the scope of the other. */
+const relabelsIntoGrant = [
+  {
+    role: 'editor',
+    gateway: 'write',
+    limit: 'env=dev',
+    holds: 'two grants',
+    namespaces: [],
+    kubernetesGroups: [],
+  },
+  [{ kind: 'patch', by: 0, name: 'prod', settings: { labels: { env: 'dev' } } }],
+];
+
 test('no sequence of calls gives a caller, or those that it gives rights, more than it had', async () => {
   const accepted = new Set();
   await fc.assert(
     fc.asyncProperty(founder, steps, (first, rest) => play(first, rest, accepted)),
-    { seed: 1, unbiased: true, numRuns: RUNS, endOnFailure: true, includeErrorInReport: true },
+    {
+      seed: 1,
+      examples: [relabelsIntoGrant],
+      unbiased: true,
+      numRuns: RUNS,
+      endOnFailure: true,
+      includeErrorInReport: true,
+    },
   );
   expect(accepted).toEqual(new Set(Object.keys(calls)));
 });
