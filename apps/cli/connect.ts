@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { RollcallClient } from '#client';
-import { dataFolder, lastServer, readLogin, serverUrl } from './login/saved.ts';
+import { currentServer, dataFolder, lastServer, readLogin, serverUrl } from './login/saved.ts';
 import { freshLogin, signInFirst } from './login/session.ts';
 import { readText } from './read-text.ts';
 
@@ -26,7 +26,7 @@ function canonical(text: string): string | undefined {
 
 /** The server at which commands act as a signed-in person, if they do. */
 export async function signedInServer(): Promise<string | undefined> {
-  const url = process.env.ROLLCALL_URL?.trim() || lastServer();
+  const url = currentServer();
   return url && (await givenToken()) === undefined && readLogin(url) ? serverUrl(url) : undefined;
 }
 

@@ -19,6 +19,10 @@ export const rightsOf = (
   ...(caller.grants ?? []),
 ];
 
+/** Whether any of a caller's rights give it access through the gateway. */
+export const mayUseGateway = (caller: Whoami): boolean =>
+  rightsOf(caller).some(({ gateway }) => gateway !== 'none');
+
 /** The scopes in which a caller has a role. The empty one is the whole org. */
 const scopesOf = (caller: Whoami, role: Role): string[] =>
   rightsOf(caller).flatMap((rights) => (hasRole(rights, role) ? (rights.scope ?? '') : []));

@@ -13,6 +13,9 @@ export type Gateway = z.infer<typeof gatewaySchema>;
 export const gatewayUrl = ({ url, org }: Gateway, cluster: string): string =>
   `${url}/k8s/${org}/${cluster}`;
 
+/** The kubeconfig's context for the registry itself. No cluster can have this name: it is no DNS label. */
+export const HUB_CONTEXT = 'rollcall:hub';
+
 /** A request through the gateway. Its query and body may hold secrets, and are left out. */
 export const accessSchema = z.object({
   access: z.enum(['read', 'write']).describe('A read stands for all by its actor in that hour'),

@@ -11,8 +11,8 @@ import {
 } from '#contract';
 import { type Columns, type Output, print, printNote, printTable, show } from '#terminal';
 import { connect } from '../connect.ts';
-import { limitColumns, type LimitFlags, limitsFrom, names, withLimitFlags } from './limits.ts';
-import { examples, futureTime, given, outputOption, repeated } from './options.ts';
+import { limitColumns, type LimitFlags, limitsFrom, withLimitFlags } from './limits.ts';
+import { examples, futureTime, given, names, outputOption, repeated } from './options.ts';
 import { addListCommand, addRemoveCommand } from './resource.ts';
 
 interface Flags extends LimitFlags, Output {

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { Option, type Command } from 'commander';
-import { type RollcallClient, rightsOf } from '#client';
+import { mayUseGateway, type RollcallClient, rightsOf } from '#client';
 import { commonNamespaces, gatewayUrl, joinSelectors, type Whoami } from '#contract';
 import { counted, escapeControlsInLines, print, printNote } from '#terminal';
 import { connect, signedInServer } from '../connect.ts';
@@ -19,7 +19,7 @@ async function argoSecrets(client: RollcallClient, caller: Whoami, only?: string
     throw new Error(
       'A sign-in lasts minutes. For Argo CD, set ROLLCALL_TOKEN to one from "rollcall token create".',
     );
-  const { stringify } = await import('yaml');
+  const { toYaml } = await import('../kubeconfig/fleet-config.ts');
   const gateway = await client.call('getGateway', {});
   const selector = joinSelectors(caller.selector, caller.scope, only);
   const listed = await client.call('listClusters', { query: { selector } });
@@ -43,7 +43,7 @@ async function argoSecrets(client: RollcallClient, caller: Whoami, only?: string
       config: JSON.stringify({ bearerToken: client.token, tlsClientConfig }),
     },
   }));
-  return secrets.map((secret) => stringify(secret, { version: '1.1', lineWidth: 0 })).join('---\n');
+  return secrets.map(toYaml).join('---\n');
 }
 
 /** The server's kubeconfig. For a signed-in person, a plugin takes the place of the token. */
@@ -102,7 +102,7 @@ async function kubeconfig(flags: Flags): Promise<void> {
   const caller = await client.call('whoami', {});
   if (flags.merge) await merge(client, caller, flags.selector);
   else process.stdout.write(escapeControlsInLines(await textFor(client, caller, flags)));
-  if (rightsOf(caller).every(({ gateway }) => gateway === 'none')) {
+  if (!mayUseGateway(caller)) {
     printNote(
       caller.grants
         ? 'You may not use the gateway. Ask an admin for a grant with --gateway.'

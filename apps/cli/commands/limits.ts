@@ -1,17 +1,13 @@
 import type { Command } from 'commander';
 import type { Limits } from '#contract';
 import type { Columns } from '#terminal';
-import { commaSeparated, given } from './options.ts';
+import { given, names } from './options.ts';
 
 export interface LimitFlags {
   scope?: string;
   namespace?: string[];
   kubernetesGroup?: string[];
 }
-
-/** A list of names, which an empty argument clears. */
-export const names = (value: string, earlier?: string[]): string[] =>
-  commaSeparated(value, earlier).filter(Boolean);
 
 /** The flags that tokens and grants share. */
 export const withLimitFlags = (command: Command): Command =>

@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
-import { callLogin, describeActor, loginOf, RollcallClient, rightsOf } from '#client';
+import { callLogin, describeActor, loginOf, mayUseGateway, RollcallClient } from '#client';
 import type { SessionTokens, Whoami } from '#contract';
 import { messageOf, print, printNote } from '#terminal';
 import { printCredential } from '../login/credential.ts';
-import { lastServer, serverUrl } from '../login/saved.ts';
+import { currentServer, serverUrl } from '../login/saved.ts';
 import { forgetLogin, freshLogin, saveLogin } from '../login/session.ts';
 import { examples } from './options.ts';
 
 function chosenServer(given: string | undefined): string {
-  const text = given?.trim() || process.env.ROLLCALL_URL?.trim() || lastServer();
+  const text = given?.trim() || currentServer();
   if (text) return serverUrl(text.includes('://') ? text : `https://${text}`);
   throw new Error(
     'No server is known. Run "rollcall login URL", with the address of your Rollcall.',
@@ -41,7 +41,7 @@ async function login(given: string | undefined, { device }: { device?: boolean }
     );
   } else if (chosenServer(ROLLCALL_URL) !== url) {
     printNote('Unset ROLLCALL_URL, or commands will use that server instead.');
-  } else if (rightsOf(caller).some(({ gateway }) => gateway !== 'none')) {
+  } else if (mayUseGateway(caller)) {
     printNote('To add your clusters to kubectl, run "rollcall kubeconfig --merge".');
   }
 }

@@ -14,6 +14,10 @@ export const commaSeparated = (value: string, earlier: string[] = []): string[] 
   ...value.split(',').map((item) => item.trim()),
 ];
 
+/** A list of names, which an empty argument clears. */
+export const names = (value: string, earlier?: string[]): string[] =>
+  commaSeparated(value, earlier).filter(Boolean);
+
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
   return Number(text);

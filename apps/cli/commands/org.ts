@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import { age, type Org } from '#contract';
 import { type Columns, type Output, printTable, show } from '#terminal';
 import { connect } from '../connect.ts';
-import { commaSeparated, examples, outputOption } from './options.ts';
+import { examples, names, outputOption } from './options.ts';
 import { printSecret } from './resource.ts';
 
 const columns: Columns<Org> = {
@@ -15,7 +15,7 @@ const rangesOption = (): Option =>
   new Option(
     '--allowed-cidrs <ranges>',
     'non-public ranges that the org may dial, within ROLLCALL_ALLOWED_CIDRS',
-  ).argParser((value, earlier?: string[]) => commaSeparated(value, earlier).filter(Boolean));
+  ).argParser(names);
 
 type Options = Output & { allowedCidrs?: string[] };
 

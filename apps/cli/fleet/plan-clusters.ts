@@ -1,5 +1,6 @@
 import { differences, type RollcallClient } from '#client';
 import {
+  commonNamespaces,
   defaultClusterSettings,
   RollcallError,
   type Cluster,
@@ -49,9 +50,7 @@ function settingsOf({ settings, credential }: WantedCluster, before?: Cluster): 
 const overlap = (a: Cluster, b: Cluster): boolean =>
   a.identity !== null &&
   a.identity === b.identity &&
-  (a.namespaces.length === 0 ||
-    b.namespaces.length === 0 ||
-    a.namespaces.some((namespace) => b.namespaces.includes(namespace)));
+  commonNamespaces(a.namespaces, b.namespaces) !== undefined;
 
 const preview = (client: RollcallClient, body: Registration): Promise<Cluster> =>
   client.call('registerCluster', { body, query: { dryRun: 'true' } });

@@ -9,9 +9,9 @@ import {
   YAMLSeq,
 } from 'yaml';
 import { isRecord } from '#client';
+import { HUB_CONTEXT } from '#contract';
 import { type FleetConfig, toYaml } from './fleet-config.ts';
 
-const HUB = 'rollcall:hub';
 const SECTIONS = ['clusters', 'contexts', 'users'] as const;
 
 export interface MergeOptions {
@@ -129,7 +129,11 @@ export function mergeKubeconfig(
     const name = present ? nameOf(present) : theirNames.has(cluster) ? owned(cluster) : cluster;
     contexts.set(cluster, name);
     const chosen = present?.getIn(['context', 'namespace']);
-    if (cluster !== HUB && context.namespace && !(typeof chosen === 'string' && reaches(chosen)))
+    if (
+      cluster !== HUB_CONTEXT &&
+      context.namespace &&
+      !(typeof chosen === 'string' && reaches(chosen))
+    )
       present?.setIn(['context', 'namespace'], nodeOf(context.namespace));
     if (present || theirNames.has(name)) return [];
     return { name, context: { ...context, cluster: owned(cluster), user: owner } };
@@ -149,7 +153,7 @@ export function mergeKubeconfig(
   const current = document.get('current-context');
   const lostCurrent = typeof current === 'string' && removed.includes(current);
   // With none here, kubectl would carry on with that of a later file. On the hub it can do no harm.
-  if (lostCurrent) document.set('current-context', nodeOf(contexts.get(HUB)));
+  if (lostCurrent) document.set('current-context', nodeOf(contexts.get(HUB_CONTEXT)));
   else if (!current && taken.size === 0 && existing.length === 0)
     document.set('current-context', nodeOf(contexts.get(fleet['current-context'])));
   return { text: inStyleOf(text, document), contexts, removed, lostCurrent };

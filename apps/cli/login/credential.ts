@@ -1,12 +1,10 @@
 import type { Login } from '#client';
-import { isFresh, lastServer, readLogin } from './saved.ts';
+import { currentServer, isFresh, readLogin } from './saved.ts';
 
 export const EXEC_API_VERSION = 'client.authentication.k8s.io/v1';
 
 /** The saved sign-in of a server, if it needs no refresh. */
-export function savedCredential(
-  url = process.env.ROLLCALL_URL?.trim() || lastServer(),
-): Login | undefined {
+export function savedCredential(url = currentServer()): Login | undefined {
   const login = url === undefined ? undefined : readLogin(url);
   return login && isFresh(login) ? login : undefined;
 }

@@ -22,6 +22,10 @@ export const loginFile = (url: string): string =>
 export const lastServer = (): string | undefined =>
   existsSync(lastServerFile()) ? readFileSync(lastServerFile(), 'utf8').trim() : undefined;
 
+/** The server whose sign-in a command uses when it is given none. */
+export const currentServer = (): string | undefined =>
+  process.env.ROLLCALL_URL?.trim() || lastServer();
+
 /** Undefined if nobody is signed in there. A damaged file counts as none, so a new sign-in mends it. */
 export function readLogin(url: string): Login | undefined {
   try {

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { describeActor, rightsOf } from 'rollcall/client';
+import { describeActor, mayUseGateway } from 'rollcall/client';
 import { Empty, Facts, Page, Section } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { useHasRole, useSession } from '../session.ts';
@@ -9,7 +9,7 @@ import { grantColumns, Grants } from './grants.tsx';
 function Kubeconfig(): ReactNode {
   const { caller } = useSession();
   const url = serverUrl().replace(/\/$/, '');
-  if (rightsOf(caller).every(({ gateway }) => gateway === 'none'))
+  if (!mayUseGateway(caller))
     return (
       <Empty>You may not use kubectl through Rollcall yet. Ask an admin for gateway access.</Empty>
     );

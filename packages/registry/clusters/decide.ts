@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import {
   type ClusterInventory,
   type ClusterSettings,
+  commonNamespaces,
   type ConnectionFacts,
   defaultClusterSettings,
   inventorySchema,
@@ -16,10 +17,6 @@ const settingKeys = Object.keys(defaultClusterSettings) as (keyof ClusterSetting
 /** A cluster that 0.1.0 registered lacks the settings that came later. */
 export const settingsOf = (source: Partial<ClusterSettings>): ClusterSettings =>
   pick({ ...defaultClusterSettings, ...source }, settingKeys);
-
-/** An empty list is the whole cluster. */
-const overlap = (one: string[], other: string[]): boolean =>
-  one.length === 0 || other.length === 0 || one.some((name) => other.includes(name));
 
 export function decideUpdate(cluster: ClusterState, wanted: ClusterSettings): Draft[] {
   const current = settingsOf(cluster);
@@ -63,7 +60,9 @@ export function checkIdentity(
         'Check the context. If the cluster was rebuilt, use force.',
     );
   }
-  const duplicate = sameIdentity.find(({ namespaces }) => overlap(namespaces, found.namespaces));
+  const duplicate = sameIdentity.find(({ namespaces }) =>
+    commonNamespaces(namespaces, found.namespaces),
+  );
   if (!duplicate) return;
   throw new RollcallError(
     'duplicate_cluster',

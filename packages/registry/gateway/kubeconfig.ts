@@ -1,14 +1,18 @@
 import { stringify } from 'yaml';
-import { type Cluster, commonNamespaces, type Gateway, gatewayUrl, joinSelectors } from '#contract';
+import {
+  type Cluster,
+  commonNamespaces,
+  type Gateway,
+  gatewayUrl,
+  HUB_CONTEXT,
+  joinSelectors,
+} from '#contract';
 import type { Principal } from '../access/principal.ts';
 import { reachOf } from '../access/rights.ts';
 import { listClusters } from '../clusters/queries.ts';
 import type { WithUnrecorded } from '../clusters/unrecorded.ts';
 import type { Store } from '../store/parts.ts';
 import { opens } from './rules.ts';
-
-/** No cluster can have this name, since it is no DNS label. */
-const HUB = 'rollcall:hub';
 
 type Parts = Pick<Store, 'db' | 'limiters'> & WithUnrecorded;
 
@@ -49,7 +53,7 @@ export async function listUsable(
 export function fleetKubeconfig(gateway: Gateway, clusters: Cluster[], token: string): string {
   const user = `rollcall:${gateway.org}`;
   const targets = [
-    { name: HUB, server: gateway.url, namespace: gateway.org },
+    { name: HUB_CONTEXT, server: gateway.url, namespace: gateway.org },
     ...clusters.map(({ name, namespaces }) => ({
       name,
       server: gatewayUrl(gateway, name),
@@ -59,7 +63,7 @@ export function fleetKubeconfig(gateway: Gateway, clusters: Cluster[], token: st
   const kubeconfig = {
     apiVersion: 'v1',
     kind: 'Config',
-    'current-context': clusters.find((cluster) => cluster.default)?.name ?? HUB,
+    'current-context': clusters.find((cluster) => cluster.default)?.name ?? HUB_CONTEXT,
     users: [{ name: user, user: { token } }],
     contexts: targets.map(({ name, namespace }) => ({
       name,
