@@ -14,6 +14,7 @@ const foundations = [
   'contract',
   'checks',
   'syncer',
+  'tunnel',
 ];
 const packages = [...foundations, 'registry', 'client'];
 
@@ -25,11 +26,13 @@ const layers = {
   'packages/outbound': [],
   'packages/contract': [],
   'packages/terminal': [],
+  'packages/tunnel': [],
   'packages/kube': ['outbound'],
   'packages/checks': ['contract', 'kube'],
   'packages/registry': foundations,
   'packages/client': ['contract'],
   'packages/syncer': ['contract'],
+  'apps/agent': ['kube/core', 'outbound', 'tunnel'],
   'apps/api': packages,
   'apps/bridge': packages,
   'apps/console': [],
@@ -37,6 +40,7 @@ const layers = {
   'apps/notifier': packages,
   'apps/server': [...packages, 'terminal', 'apps'],
   'apps/cli': [
+    'apps/agent',
     'checks',
     'client',
     'contract',
@@ -53,6 +57,7 @@ const registryRows = [
   ['store'],
   ['secrets', 'access'],
   ['clusters'],
+  ['agents'],
   ['connect'],
   ['health'],
   ['alerts', 'gateway', 'bridge'],

@@ -5,6 +5,11 @@ const wholeProduct = {
   globalSetup: 'test/support/global-setup.ts',
   setupFiles: 'test/support/setup.ts',
 };
+/** The files that run a second time, with their clusters behind agents. */
+const throughAgent = [
+  'test/product/{readiness,inventory,checks,custom-checks,gateway,gateway-fidelity}.test.ts',
+  'test/real/{kubernetes,checks,gateway,gateway-differential,sources,syncs}.test.ts',
+];
 
 export default defineConfig({
   ssr: { resolve: { conditions: ['source', 'node'] } },
@@ -17,6 +22,7 @@ export default defineConfig({
       project('unit', { include: ['{apps,packages}/**/*.test.ts'] }),
       project('product', { include: ['test/product/**/*.test.ts'], ...wholeProduct }),
       project('real', { include: ['test/real/**/*.test.ts'], ...wholeProduct }),
+      project('agent', { include: throughAgent, env: { TEST_WAY: 'agent' }, ...wholeProduct }),
       project('faults', { include: ['test/faults/**/*.test.ts'], ...wholeProduct }),
     ],
   },

@@ -7,6 +7,7 @@ set -euo pipefail
 declare -A services=(
   [postgresql]=postgresql
   [pgbouncer]=pgbouncer
+  [nginx]=nginx
   [faketime]=
   [chromium]=
   [redis-server]=redis-server

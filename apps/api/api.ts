@@ -1,6 +1,8 @@
 import type { Express } from 'express';
 import { openApiDocument } from '#contract';
+import { AGENT_PATH } from '#tunnel';
 import { accessHandlers } from './access-handlers.ts';
+import { upgradeMissing } from './agents.ts';
 import { alertHandlers } from './alert-handlers.ts';
 import { bridgeHandlers } from './bridge-handlers.ts';
 import { checkHandlers } from './check-handlers.ts';
@@ -26,7 +28,7 @@ export function mountApi(app: Express, context: ApiContext): void {
     sendJson(response, document);
   });
   const handlers = {
-    ...clusterHandlers(registry),
+    ...clusterHandlers(context),
     ...logHandlers(context, replies),
     ...accessHandlers(registry),
     ...alertHandlers(registry, replies),
@@ -36,6 +38,9 @@ export function mountApi(app: Express, context: ApiContext): void {
     ...grantHandlers(registry),
   };
   mountRoutes(app, context, replies, withOrgLimits(registry, handlers));
+  app.get(AGENT_PATH, () => {
+    throw upgradeMissing();
+  });
   mountLogin(app, registry);
   mountKubernetesApi(app, context, replies);
   mountConsole(app);

@@ -5,12 +5,14 @@ import { RollcallError } from '#contract';
 import { MAX_HEADER_BYTES } from '#kube';
 import type { Registry } from '#registry';
 import type { Metrics } from '#runtime';
+import { createAgentEndpoint } from './agents.ts';
 import { mountApi } from './api.ts';
 import { contentSecurityPolicy } from './console.ts';
 import { type ApiContext, createApiContext } from './context.ts';
-import { createGateway, isForGateway, responseTo, UpgradableRequest } from './gateway/gateway.ts';
+import { createGateway, isForGateway } from './gateway/gateway.ts';
 import { closeWithConnection } from './pipelining.ts';
 import { answerWithProblem } from './problems.ts';
+import { responseTo, UpgradableRequest } from './upgrades.ts';
 
 export interface AppParts {
   registry: Registry;
@@ -74,11 +76,12 @@ function createApp(
 
 /** Attaches the request handlers to the servers, which must be created with `serverOptions`. */
 export function answerOn(servers: Server[], parts: AppParts): void {
-  const { registry, stopping, caData } = parts;
+  const { registry, metrics, stopping, caData } = parts;
   const context = registry.settings.roles.includes('api')
     ? createApiContext(registry, stopping, caData)
     : undefined;
   const gateway = context && createGateway(context);
+  const agents = context && createAgentEndpoint(registry, metrics, stopping);
   const app = createApp(parts, context);
   for (const server of servers) {
     // Node accepts one connection in each turn of the event loop, and large reads make turns long.
@@ -92,10 +95,11 @@ export function answerOn(servers: Server[], parts: AppParts): void {
       if (gateway && isForGateway(request)) gateway(request, response, false);
       else app(request, response);
     });
-    if (gateway)
-      server.on('upgrade', (request, _socket, head) =>
-        gateway(request, responseTo(request, head), true),
-      );
+    if (!gateway || !agents) continue;
+    server.on('upgrade', (request, _socket, head) => {
+      if (isForGateway(request)) gateway(request, responseTo(request, head), true);
+      else agents(request, head);
+    });
   }
 }
 

@@ -1,9 +1,15 @@
 import type { Response } from 'express';
 import type { Cluster, clusterRoutes } from '#contract';
-import type { Registry } from '#registry';
+import { agentManifest } from '#registry/agents';
 import { endpointFor, getCluster, listClusters } from '#registry/clusters';
 import { listHeartbeats, liveStatus, refreshCluster } from '#registry/health';
-import { registerCluster, removeCluster, updateCluster } from '#registry/lifecycle';
+import {
+  registerCluster,
+  removeCluster,
+  rotateAgentToken,
+  updateCluster,
+} from '#registry/lifecycle';
+import type { ApiContext } from './context.ts';
 import { dryRunOf, type Handlers } from './mount-routes.ts';
 import { ifMatch } from './read-request.ts';
 
@@ -12,7 +18,10 @@ function withEtag(response: Response, cluster: Cluster): Cluster {
   return cluster;
 }
 
-export const clusterHandlers = (registry: Registry): Handlers<typeof clusterRoutes> => ({
+export const clusterHandlers = ({
+  registry,
+  publicEndpoint,
+}: ApiContext): Handlers<typeof clusterRoutes> => ({
   async registerCluster({ principal, body, query, response }) {
     const { dryRun } = dryRunOf({ query, response });
     const cluster = await registerCluster(registry, principal, body, { dryRun });
@@ -30,6 +39,13 @@ export const clusterHandlers = (registry: Registry): Handlers<typeof clusterRout
   removeCluster: async ({ principal, name, request }) => ({
     removed: await removeCluster(registry, principal, name, ifMatch(request)),
   }),
+
+  createAgentToken: async ({ principal, name, body }) => ({
+    agentToken: await rotateAgentToken(registry, principal, name, body),
+  }),
+
+  getAgentManifest: async ({ org, name, query }) =>
+    agentManifest(await getCluster(registry, org, name), publicEndpoint(org), query),
 
   getClusterStatus: ({ org, name }) => liveStatus(registry, org, name),
 

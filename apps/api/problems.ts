@@ -1,4 +1,4 @@
-import { STATUS_CODES } from 'node:http';
+import { type ServerResponse, STATUS_CODES } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
 import { type ErrorCode, MAX_BODY_BYTES, type Problem, RollcallError } from '#contract';
 import { DatabaseUnavailable, type Logger } from '#runtime';
@@ -64,15 +64,18 @@ export function toProblem(error: unknown, log: Logger): Problem {
   return { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, code, detail: message };
 }
 
+export function sendProblem(response: ServerResponse, problem: Problem): void {
+  if (problem.status === 401) response.setHeader('WWW-Authenticate', 'Bearer');
+  if (problem.status === 429 || problem.status === 503) response.setHeader('Retry-After', '1');
+  response.writeHead(problem.status, { 'Content-Type': 'application/problem+json' });
+  response.end(JSON.stringify(problem));
+}
+
 export function answerWithProblem(log: Logger): ErrorRequestHandler {
   // eslint-disable-next-line @typescript-eslint/no-unused-vars -- Express counts the parameters.
   return (error, _request, response, _next) => {
     // A stream that fails is destroyed, so that its reader cannot mistake it for complete.
     if (response.headersSent || response.destroyed) return void response.destroy();
-    const problem = toProblem(error, log);
-    if (problem.status === 401) response.setHeader('WWW-Authenticate', 'Bearer');
-    if (problem.status === 429 || problem.status === 503) response.setHeader('Retry-After', '1');
-    response.writeHead(problem.status, { 'Content-Type': 'application/problem+json' });
-    response.end(JSON.stringify(problem));
+    sendProblem(response, toProblem(error, log));
   };
 }

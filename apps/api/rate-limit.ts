@@ -3,7 +3,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ipKeyGenerator, MemoryStore, type Options } from 'express-rate-limit';
 import { LRUCache } from 'lru-cache';
 import { RollcallError } from '#contract';
-import type { Authenticate, Principal } from '#registry/access';
 
 const WINDOW_MS = 1000;
 const VALID_TOKENS_KEPT = 10_000;
@@ -18,10 +17,10 @@ function counter(): MemoryStore {
  * Allows `limit` requests a second for each token, and as many bad tokens for each client address.
  * A limit of 0 allows any number.
  */
-export function rateLimited(
-  authenticate: Authenticate,
+export function rateLimited<Caller>(
+  authenticate: (token: string) => Promise<Caller>,
   limit: number,
-): (token: string, address: string) => Promise<Principal> {
+): (token: string, address: string) => Promise<Caller> {
   if (limit === 0) return (token) => authenticate(token);
   const requests = counter();
   const failures = counter();
@@ -55,9 +54,9 @@ export function rateLimited(
     }
     if (!validTokens.has(key)) await throttle(address);
     try {
-      const principal = await authenticate(token);
+      const caller = await authenticate(token);
       validTokens.set(key, true);
-      return principal;
+      return caller;
     } catch (error) {
       if (error instanceof RollcallError && error.code === 'unauthenticated') {
         validTokens.delete(key);
@@ -68,15 +67,20 @@ export function rateLimited(
   };
 }
 
+/** Allows `limit` calls a second for each key. A limit of 0 allows any number. */
+export function limitPerSecond(limit: number, refusal: string): (key: string) => Promise<void> {
+  const calls = counter();
+  return async (key) => {
+    if (limit > 0 && (await calls.increment(key)).totalHits > limit)
+      throw new RollcallError('rate_limited', refusal);
+  };
+}
+
 /** Allows `limit` requests that carry no token a second, for each client address. */
 export function limitByAddress(limit: number): (address: string) => Promise<void> {
-  const requests = counter();
-  return async (address) => {
-    if (limit === 0 || (await requests.increment(ipKeyGenerator(address))).totalHits <= limit)
-      return;
-    throw new RollcallError(
-      'rate_limited',
-      `This address sent over ${limit} sign-in requests in a second. Slow down.`,
-    );
-  };
+  const count = limitPerSecond(
+    limit,
+    `This address sent over ${limit} sign-in requests in a second. Slow down.`,
+  );
+  return (address) => count(ipKeyGenerator(address));
 }

@@ -3,6 +3,7 @@ import { Command, Option } from 'commander';
 import { z } from 'zod';
 import { escapeControlsInLines, print } from '#terminal';
 import { addAccessCommands } from './commands/access.ts';
+import { addAgentCommand } from './commands/agent.ts';
 import { addAlertCommands } from './commands/alerts.ts';
 import { addApplyCommand } from './commands/apply.ts';
 import { addAuditCommands } from './commands/audit.ts';
@@ -74,6 +75,7 @@ export function createProgram(): Command {
   addTokenCommands(program);
   addOrgCommands(program);
   addCompletionCommands(program);
+  addAgentCommand(program);
   // Without positional options, the program would take a subcommand's --version as its own, even
   // where it is the value of another option.
   return program.enablePositionalOptions();

@@ -4,8 +4,10 @@ import type { AddressPolicy } from '#outbound';
 import type { Registry } from '#registry';
 import { createClient, openCredential } from '#registry/connect';
 import {
+  type AgentWait,
   blame,
   type Blame,
+  blameAbsence,
   CONFIRMATION_GAP_MS,
   scheduleInventoryNow,
   isCrowded,
@@ -32,7 +34,7 @@ const LONGEST_RETRY_AFTER_MS = 60_000;
 /** A cluster that keeps answering with one failure is asked on a new connection this often. */
 const FAILING_CONNECTION_MS = 30_000;
 /** A round with no result is tried again after about this long, by its cause. */
-const RETRY_MS = { path: 1000, rollcall: 5000 };
+const RETRY_MS = { path: 1000, rollcall: 5000, agent: 3000 };
 /** After enough failures, the next is asked for only if Ready has not changed within this time. */
 const RECORDING_MS = 3000;
 /** When twice as many have not changed it, rounds come this far apart, or at the interval. */
@@ -58,6 +60,10 @@ export class ClusterProber {
   #lastReason: string;
   /** Since when Rollcall has learned nothing of the cluster, though it tried. */
   #withoutResultSince: number | undefined;
+  /** Set while the cluster's agent is absent. */
+  #agentWait: AgentWait | undefined;
+  /** Whether the last round gave no result, because the agent may be about to return. */
+  #awaitsAgent = false;
   /** When a connection was first reset, since the last healthy round. */
   #resetSince: number | undefined;
   /** How many rounds have given no result since the last that did. */
@@ -80,7 +86,7 @@ export class ClusterProber {
   get delayed(): boolean {
     const now = this.#parts.registry.clock.now();
     const slowSteps = this.#busy && now - this.#started > this.target.timeoutMs;
-    const withoutResult = this.#withoutResultSince !== undefined;
+    const withoutResult = this.#withoutResultSince !== undefined || this.#awaitsAgent;
     return this.#dials.pending || slowSteps || withoutResult || now < this.#retryAfter;
   }
 
@@ -106,6 +112,11 @@ export class ClusterProber {
   get idleForMs(): number {
     if (this.#busy) return 0;
     return this.#started + this.target.intervalMs - this.#parts.registry.clock.now();
+  }
+
+  /** Its connections are no part of the traffic on the prober's own path. */
+  get #hasAgent(): boolean {
+    return this.#probe?.client.connection.agent !== undefined;
   }
 
   /** A new credential or policy takes effect on the next round, over a new connection. */
@@ -156,6 +167,10 @@ export class ClusterProber {
     }
     if (!outcome || this.#changedSince(target, policy)) return;
 
+    if (outcome.reason !== 'AgentDisconnected' && outcome.reason !== 'LocalFault')
+      this.#agentWait = undefined;
+    this.#awaitsAgent = outcome.reason === 'AgentDisconnected' && !verdict?.result;
+    if (this.#awaitsAgent) return this.#awaitAgent(outcome.message);
     if (verdict && !verdict.result) return this.#retry(verdict, outcome.message);
     const { reason, message } = verdict?.result ?? { reason: 'Healthy', message: '' };
     const started = this.#started;
@@ -182,6 +197,8 @@ export class ClusterProber {
   #weightOf(reason: RoundReason, pauseMs: number): number {
     // A cluster that asks for a long pause cannot be asked to confirm that it is throttling.
     if (pauseMs > this.target.intervalMs) return this.target.failureThreshold;
+    // The wait for the agent has confirmed these already.
+    if (reason.startsWith('Agent')) return this.target.failureThreshold;
     if (reason === 'ProberOffline') return 1 + this.#discarded;
     return reason === 'Timeout' ? Math.max(1, this.#dials.timeouts) : 1;
   }
@@ -218,7 +235,8 @@ export class ClusterProber {
     if (reason === 'Healthy') this.#resetSince = undefined;
     if (reset) this.#resetSince ??= registry.clock.now();
     const knownDown = statusOf(this.target.reason) === 'False';
-    if ((reset || keptConnectionWasCut) && !knownDown) reconnections.noteCut(this);
+    if ((reset || keptConnectionWasCut) && !knownDown && !this.#hasAgent)
+      reconnections.noteCut(this);
   }
 
   /** Asking one sick replica three times, or reading one plugin's failure, is one observation. */
@@ -234,11 +252,10 @@ export class ClusterProber {
     if ('problem' in opened) return { reason: 'CredentialUnavailable', message: opened.problem };
     if (this.#closed || opened.generation !== this.target.generation) return undefined;
     const client = createClient(registry, opened.value.connection, this.#policy, {
-      admitDial: async (destination, timeoutMs) => {
+      onDial: () => (this.#started = this.#lastDialled = registry.clock.now()),
+      admitDial: (destination, timeoutMs) => {
         const [purpose, failedRounds] = [this.#dialPurpose(), this.#streak];
-        const permit = await this.#dials.admit({ purpose, destination, timeoutMs, failedRounds });
-        this.#started = this.#lastDialled = registry.clock.now();
-        return permit;
+        return this.#dials.admit({ purpose, destination, timeoutMs, failedRounds });
       },
       extraAnswerTimeMs: () => {
         const { failureThreshold, timeoutMs } = this.target;
@@ -263,6 +280,12 @@ export class ClusterProber {
     const known = reason === failure.reason || reason === 'ProberOffline';
     const canaryAnswers = (await canary?.answers(known ? intervalMs : leastGapMs)) ?? true;
     const now = registry.clock.now();
+    if (failure.absence) {
+      const seen = { now, wait: this.#agentWait, settled: reason, canaryAnswers };
+      const { wait, ...verdict } = blameAbsence(failure.absence, failure.message, seen);
+      this.#agentWait = wait;
+      return verdict;
+    }
     return blame(failure, {
       keptConnection,
       failedDials: this.#dials.failures,
@@ -279,10 +302,18 @@ export class ClusterProber {
   #retry({ cause }: Blame, message: string): void {
     this.#withoutResultSince ??= this.#started;
     this.#discarded += 1;
-    if (cause === 'path') this.#dials.join();
+    if (cause === 'path' && !this.#hasAgent) this.#dials.join();
     this.#parts.results.discard(cause === 'path' ? 'Congested' : 'LocalFault', message);
     const waitMs = RETRY_MS[cause === 'path' ? 'path' : 'rollcall'] * (0.5 + Math.random());
     this.#planRound(waitMs, () => true);
+  }
+
+  #awaitAgent(message: string): void {
+    this.#withoutResultSince = undefined;
+    this.#parts.results.discard('AwaitingAgent', message);
+    const leftMs = (this.#agentWait?.until ?? 0) - this.#parts.registry.clock.now();
+    const waitMs = Math.min(RETRY_MS.agent * (0.5 + Math.random()), leftMs);
+    this.#planRound(Math.max(waitMs, this.target.leastGapMs), () => true);
   }
 
   /**

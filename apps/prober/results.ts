@@ -21,7 +21,7 @@ export class Results {
     this.#flusher = repeat('record rounds', FLUSH_MS, registry.log, () => this.#flush());
     this.#rounds = new Counter({
       name: 'rollcall_probe_rounds_total',
-      help: 'Probe rounds by outcome. LocalFault and Congested are no result.',
+      help: 'Probe rounds by outcome. LocalFault, Congested and AwaitingAgent are no result.',
       labelNames: ['outcome'],
       registers: [metrics],
     });
@@ -43,7 +43,7 @@ export class Results {
     else if (intervalMs < FLUSH_MS) this.#flusher.hurry(intervalMs);
   }
 
-  discard(outcome: 'LocalFault' | 'Congested', cause: string): void {
+  discard(outcome: 'LocalFault' | 'Congested' | 'AwaitingAgent', cause: string): void {
     this.#rounds.inc({ outcome });
     this.#registry.log.debug({ cause }, 'a round gave no result');
   }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { createServer as createTlsServer, type Server as TlsServer } from 'node:https';
 import { isIPv6, type Socket } from 'node:net';
+import { networkInterfaces } from 'node:os';
 import { answerOn, type AppParts, serverOptions } from '#apps/api';
 import type { Listening } from '#registry';
 import type { Settings } from '#runtime';
@@ -36,6 +37,17 @@ function urlHost(host: string): string {
   return isIPv6(host) ? `[${host}]` : host;
 }
 
+/** The host as another machine writes it. For a wildcard, that is the first interface's address. */
+function peerHost(host: string): string {
+  if (host !== '0.0.0.0' && host !== '::') return urlHost(host);
+  const external = Object.values(networkInterfaces())
+    .flatMap((addresses) => addresses ?? [])
+    .filter(({ internal, address }) => !internal && !/^(169\.254\.|fe80:)/.test(address));
+  const chosen =
+    external.find(({ family }) => family === 'IPv4') ?? (host === '::' ? external[0] : undefined);
+  return urlHost(chosen?.address ?? host);
+}
+
 /** Takes no more requests, and gives those in flight time to end. */
 async function drain(server: Server): Promise<void> {
   const idle = setInterval(() => server.closeIdleConnections(), 50);
@@ -48,6 +60,8 @@ async function drain(server: Server): Promise<void> {
 export interface Ports extends Listening {
   /** Of the HTTP port. */
   url: string;
+  /** Where Rollcall's other processes reach this one. */
+  peerUrl: string;
   /** The TLS server, in the api role. */
   secure: TlsServer | undefined;
   /** Starts to answer. Until then every connection is closed at once. */
@@ -80,6 +94,7 @@ export async function openPorts(settings: Settings): Promise<Ports> {
     ports,
     url: `http://${urlHost(host)}:${ports[0]}`,
     publicUrl: publicUrl ?? `https://${urlHost(host)}:${ports[1] ?? (tlsPort || USUAL_TLS_PORT)}`,
+    peerUrl: settings.peerUrl ?? `http://${peerHost(host)}:${ports[0]}`,
     secure,
     answer(parts) {
       answerOn(servers, parts);

@@ -57,10 +57,16 @@ async function run(
 
   const ports = await openPorts(settings);
   const { url, publicUrl } = ports;
+  let held: Registry['agents']['held'] | undefined;
   let certificate: ServedCertificate | undefined;
   try {
     const registry = await openRegistry(runtime, ports);
-    if (settings.roles.includes('api')) await recordMapping(registry);
+    if (settings.roles.includes('api')) {
+      await recordMapping(registry);
+      held = registry.agents.held;
+      await held.start(ports.peerUrl);
+      registry.tail.onMove(() => held?.reviewSoon());
+    }
     certificate = ports.secure && (await serveCertificate(registry, ports.secure));
     ports.answer({
       registry,
@@ -84,6 +90,9 @@ async function run(
       await new Promise((resolve) => stopping.addEventListener('abort', resolve));
     log.info('stopping');
   } finally {
+    // The tunnels close now, or the ports would wait for them. The lease ends with the roles.
+    const released = held?.stop().catch(() => undefined);
+    roles.push({ queues: [], stop: async () => released });
     await Promise.all([certificate?.stop(), ports.close()]);
   }
 }

@@ -17,3 +17,4 @@ export { digest, runCheck } from './run-check.ts';
 /** What is wrong with a CEL expression, and where. Undefined if nothing is. */
 export const mistakeInExpression = async (expression: string): Promise<string | undefined> =>
   (await import('./custom/expression.ts')).mistakeIn(expression);
+export { agentRights, checkRights, impersonationRules, inventoryRules, RBAC } from './rights.ts';

@@ -1,6 +1,7 @@
 export type * from '#contract';
 export {
   age,
+  agentManifestQuerySchema,
   ANY_CONDITION,
   builtInCheckTypes,
   conditionOf,
@@ -11,6 +12,7 @@ export {
   inVersionRange,
   isCheckType,
   parseDuration,
+  parseInput,
   parseSelector,
   roles,
   RollcallError,
@@ -18,6 +20,7 @@ export {
   timeLeft,
   versionRangeSchema,
 } from '#contract';
+export * from './agent-manifest.ts';
 export * from './client.ts';
 export * from './cluster-name.ts';
 export * from './describe-check.ts';

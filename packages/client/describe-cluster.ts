@@ -1,4 +1,4 @@
-import { conditionOf, isCheckType, type LoggedCluster } from '#contract';
+import { conditionOf, type ConnectionFacts, isCheckType, type LoggedCluster } from '#contract';
 
 /** The number of GPUs of all vendors. Null if the credential may not list nodes. */
 export const gpusOf = ({ nvidiaGpu, amdGpu }: LoggedCluster): number | null =>
@@ -28,3 +28,6 @@ export const expiryOf = ({ credential, credentialExpires }: LoggedCluster): stri
 
 export const describeCredential = ({ credential, renew }: LoggedCluster): string =>
   `${credential.kind}, generation ${credential.generation}${renew ? ', renewed by Rollcall' : ''}`;
+
+export const describeEndpoint = ({ endpoint, credential }: ConnectionFacts): string =>
+  credential.kind === 'agent' ? 'through its agent' : endpoint;

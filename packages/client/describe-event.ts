@@ -1,17 +1,22 @@
 import type { RollcallEvent } from '#contract';
 import { describeResource } from './describe-check.ts';
+import { describeEndpoint } from './describe-cluster.ts';
 import { describeDifference, differences } from './differences.ts';
 import { describeGrant } from './rights.ts';
 
 /** What an event changed, in one line for a person. */
 export function describeEvent(event: RollcallEvent): string {
   switch (event.type) {
-    case 'ClusterRegistered':
-      return `${event.data.endpoint}, Kubernetes ${event.data.kubernetesVersion}`;
+    case 'ClusterRegistered': {
+      const { kubernetesVersion: version } = event.data;
+      return describeEndpoint(event.data) + (version && `, Kubernetes ${version}`);
+    }
     case 'ClusterRotated': {
       const { endpoint, credential, previous } = event.data;
-      const moved = endpoint === previous.endpoint ? '' : `, now at ${endpoint}`;
-      return `${credential.kind}, generation ${credential.generation}${moved}`;
+      const place = credential.kind === 'agent' ? describeEndpoint(event.data) : `at ${endpoint}`;
+      const moved = endpoint === previous.endpoint ? '' : `, now ${place}`;
+      const revoked = previous.revoked ? ', older tokens revoked' : '';
+      return `${credential.kind}, generation ${credential.generation}${moved}${revoked}`;
     }
     case 'ClusterConditionChanged': {
       const { type, status, reason, message, removed } = event.data;

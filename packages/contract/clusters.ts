@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { agentStatusSchema, agentTokenSchema } from './agents.ts';
 import {
   checkTypeSchema,
   conditionChoiceSchema,
@@ -189,6 +190,7 @@ export const credentialSources = [
   'static',
   'credentialProvider',
   'inCluster',
+  'agent',
 ] as const;
 
 export const providerRequestSchema = z
@@ -234,6 +236,10 @@ export const registrationSchema = clusterSettingsSchema
       .literal(true)
       .optional()
       .describe('The cluster that Rollcall runs in; operator only'),
+    agent: z
+      .literal(true)
+      .optional()
+      .describe('The cluster is reached through an agent, which dials out from it'),
     force: z.boolean().optional().describe('Override duplicate_cluster and different_cluster'),
   })
   .superRefine((body, context) => {
@@ -263,7 +269,9 @@ export const connectionFactsSchema = z.object({
   endpoint: z.string(),
   caData: z.string().optional(),
   credential: z.object({
-    kind: z.string().describe('token, certificate, token+certificate, provider or inCluster'),
+    kind: z
+      .string()
+      .describe('token, certificate, token+certificate, provider, inCluster or agent'),
     generation: z.int(),
     rotated: timeSchema,
     expires: timeSchema.nullable(),
@@ -284,9 +292,15 @@ export const clusterSchema = z
     ...shownSettingsSchema.shape,
     ...inventorySchema.shape,
     conditions: z.array(conditionSchema),
+    agent: agentStatusSchema.optional(),
   })
   .meta({ id: 'Cluster' });
 export type Cluster = z.infer<typeof clusterSchema>;
+
+export const registeredClusterSchema = clusterSchema.extend({
+  agentToken: agentTokenSchema.optional(),
+});
+export type RegisteredCluster = z.infer<typeof registeredClusterSchema>;
 
 const asOfSchema = z
   .union(

@@ -51,7 +51,11 @@ export const eventSchema = z
     ),
     clusterEvent(
       'ClusterRotated',
-      connectionFactsSchema.extend({ previous: connectionFactsSchema.omit({ caData: true }) }),
+      connectionFactsSchema.extend({
+        previous: connectionFactsSchema.omit({ caData: true }).extend({
+          revoked: z.literal(true).optional().describe("An agent's older tokens ended at once"),
+        }),
+      }),
     ),
     clusterEvent('ClusterUpdated', someSettingsSchema.extend({ previous: someSettingsSchema })),
     clusterEvent('ClusterDeregistered', z.object({})),

@@ -1,5 +1,6 @@
 export * from './access.ts';
 export * from './age.ts';
+export * from './agents.ts';
 export * from './alerts.ts';
 export * from './bridge.ts';
 export * from './checks.ts';

@@ -88,3 +88,6 @@ export function earliestExpiry(
   if (!known.has(socket)) known.set(socket, findEarliest(socket, connection));
   return known.get(socket);
 }
+
+/** The header in which an agent adds `earliestExpiry`, as URL-encoded JSON, to an answer from /version. */
+export const CERTIFICATE_HEADER = 'rollcall-certificate';

@@ -1,9 +1,10 @@
+import type { Duplex } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { type AddressPolicy, openSocket, type RouteOptions } from '#outbound';
 import { HttpSession, type ClusterRequest, type Reply } from './http-session.ts';
 import { cleanText } from './clean-text.ts';
-import { type Connection, connectorOptionsOf } from './connection.ts';
+import type { Connection } from './connection.ts';
 import { Deadline } from './deadline.ts';
 import {
   FailureError,
@@ -14,6 +15,7 @@ import {
   type Outcome,
 } from './outcome.ts';
 import { parseJson } from './parse-json.ts';
+import { connectorOptionsOf } from './route.ts';
 import type { CredentialResolver } from './credential-resolver.ts';
 
 export const VERSION = { path: '/version', maxBytes: 65_536 };
@@ -36,9 +38,21 @@ export interface DialPermit {
   release(reason: Outcome['reason']): void;
 }
 
+/** Opens connections to API servers through their agents. */
+export interface AgentDialer {
+  /** @throws FailureError, at the latest when the signal aborts with one */
+  dial(uid: string, signal: AbortSignal): Promise<Duplex>;
+}
+
 export interface ClientOptions {
   credentialResolver?: CredentialResolver;
-  /** Awaited before each dial, with the host and port of the first hop: the proxy, or the server. */
+  agents?: AgentDialer;
+  /** Called as each dial starts. */
+  onDial?: () => void;
+  /**
+   * Awaited before each dial, with the host and port of the first hop: the proxy, or the server. A
+   * dial through an agent makes no handshake here, and needs no permit.
+   */
   admitDial?: (destination: string, timeoutMs: number) => Promise<DialPermit>;
   /** Asked each time that a new connection's first request times out: how much longer it may wait. */
   extraAnswerTimeMs?: () => number;
@@ -69,8 +83,7 @@ export class ClusterClient {
   readonly #policy: AddressPolicy;
   readonly #stored: Connection;
   readonly #credentialResolver: CredentialResolver | undefined;
-  readonly #admitDial: ClientOptions['admitDial'];
-  readonly #extraAnswerTimeMs: ClientOptions['extraAnswerTimeMs'];
+  readonly #options: ClientOptions;
   #route: RouteOptions | undefined;
   #session: HttpSession | undefined;
   #dialling: AbortController | undefined;
@@ -82,8 +95,7 @@ export class ClusterClient {
     this.#credentialResolver = options.credentialResolver?.isNeededFor(connection)
       ? options.credentialResolver
       : undefined;
-    this.#admitDial = options.admitDial;
-    this.#extraAnswerTimeMs = options.extraAnswerTimeMs;
+    this.#options = options;
     this.#policy = policy;
   }
 
@@ -131,6 +143,7 @@ export class ClusterClient {
   another(admitDial: ClientOptions['admitDial']): ClusterClient {
     return new ClusterClient(this.#stored, this.#policy, {
       credentialResolver: this.#credentialResolver,
+      agents: this.#options.agents,
       admitDial,
     });
   }
@@ -171,7 +184,8 @@ export class ClusterClient {
     if (!(session instanceof HttpSession)) return session;
 
     const deadline = new Deadline(timeoutMs, 'complete answer', (failure) => {
-      const extraMs = !kept && failure.reason === 'Timeout' ? this.#extraAnswerTimeMs?.() : 0;
+      const extraMs =
+        !kept && failure.reason === 'Timeout' ? this.#options.extraAnswerTimeMs?.() : 0;
       if (extraMs) deadline.set(extraMs);
       else this.#drop(failure);
     });
@@ -193,8 +207,10 @@ export class ClusterClient {
   async #connect(timeoutMs: number): Promise<HttpSession | Failure> {
     this.#drop(CLOSED);
     if (this.#closed) return CLOSED;
-    const { server, proxyUrl } = this.connection;
-    const permit = await this.#admitDial?.(new URL(proxyUrl ?? server).host, timeoutMs);
+    const { server, proxyUrl, agent } = this.connection;
+    const admitDial = agent ? undefined : this.#options.admitDial;
+    const permit = await admitDial?.(new URL(proxyUrl ?? server).host, timeoutMs);
+    this.#options.onDial?.();
     const dialled = this.#closed ? CLOSED : await this.#dial(timeoutMs, permit);
     permit?.release(dialled instanceof HttpSession ? 'Healthy' : dialled.reason);
     return dialled;
@@ -209,11 +225,7 @@ export class ClusterClient {
       else dialling.abort(new FailureError(failure));
     });
     try {
-      this.#route ??= connectorOptionsOf(connection);
-      const socket = await openSocket(this.#policy, this.#route, new URL(connection.server), {
-        signal: dialling.signal,
-        onResolved: () => deadline.set(timeoutMs),
-      });
+      const socket = await this.#openSocket(dialling.signal, () => deadline.set(timeoutMs));
       if (this.#closed) {
         socket.destroy();
         return CLOSED;
@@ -226,6 +238,15 @@ export class ClusterClient {
       deadline.cancel();
       this.#dialling = undefined;
     }
+  }
+
+  #openSocket(signal: AbortSignal, onResolved: () => void): Promise<Duplex> {
+    const { connection } = this;
+    const { agents } = this.#options;
+    if (connection.agent && agents) return agents.dial(connection.agent, signal);
+    this.#route ??= connectorOptionsOf(connection);
+    const url = new URL(connection.server);
+    return openSocket(this.#policy, this.#route, url, { signal, onResolved });
   }
 
   #drop(failure: Failure): void {

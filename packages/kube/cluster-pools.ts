@@ -1,13 +1,32 @@
 import { LRUCache } from 'lru-cache';
 import { type buildConnector, type Dispatcher, Pool } from 'undici';
 import { type AddressPolicy, createConnector, refusalOf } from '#outbound';
-import { basePathOf, type Connection, connectorOptionsOf } from './connection.ts';
+import type { AgentDialer } from './cluster-client.ts';
+import type { Connection } from './connection.ts';
+import { Deadline } from './deadline.ts';
+import { asSocket } from './http-session.ts';
+import { FailureError } from './outcome.ts';
+import { basePathOf, connectorOptionsOf, MAX_HEADER_BYTES } from './route.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const KEPT_IDLE_MS = 30_000;
 const FRESH_IDLE_MS = 2000;
-/** What Kubernetes accepts of a request's headers. A reply's may be as large. */
-export const MAX_HEADER_BYTES = 2 ** 20;
+
+function connectorThrough(agents: AgentDialer, uid: string): buildConnector.connector {
+  return (_target, callback) => {
+    const dialling = new AbortController();
+    const deadline = new Deadline(CONNECT_TIMEOUT_MS, 'connection', (failure) =>
+      dialling.abort(new FailureError(failure)),
+    );
+    agents
+      .dial(uid, dialling.signal)
+      .finally(() => deadline.cancel())
+      .then(
+        (stream) => callback(null, asSocket(stream)),
+        (error: Error) => callback(error, null),
+      );
+  };
+}
 
 /** One cluster's connections, for streams and for requests in parallel. It holds no token. */
 export class ClusterPool {
@@ -19,19 +38,12 @@ export class ClusterPool {
   #kept: Pool | undefined;
   #fresh: Pool | undefined;
 
-  constructor(connection: Connection, policy: AddressPolicy) {
+  constructor(connection: Connection, policy: AddressPolicy, agents: AgentDialer) {
     this.server = new URL(connection.server);
     this.basePath = basePathOf(connection);
-    const connect = createConnector(policy, {
-      ...connectorOptionsOf(connection),
-      timeoutMs: CONNECT_TIMEOUT_MS,
-    });
-    this.#connect = (target, callback) =>
-      connect(target, (...result) => {
-        const [, socket] = result;
-        if (socket) this.#addresses.add(socket.remoteAddress);
-        callback(...result);
-      });
+    this.#connect = connection.agent
+      ? connectorThrough(agents, connection.agent)
+      : this.#directConnector(connection, policy);
   }
 
   /** For requests that can be sent again, since a balancer may have forgotten an idle connection. */
@@ -60,6 +72,19 @@ export class ClusterPool {
     return [...this.#addresses].every((ip) => ip && !refusalOf(ip, allowedCidrs, []));
   }
 
+  #directConnector(connection: Connection, policy: AddressPolicy): buildConnector.connector {
+    const connect = createConnector(policy, {
+      ...connectorOptionsOf(connection),
+      timeoutMs: CONNECT_TIMEOUT_MS,
+    });
+    return (target, callback) =>
+      connect(target, (...result) => {
+        const [, socket] = result;
+        if (socket) this.#addresses.add(socket.remoteAddress);
+        callback(...result);
+      });
+  }
+
   #open(idleMs: number): Pool {
     return new Pool(this.server.origin, {
       connect: this.#connect,
@@ -81,11 +106,17 @@ export class ClusterPools {
     dispose: (pool) => pool.retire(),
   });
 
+  readonly #agents: AgentDialer;
+
+  constructor(agents: AgentDialer) {
+    this.#agents = agents;
+  }
+
   /** `id` names the cluster and the generation of its credential. */
   get(id: string, connection: Connection, policy: AddressPolicy): ClusterPool {
     const key = `${id} ${policy.allowedCidrs.join()} ${connection.provider ? connection.certData : ''}`;
     let pool = this.#pools.get(key);
-    if (!pool) this.#pools.set(key, (pool = new ClusterPool(connection, policy)));
+    if (!pool) this.#pools.set(key, (pool = new ClusterPool(connection, policy, this.#agents)));
     return pool;
   }
 }

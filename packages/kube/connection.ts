@@ -1,11 +1,7 @@
 import { z } from 'zod';
-import type { RouteOptions } from '#outbound';
+import { isToken } from './token.ts';
 
-/** What an Authorization header can carry. */
-export const tokenSchema = z
-  .string()
-  .max(65_536)
-  .regex(/^[ -~]+$/);
+export const tokenSchema = z.string().refine(isToken);
 
 /**
  * All that is needed to reach one cluster, sealed as one value. Parsing puts the fields in one
@@ -33,21 +29,14 @@ export const connectionSchema = z.object({
     })
     .optional(),
   inCluster: z.literal(true).optional(),
+  /** The uid of a cluster that is reached through its agents, which hold the credential. */
+  agent: z.string().optional(),
 });
 
 export type Connection = z.infer<typeof connectionSchema>;
 
-const decode = (data: string | undefined) => (data ? Buffer.from(data, 'base64') : undefined);
-
-export const connectorOptionsOf = (connection: Connection): RouteOptions => ({
-  ca: decode(connection.caData),
-  cert: decode(connection.certData),
-  key: decode(connection.keyData),
-  insecure: connection.insecure,
-  servername: connection.tlsServerName,
-  proxyUrl: connection.proxyUrl,
+/** Stands for the API server behind an agent, whose address Rollcall never learns. */
+export const agentConnection = (uid: string): Connection => ({
+  server: 'https://agent.invalid',
+  agent: uid,
 });
-
-/** The path below which the server has its API, as behind Rancher. Usually empty. */
-export const basePathOf = ({ server }: Connection): string =>
-  new URL(server).pathname.replace(/\/$/, '');

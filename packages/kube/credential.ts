@@ -4,7 +4,7 @@ import type { Connection } from './connection.ts';
 import { parseJson } from './parse-json.ts';
 
 export type CredentialKind =
-  'token' | 'certificate' | 'token+certificate' | 'provider' | 'inCluster';
+  'token' | 'certificate' | 'token+certificate' | 'provider' | 'inCluster' | 'agent';
 
 export interface CredentialValidity {
   issued: Date | null;
@@ -41,7 +41,9 @@ export function credentialKind({
   certData,
   provider,
   inCluster,
+  agent,
 }: Connection): CredentialKind {
+  if (agent) return 'agent';
   if (provider) return 'provider';
   if (inCluster) return 'inCluster';
   if (!certData) return 'token';
@@ -52,7 +54,7 @@ const dateOf = (time: number | undefined) => (time === undefined ? null : new Da
 
 /** The dates of the certificate or the JWT, whichever expires first. */
 export function credentialValidity(connection: Connection): CredentialValidity {
-  if (connection.provider || connection.inCluster)
+  if (connection.provider || connection.inCluster || connection.agent)
     return { issued: null, expires: null, neverExpires: true };
   const claims = claimsOf(connection);
   const token = { issued: dateOf(claims?.iat), expires: dateOf(claims?.exp) };

@@ -1,7 +1,9 @@
 import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { Client, type Dispatcher } from 'undici';
-import { basePathOf, type Connection } from './connection.ts';
+import type { Connection } from './connection.ts';
 import { FailureError } from './outcome.ts';
+import { basePathOf } from './route.ts';
 
 export interface ClusterRequest {
   /** From the API's root, with its query. */
@@ -12,7 +14,7 @@ export interface ClusterRequest {
   /** The media types to ask for, in place of JSON. */
   accept?: string;
   /** Sees the reply's raw headers, while the socket that brought them is still open. */
-  inspect?: (headers: Buffer[], socket: Socket) => void;
+  inspect?: (headers: Buffer[], socket: Duplex) => void;
 }
 
 export class Reply {
@@ -91,16 +93,19 @@ const CLOSED_BY_SERVER = new FailureError({
   message: 'The server closed the connection',
 });
 
+/** undici asks for a net.Socket, and needs no more than a Duplex. */
+export const asSocket = (stream: Duplex): Socket => stream as Socket;
+
 /** HTTP on one open socket to a cluster. It never dials: when the socket ends, so does the session. */
 export class HttpSession {
-  readonly #socket: Socket;
+  readonly #socket: Duplex;
   readonly #client: Client;
   readonly #basePath: string;
   readonly #headers: string[];
   // Jittered, so that a fleet that connected together does not reconnect together.
   readonly #retireAt = performance.now() + HOUR_MS * (0.75 + Math.random() / 2);
 
-  constructor(socket: Socket, connection: Connection) {
+  constructor(socket: Duplex, connection: Connection) {
     this.#socket = socket;
     this.#basePath = basePathOf(connection);
     this.#headers = ['user-agent', 'rollcall'];
@@ -112,7 +117,7 @@ export class HttpSession {
       bodyTimeout: 0,
       connect: (_target, callback) =>
         queueMicrotask(() =>
-          socket.destroyed ? callback(CLOSED_BY_SERVER, null) : callback(null, socket),
+          socket.destroyed ? callback(CLOSED_BY_SERVER, null) : callback(null, asSocket(socket)),
         ),
     });
   }

@@ -1,12 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
-import { type Connection, tokenSchema } from './connection.ts';
+import type { Connection } from './connection.ts';
 import { KubeconfigRefused } from './kubeconfig-refused.ts';
 import { codeOf, OUT_OF_RESOURCES } from './outcome.ts';
 import { canonicalCa } from './pem.ts';
 import type { Issued } from './run-provider.ts';
 import { canonicalServer } from './server-url.ts';
+import { isToken } from './token.ts';
 
 /** The kubelet replaces a projected token minutes before it expires. */
 const REREAD_MS = 60_000;
@@ -29,7 +30,8 @@ export async function readProjectedToken(folder: string): Promise<Issued> {
     if (OUT_OF_RESOURCES.test(codeOf(error))) throw error;
     return '';
   });
-  const { data: token } = tokenSchema.safeParse(text.trim());
-  if (!token) throw new Error("The token of Rollcall's own service account cannot be read.");
+  const token = text.trim();
+  if (!isToken(token))
+    throw new Error("The token of Rollcall's own service account cannot be read.");
   return { secret: { token }, expires: Date.now() + REREAD_MS };
 }

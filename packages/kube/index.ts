@@ -1,13 +1,15 @@
+export { errorFromAgent } from './agent-reports.ts';
 export type { CertificateExpiry } from './certificate-expiry.ts';
 export {
+  type AgentDialer,
   ClusterClient,
   type Requester,
   type DialPermit,
   type ClientOptions,
 } from './cluster-client.ts';
 export { cleanText, printable } from './clean-text.ts';
-export { type ClusterPool, ClusterPools, MAX_HEADER_BYTES } from './cluster-pools.ts';
-export { basePathOf, connectionSchema, type Connection } from './connection.ts';
+export { type ClusterPool, ClusterPools } from './cluster-pools.ts';
+export { agentConnection, connectionSchema, type Connection } from './connection.ts';
 export { connectionFromKubeconfig, type KubeconfigOptions } from './connection-from-kubeconfig.ts';
 export { connectionFromStatic, type StaticCredential } from './connection-from-static.ts';
 export {
@@ -23,6 +25,8 @@ export { listNamespaces, takeInventory, type Inventory } from './inventory.ts';
 export { parseKubeconfig, type Kubeconfig } from './kubeconfig.ts';
 export { KubeconfigRefused } from './kubeconfig-refused.ts';
 export {
+  type Absence,
+  FailureError,
   failureOfError,
   failureOfReply,
   type Failure,
@@ -35,6 +39,7 @@ export { listOf, type Page, pageSchema } from './read-api.ts';
 export { type ProbeOutcome, ReadinessProbe, SLOW_READYZ } from './readiness-probe.ts';
 export { otherReadings, parseRequestPath, type RequestPath } from './request-path.ts';
 export { requestToken } from './request-token.ts';
-export { SecretMask } from './secret-mask.ts';
+export { basePathOf, locationWithin, MAX_HEADER_BYTES } from './route.ts';
+export { SecretMask, secretToMask } from './secret-mask.ts';
 export { readServerInfo } from './server-info.ts';
 export { CredentialResolver } from './credential-resolver.ts';

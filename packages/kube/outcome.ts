@@ -15,12 +15,22 @@ export type FailureReason =
   | 'UnexpectedResponse'
   | 'AddressNotAllowed'
   | 'CredentialUnavailable'
-  | 'Throttled';
+  | 'Throttled'
+  | 'AgentNotJoined'
+  | 'AgentDisconnected';
+
+/**
+ * Why no agent answered. `gone` has no tunnel, and `silent` has one that gives no answer. The others
+ * are Rollcall's own: it has `dropped` the tunnel in a restart, or its replicas are `unreachable`.
+ */
+export type Absence = 'gone' | 'silent' | 'dropped' | 'unreachable';
 
 /** `LocalFault` is a fault on Rollcall's side, which says nothing about the cluster. */
 export interface Failure {
   reason: FailureReason | 'LocalFault';
   message: string;
+  /** Of `AgentDisconnected`. */
+  absence?: Absence;
 }
 
 export type Outcome<T = object> = ({ reason: 'Healthy'; message: '' } & T) | Failure;

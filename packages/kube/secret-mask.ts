@@ -1,5 +1,11 @@
 const NOTHING = Buffer.alloc(0);
 
+const MIN_MASKED_TOKEN_LENGTH = 16;
+
+/** A short token could occur in ordinary data by chance, so it is masked in errors only. */
+export const secretToMask = (token: string | undefined, status: number): string | undefined =>
+  status >= 400 || (token?.length ?? 0) >= MIN_MASKED_TOKEN_LENGTH ? token : undefined;
+
 /** How many bytes at the end of `bytes` could be the start of `secret`. */
 function overlap(bytes: Buffer, secret: Buffer): number {
   const first = secret.subarray(0, 1);

@@ -1,5 +1,10 @@
 import { TLSSocket } from 'node:tls';
-import { type CertificateExpiry, earliestExpiry } from './certificate-expiry.ts';
+import { certificateFromAgent } from './agent-reports.ts';
+import {
+  CERTIFICATE_HEADER,
+  type CertificateExpiry,
+  earliestExpiry,
+} from './certificate-expiry.ts';
 import { type ClusterRequest, headerIn } from './http-session.ts';
 import { type Requester, VERSION, versionIn } from './cluster-client.ts';
 import type { Outcome } from './outcome.ts';
@@ -23,7 +28,9 @@ export async function readServerInfo(
     // A provider replaces its client certificates itself.
     const lasting = connection.provider ? { ...connection, certData: undefined } : connection;
     seen.time = Date.parse(headerIn(headers, 'date') ?? '') || undefined;
-    if (socket instanceof TLSSocket) seen.certificate = earliestExpiry(socket, lasting);
+    if (connection.agent)
+      seen.certificate = certificateFromAgent(headerIn(headers, CERTIFICATE_HEADER));
+    else if (socket instanceof TLSSocket) seen.certificate = earliestExpiry(socket, lasting);
   };
   const asked = await client.request({ ...VERSION, inspect }, timeoutMs);
   const outcome = asked.reason === 'Healthy' ? versionIn(asked.reply, client.connection) : asked;

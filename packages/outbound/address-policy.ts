@@ -21,6 +21,9 @@ export const PRIVATE_CIDRS: readonly string[] = [
   'fc00::/7',
 ];
 
+/** For an address that no tenant has chosen. Reserved ones stay refused. */
+export const ANY_ADDRESS: AddressPolicy = { allowedCidrs: ['0.0.0.0/0', '::/0'], ownServices: [] };
+
 const ALWAYS_REFUSED = [
   ...UNSPECIFIED,
   // Link-local, multicast and broadcast

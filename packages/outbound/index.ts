@@ -1,5 +1,6 @@
 export {
   AddressNotAllowed,
+  ANY_ADDRESS,
   PRIVATE_CIDRS,
   refusalOf,
   type AddressPolicy,
@@ -12,6 +13,7 @@ export {
   type RouteOptions,
 } from './connector.ts';
 export type { EgressProxy } from './egress.ts';
+export { environmentProxy } from './environment-proxy.ts';
 export { isListed } from './host-list.ts';
 export { HandshakeFailed, proxySocketOf } from './handshake.ts';
 export { ProxyRefused } from './tunnel.ts';

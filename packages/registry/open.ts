@@ -7,6 +7,7 @@ import { KeyRing } from '#seal';
 import { operatorPolicy } from './access/operator-policy.ts';
 import { DEFAULT_ORG } from './access/orgs.ts';
 import { accessProjection, grantsProjection } from './access/projection.ts';
+import { Agents } from './agents/agent-dialer.ts';
 import type { WithPublicUrl } from './alerts/delivery/deliver.ts';
 import { alertsProjection } from './alerts/projection.ts';
 import { bridgeProjection } from './bridge/projection.ts';
@@ -56,8 +57,11 @@ export async function openRegistry(
   const { db, settings, clock, log, reportError, metrics } = runtime;
   await createLog(db, DEFAULT_ORG);
   const limiters = createOrgLimiters();
+  const vault = openVault(runtime);
+  const agents = new Agents(vault, log);
   return {
-    ...openVault(runtime),
+    ...vault,
+    agents,
     settings,
     clock,
     log,
@@ -73,7 +77,7 @@ export async function openRegistry(
     ),
     endOfLife: readEndOfLife(settings.endOfLifeFile),
     evaluator: new Evaluator(),
-    pools: new ClusterPools(),
+    pools: new ClusterPools(agents),
     publicUrl: listening?.publicUrl ?? settings.publicUrl ?? '',
     writeSeconds: new Histogram({
       name: 'rollcall_append_duration_seconds',

@@ -73,6 +73,12 @@ export const settingDefinitions = {
       .transform((url) => url.replace(/\/+$/, ''))
       .optional(),
   },
+  peerUrl: {
+    variable: 'ROLLCALL_PEER_URL',
+    about:
+      "Where Rollcall's other processes reach this API replica, and through it its agents; by default from its own address and the HTTP port",
+    schema: value.url('http', 'https').optional(),
+  },
   dataDir: {
     variable: 'ROLLCALL_DATA_DIR',
     about: 'The folder of the embedded database and its generated token and key',

@@ -18,6 +18,7 @@ import {
 import { callRaw, holdOpen, openRaw, relaying } from '../support/gateway.ts';
 import { subscribe } from '../support/receivers.ts';
 import { startRollcall } from '../support/rollcall.ts';
+import { testDialled } from '../support/ways.ts';
 
 let rollcall, reader;
 
@@ -171,7 +172,7 @@ test('each write is recorded, and reads once, without the query', async () => {
   ]);
 });
 
-test('a rotation takes effect on the next request', async () => {
+testDialled('a rotation takes effect on the next request', async () => {
   const cluster = await reachable('rotated');
   await callRaw(rollcall, cluster.at(PODS));
   cluster.setToken('the-next-token');

@@ -5,6 +5,7 @@ import { temporaryFolder } from '../support/cleanup.ts';
 import { conditionOf, enrol, eventsOf, newOrg, newToken, problem } from '../support/fleet.ts';
 import { subscribe } from '../support/receivers.ts';
 import { runCli, startRollcall } from '../support/rollcall.ts';
+import { testDialled } from '../support/ways.ts';
 
 let rollcall;
 beforeAll(async () => {
@@ -71,17 +72,20 @@ test("cluster list --version filters, and elsewhere the flag prints the program'
   }
 });
 
-test('an entry with no credential is renamed by the steps that its error gives', async () => {
-  const org = await newOrg(rollcall, 'rename');
-  const KUBECONFIG = join(await temporaryFolder(), 'config');
-  await writeFile(KUBECONFIG, (await enrol(org, 'eu')).kubeconfig());
-  const input = 'clusters: [{ name: europe, labels: { env: prod } }]';
-  const apply = () => org.cli(['apply', '-f', '-', '--prune'], { input });
+testDialled(
+  'an entry with no credential is renamed by the steps that its error gives',
+  async () => {
+    const org = await newOrg(rollcall, 'rename');
+    const KUBECONFIG = join(await temporaryFolder(), 'config');
+    await writeFile(KUBECONFIG, (await enrol(org, 'eu')).kubeconfig());
+    const input = 'clusters: [{ name: europe, labels: { env: prod } }]';
+    const apply = () => org.cli(['apply', '-f', '-', '--prune'], { input });
 
-  const [, command] = /to rename a cluster, run "rollcall (.*?)"/.exec((await apply()).stderr);
-  expect(await org.cli(command.split(' '), { env: { KUBECONFIG } })).toMatchObject({ code: 0 });
-  expect((await apply()).stdout).toContain('1 updated, 1 removed');
-  expect((await org.api('GET', '/v1/clusters')).body.clusters).toMatchObject([
-    { name: 'europe', labels: { env: 'prod' } },
-  ]);
-});
+    const [, command] = /to rename a cluster, run "rollcall (.*?)"/.exec((await apply()).stderr);
+    expect(await org.cli(command.split(' '), { env: { KUBECONFIG } })).toMatchObject({ code: 0 });
+    expect((await apply()).stdout).toContain('1 updated, 1 removed');
+    expect((await org.api('GET', '/v1/clusters')).body.clusters).toMatchObject([
+      { name: 'europe', labels: { env: 'prod' } },
+    ]);
+  },
+);

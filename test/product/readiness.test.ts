@@ -10,6 +10,7 @@ import {
 } from '../support/fleet.ts';
 import { quickChecks } from '../support/modes.ts';
 import { startRollcall } from '../support/rollcall.ts';
+import { testDialled } from '../support/ways.ts';
 
 const quick = { ROLLCALL_PROBE_INTERVAL: '200ms', ROLLCALL_PROBE_TIMEOUT: '2s' };
 
@@ -35,7 +36,7 @@ describe('a running prober', () => {
       (e) => e.data.type === 'Ready',
     );
     expect(changes[0].data.previous).toBeNull();
-    expect(changes[2]).toMatchObject({
+    expect(changes.at(-1)).toMatchObject({
       actor: 'system:prober',
       data: {
         lastTransitionTime: up.lastTransitionTime,
@@ -101,7 +102,7 @@ describe('a running prober', () => {
     await remove('reasons');
   });
 
-  test('a rotation takes effect with no restart', async () => {
+  testDialled('a rotation takes effect with no restart', async () => {
     const cluster = await enrol(rollcall, 'rotated');
     cluster.setToken('the-second-token');
     await untilReason(rollcall, 'rotated', 'Unauthorized');
@@ -125,7 +126,7 @@ describe('a running prober', () => {
     await remove('nodes');
   });
 
-  test('taking a range from an org closes its kept connections', async () => {
+  testDialled('taking a range from an org closes its kept connections', async () => {
     const { body: org } = await rollcall.api('POST', '/v1/orgs', {
       name: 'lent',
       allowedCidrs: ['127.0.0.0/8'],

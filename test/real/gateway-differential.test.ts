@@ -1,14 +1,13 @@
-import { once } from 'node:events';
-import { createServer } from 'node:https';
+import { connect } from 'node:net';
 import { dirname } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { beforeAll, expect, test } from 'vitest';
-import { createCa } from '../support/certificates.ts';
-import { defer } from '../support/cleanup.ts';
 import { eventsOf, newToken } from '../support/fleet.ts';
 import { callRaw } from '../support/gateway.ts';
 import { startHop } from '../support/hop.ts';
+import { startPod } from '../support/kubelet.ts';
 import { kubectlWith, startKubernetes } from '../support/kubernetes.ts';
-import { run } from '../support/processes.ts';
+import { freePort, run } from '../support/processes.ts';
 import { findProgram } from '../support/programs.ts';
 import { startRollcall } from '../support/rollcall.ts';
 import { register } from './steps.ts';
@@ -33,29 +32,6 @@ async function kubectlOn(kubeconfig: string, context: string) {
 const through = async (caller, cluster) =>
   kubectlOn((await caller.cli(['kubeconfig'])).stdout, cluster);
 
-/** A pod on a node whose kubelet serves a log and refuses all else. */
-async function startPod() {
-  const pair = await (await createCa()).issue({ commonName: 'kubelet', hosts: ['127.0.0.1'] });
-  const kubelet = createServer(pair, ({ url }, response) =>
-    url.startsWith('/containerLogs/')
-      ? response.end(`one\ntwo ${url}\n`)
-      : response.writeHead(400).end('no shell here'),
-  );
-  await once(kubelet.listen(0, '127.0.0.1'), 'listening');
-  defer(() => kubelet.close().closeAllConnections());
-  await kubernetes.api('POST', '/api/v1/nodes', {
-    metadata: { name: 'worker' },
-    status: {
-      addresses: [{ type: 'InternalIP', address: '127.0.0.1' }],
-      daemonEndpoints: { kubeletEndpoint: { Port: kubelet.address().port } },
-    },
-  });
-  await kubernetes.api('POST', '/api/v1/namespaces/shop/pods', {
-    metadata: { name: 'web' },
-    spec: { nodeName: 'worker', containers: [{ name: 'web', image: 'web' }] },
-  });
-}
-
 beforeAll(async () => {
   [kubernetes, rollcall, hop] = await Promise.all([
     startKubernetes(),
@@ -68,7 +44,7 @@ beforeAll(async () => {
   await create('namespaces/shop/serviceaccounts', 'default');
   await create('namespaces/shop/configmaps', 'keep');
   await create('namespaces/shop/secrets', 'password', { stringData: { password: SECRET } });
-  await startPod();
+  await startPod(kubernetes);
 
   const { port } = kubernetes.apiserver;
   const kubeconfig = kubernetes.kubeconfig().replace(`:${port}`, `:${await hop.route(port)}`);
@@ -193,6 +169,32 @@ test('kubectl changes a cluster in the same way directly and through the gateway
   expect(await transcript(writing, steps)).toEqual(expected);
   expect(rollcall.output()).not.toContain('MaxListenersExceededWarning');
 });
+
+test.each(['true', 'false'])(
+  'exec and port-forward carry megabytes both ways (WebSocket: %s)',
+  async (webSocket) => {
+    const { file, follow } = await kubectlWith((await rollcall.cli(['kubeconfig'])).stdout);
+    const env = {
+      HOME: dirname(file),
+      KUBECONFIG: file,
+      KUBECTL_REMOTE_COMMAND_WEBSOCKETS: webSocket,
+      KUBECTL_PORT_FORWARD_WEBSOCKETS: webSocket,
+    };
+    const input = Array.from({ length: 400_000 }, (_, line) => line).join('\n');
+    const flags = ['--context=prod', '--namespace=shop'];
+    const args = [...flags, 'exec', '-i', 'web', '--', 'cat'];
+    const { code, stdout, stderr } = await run(findProgram('kubectl'), args, { env, input });
+    expect([code, stderr, stdout === input]).toEqual([0, '', true]);
+
+    const port = await freePort();
+    await follow(
+      [...flags, 'port-forward', '--address=127.0.0.1', 'web', `${port}:80`],
+      'Forwarding',
+      env,
+    );
+    expect((await text(connect(port, '127.0.0.1').end(input))) === input).toBe(true);
+  },
+);
 
 test('kubectl notices nothing when a balancer has forgotten its connections', async () => {
   for (const command of ['get configmap keep', 'auth can-i get pods']) {

@@ -5,6 +5,7 @@ import { moreRounds } from '../support/fleet.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { quickChecks, quickRounds, startBackend } from '../support/modes.ts';
 import { startRollcall } from '../support/rollcall.ts';
+import { testDialled } from '../support/ways.ts';
 import { allEvents, conditionOf, readyOf, register, statusHistory, waitForReady } from './steps.ts';
 
 let kubernetes, rollcall;
@@ -62,7 +63,7 @@ test('a client certificate registers, and stays Ready', async () => {
   expect((await readyOf(rollcall, 'prod')).status).toBe('True');
 });
 
-test('a credential that the cluster rejects is not registered', async () => {
+testDialled('a credential that the cluster rejects is not registered', async () => {
   const { cert, key } = await (await createCa()).issue({ commonName: 'stranger' });
   const foreign = { 'client-certificate-data': base64(cert), 'client-key-data': base64(key) };
 
@@ -74,7 +75,7 @@ test('a credential that the cluster rejects is not registered', async () => {
   expect((await rollcall.api('GET', '/v1/clusters')).body.clusters).toEqual([]);
 });
 
-test('a revoked token is Unauthorized until it is rotated', async () => {
+testDialled('a revoked token is Unauthorized until it is rotated', async () => {
   const token = await kubernetes.serviceAccountToken('short-lived');
   const { uid } = await register(rollcall, 'revoked', kubernetes.kubeconfig({ token }));
   defer(() => rollcall.api('DELETE', '/v1/clusters/revoked'));

@@ -1,8 +1,9 @@
 import { expect } from 'vitest';
 import { moreRounds } from '../support/fleet.ts';
+import { registerKubeconfig } from '../support/ways.ts';
 
 export async function register(rollcall, name, kubeconfig, fields = {}) {
-  const { status, body } = await rollcall.api('POST', '/v1/clusters', {
+  const { status, body } = await registerKubeconfig(rollcall, {
     name,
     kubeconfig,
     ...fields,

@@ -3,6 +3,7 @@ import { createCa } from './certificates.ts';
 import { defer } from './cleanup.ts';
 import { clientOf } from './rollcall.ts';
 import { startSimulatedCluster } from './simulated-cluster.ts';
+import { registerKubeconfig, throughAgent } from './ways.ts';
 
 let shared;
 
@@ -18,12 +19,7 @@ export async function simulate(options = {}) {
 }
 
 export const register = (rollcall, name, cluster, fields = {}, options = {}) =>
-  rollcall.api(
-    'POST',
-    '/v1/clusters',
-    { name, kubeconfig: cluster.kubeconfig(), ...fields },
-    options,
-  );
+  registerKubeconfig(rollcall, { name, kubeconfig: cluster.kubeconfig(), ...fields }, options);
 
 /** Registers a new simulated cluster, and returns it. */
 export async function enrol(rollcall, name, fields = {}, options = {}) {
@@ -46,11 +42,12 @@ export async function untilReason(rollcall, name, reason, type = 'Ready') {
 export const eventsOf = async (rollcall, query = '') =>
   (await rollcall.api('GET', `/v1/events?limit=1000&${query}`)).body.events;
 
-/** The reasons that a condition has had, oldest first. */
+/** The reasons that a condition has had, oldest first. Through an agent, from when it joined. */
 export const reasonsOf = async (rollcall, name, type = 'Ready') =>
   (await eventsOf(rollcall, `cluster=${name}&type=ClusterConditionChanged`))
     .filter((event) => event.data.type === type)
-    .map((event) => event.data.reason);
+    .map((event) => event.data.reason)
+    .slice(throughAgent && type === 'Ready' ? 1 : 0);
 
 /** Waits until this many more rounds are recorded. */
 export async function moreRounds(rollcall, name, count = 3) {

@@ -26,8 +26,11 @@ export async function kubectlWith(kubeconfig: string) {
     kubectl: runner('kubectl'),
     helm: runner('helm'),
     /** Starts a kubectl that goes on running, once it has printed `ready`. */
-    follow: (args: string[], ready: string) =>
-      startDaemon(findProgram('kubectl'), args, { env, ready: (output) => output.includes(ready) }),
+    follow: (args: string[], ready: string, more = {}) =>
+      startDaemon(findProgram('kubectl'), args, {
+        env: { ...env, ...more },
+        ready: (output) => output.includes(ready),
+      }),
   };
 }
 

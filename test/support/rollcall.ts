@@ -86,6 +86,11 @@ export function listeningUrl(output: string): string | undefined {
   return line && JSON.parse(line).url;
 }
 
+const probing = new Set<string>();
+
+/** Whether the server at a URL runs rounds often enough for a test to wait for one. */
+export const isProbing = (url: string) => probing.has(url);
+
 export interface RollcallOptions {
   /** With `DATABASE_URL`, a root token, a seal key and the loopback range are filled in. */
   env?: Env;
@@ -117,6 +122,8 @@ export async function startRollcall(options: RollcallOptions = {}) {
   const args = [...first, 'serve', ...(roles ? ['--roles', String(roles)] : [])];
   const daemon = await startDaemon(program, args, { env: cleanEnv(env), ready: listeningUrl });
   const url = listeningUrl(daemon.output());
+  if (String(roles ?? 'prober').includes('prober') && env.ROLLCALL_PROBE_INTERVAL !== '1h')
+    probing.add(url);
   const tokenFile = env.ROLLCALL_ROOT_TOKEN_FILE ?? join(dataDir, 'root-token');
   const token = env.ROLLCALL_ROOT_TOKEN ?? (await readFile(tokenFile, 'utf8')).trim();
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { IncomingMessage, ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { RollcallError } from '#contract';
 import { parseRequestPath } from '#kube';
 import type { Principal, Rights } from '#registry/access';
@@ -31,27 +31,6 @@ const MAX_PATH_LENGTH = 16_384;
 
 export const isForGateway = ({ url }: IncomingMessage): boolean =>
   url?.startsWith('/k8s/') ?? false;
-
-/**
- * A request that counts as an upgrade only for WebSocket or SPDY through the gateway. Node reads
- * `upgrade` to decide whether to hand over the socket, and any other upgrade, such as the h2c that
- * Java's client offers, must stay an ordinary request.
- */
-export class UpgradableRequest extends IncomingMessage {
-  declare offered?: boolean;
-
-  get upgrade(): boolean {
-    return (
-      Boolean(this.offered) &&
-      isForGateway(this) &&
-      /^(websocket|spdy\/)/i.test(this.headers.upgrade ?? '')
-    );
-  }
-
-  set upgrade(offered: boolean) {
-    this.offered = offered;
-  }
-}
 
 interface GatewayCall {
   org: string;
@@ -164,15 +143,4 @@ export function createGateway(context: ApiContext): GatewayHandler {
       answerWithStatus(response, error, registry.log),
     );
   };
-}
-
-/** A response on the socket of an upgrade, for the answers that are not a 101. */
-export function responseTo(request: IncomingMessage, head: Buffer): ServerResponse {
-  const { socket } = request;
-  const response = new ServerResponse(request);
-  socket.on('error', () => socket.destroy()).unshift(head);
-  socket.on('drain', () => response.emit('drain'));
-  response.shouldKeepAlive = false;
-  response.assignSocket(socket);
-  return response.on('finish', () => socket.destroySoon());
 }

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { RollcallError } from '#contract';
-import type { ClusterPool } from '#kube';
+import { type ClusterPool, locationWithin } from '#kube';
 import { NO_IMPERSONATION } from '#registry/gateway';
 
 type Headers = Record<string, string | string[]>;
@@ -114,17 +114,10 @@ export function headersForCaller(headers: IncomingHttpHeaders, token: string | u
  */
 export function locationForCaller(
   location: string,
-  { server, basePath }: ClusterPool,
+  pool: ClusterPool,
   target: string,
   prefix: string,
 ): string | undefined {
-  const requestUrl = server.origin + basePath + target;
-  if (!URL.canParse(location, requestUrl)) return undefined;
-  const { host, pathname, search, hash } = new URL(location, requestUrl);
-  if (host !== server.host) return undefined;
-  // An API server behind Rancher does not know its base path, and leaves it out.
-  const path = `${pathname}/`.startsWith(`${basePath}/`)
-    ? pathname.slice(basePath.length)
-    : pathname;
-  return prefix + path + search + hash;
+  const path = locationWithin(pool, target, location);
+  return path === undefined ? undefined : prefix + path;
 }

@@ -1,16 +1,11 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import { type Duplex, pipeline, Readable } from 'node:stream';
 import { Dispatcher } from 'undici';
-import { failureOfError, SecretMask } from '#kube';
+import { failureOfError, SecretMask, secretToMask } from '#kube';
 import type { PooledClient } from '#registry/connect';
 import { sendStatus } from '../kubernetes/status.ts';
 import { headersForCaller, headersForCluster, locationForCaller } from './headers.ts';
 
-/**
- * The shortest token that is masked in every reply. A shorter one could occur in ordinary data by
- * chance, so it is masked in errors only.
- */
-const MIN_MASKED_TOKEN_LENGTH = 16;
 const MAX_EDITED_BYTES = 4 * 2 ** 20;
 const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS'];
 
@@ -91,8 +86,7 @@ class Relay implements Dispatcher.DispatchHandler {
   /** Writes the status and the headers, and returns the mask for the body. */
   #writeHead(status: number, headers: IncomingHttpHeaders): SecretMask {
     const { client, response, prefix, target } = this.#exchange;
-    const { token = '' } = client.connection;
-    const secret = status >= 400 || token.length >= MIN_MASKED_TOKEN_LENGTH ? token : undefined;
+    const secret = secretToMask(client.connection.token, status);
     const passed = headersForCaller(headers, secret);
     if (passed.location !== undefined) {
       const location = locationForCaller(String(passed.location), client.pool, target, prefix);

@@ -13,11 +13,12 @@ import {
 } from '#terminal';
 import { connect } from '../connect.ts';
 import type { Added } from '../onboarding/add-cluster.ts';
+import { addWithAgent, type AgentFlags } from './cluster-agent.ts';
 import { readyOf } from './cluster-view.ts';
 import { commaSeparated, examples, outputOption, repeated } from './options.ts';
 import { settingsFrom, withSettingFlags, type SettingFlags } from './setting-flags.ts';
 
-interface AddFlags extends SettingFlags, Output {
+interface AddFlags extends SettingFlags, AgentFlags {
   kubeconfig?: string;
   context?: string;
   allContexts?: boolean;
@@ -26,9 +27,7 @@ interface AddFlags extends SettingFlags, Output {
   proxyUrl?: string;
   force?: boolean;
   serviceAccount?: boolean;
-  accountNamespace?: string;
-  clusterRole?: string[];
-  rotate?: boolean;
+  agent?: boolean;
   credentialProvider?: string;
   credentialProviderArg?: string[];
   inCluster?: boolean;
@@ -112,14 +111,17 @@ async function addAll(contexts: string[], flags: Output, addOne: AddOne): Promis
 async function add(givenName: string | undefined, flags: AddFlags): Promise<void> {
   const { server, tlsServerName, proxyUrl, force, accountNamespace } = flags;
   const { serviceAccount = false, rotate = false, clusterRole: clusterRoles = [] } = flags;
-  if (!serviceAccount && (rotate || clusterRoles.length > 0)) {
+  const hasAccount = serviceAccount || flags.agent;
+  if (!flags.agent && (flags.image ?? flags.agentUrl) !== undefined)
+    throw new Error('--image and --agent-url go with --agent.');
+  if (!hasAccount && (rotate || clusterRoles.length > 0)) {
     throw new Error(
-      '--rotate and --cluster-role go with --service-account. ' +
+      '--rotate and --cluster-role go with --service-account or --agent. ' +
         'To rotate any other credential, add the cluster again with the new kubeconfig.',
     );
   }
   if (accountNamespace !== undefined) {
-    if (!serviceAccount) throw new Error('--account-namespace goes with --service-account.');
+    if (!hasAccount) throw new Error('--account-namespace goes with --service-account or --agent.');
     parseInput(nameSchema, accountNamespace, '--account-namespace');
   }
   if (flags.credentialProviderArg && !flags.credentialProvider) {
@@ -130,6 +132,11 @@ async function add(givenName: string | undefined, flags: AddFlags): Promise<void
     parseInput(nameSchema, givenName, 'name');
   }
   const settings = parseInput(clusterSettingsSchema.partial(), settingsFrom(flags), 'options');
+  if (flags.agent) {
+    if (givenName === undefined)
+      throw new Error('Name the cluster: rollcall cluster add NAME --agent.');
+    return addWithAgent({ name: givenName, ...settings, force }, flags);
+  }
   const client = await connect();
   const { loadKubeconfig } = await import('../onboarding/local-kubeconfig.ts');
   const { addCluster, addInCluster } = await import('../onboarding/add-cluster.ts');
@@ -162,10 +169,22 @@ async function add(givenName: string | undefined, flags: AddFlags): Promise<void
   report(flags, await addOne(flags.context, givenName));
 }
 
+/** The options that mean nothing without a kubeconfig. */
+const kubeconfigOptions = [
+  'kubeconfig',
+  'context',
+  'allContexts',
+  'server',
+  'tlsServerName',
+  'proxyUrl',
+  'serviceAccount',
+  'credentialProvider',
+];
+
 export function addClusterAddCommand(cluster: Command): void {
   const command = cluster
     .command('add')
-    .description('register a cluster from a kubeconfig, or rotate its credential')
+    .description('register a cluster from a kubeconfig or with an agent, or rotate its credential')
     .argument('[name]', 'a DNS label (default: made from the name of the context)')
     .option('--kubeconfig <file>', 'or - for standard input (default: KUBECONFIG, ~/.kube/config)')
     .option('--context <name>', 'the context to send (default: the current one)')
@@ -199,16 +218,19 @@ export function addClusterAddCommand(cluster: Command): void {
       new Option(
         '--in-cluster',
         'the cluster that the server runs in (needs the root token)',
-      ).conflicts([
-        'kubeconfig',
-        'context',
-        'allContexts',
-        'server',
-        'tlsServerName',
-        'proxyUrl',
-        'serviceAccount',
-        'credentialProvider',
-      ]),
+      ).conflicts(kubeconfigOptions),
+    )
+    .optionsGroup('Agent, with --account-namespace, --cluster-role and --rotate too:')
+    .addOption(
+      new Option(
+        '--agent',
+        'print the manifest of an agent, for a cluster that cannot be dialled',
+      ).conflicts([...kubeconfigOptions, 'inCluster']),
+    )
+    .option('--image <image>', 'an image of Rollcall that the cluster can pull')
+    .option(
+      '--agent-url <url>',
+      "where the agent reaches Rollcall (default: the server's public URL)",
     );
 
   withSettingFlags(command)
@@ -220,6 +242,7 @@ export function addClusterAddCommand(cluster: Command): void {
         'cluster add prod-eu --service-account --renew # EKS, GKE, AKS',
         'cluster add edge --kubeconfig k3s.yaml --server https://10.0.0.7:6443',
         'cluster add --all-contexts --service-account',
+        'cluster add edge --agent --image registry.example.com/rollcall:1 | kubectl apply -f -',
       ),
     )
     .action(add);

@@ -1,5 +1,20 @@
-import { describeCredential, expiryOf, gpusOf, type Health, healthOf, warningsOf } from '#client';
-import { age, conditionOf, timeLeft, type Cluster, type Condition } from '#contract';
+import {
+  describeCredential,
+  describeEndpoint,
+  expiryOf,
+  gpusOf,
+  type Health,
+  healthOf,
+  warningsOf,
+} from '#client';
+import {
+  age,
+  conditionOf,
+  timeLeft,
+  type AgentStatus,
+  type Cluster,
+  type Condition,
+} from '#contract';
 import { type Cell, type Colour, type Columns, print, printRows, printTable } from '#terminal';
 import { statusColours } from './event-view.ts';
 
@@ -33,7 +48,7 @@ export function printClusters(clusters: Cluster[], wide: boolean, now: number): 
     NAME: ({ name }) => name,
     READY: (cluster) => statusCell(readyOf(cluster)),
     REASON: (cluster) => readyOf(cluster)?.reason,
-    VERSION: ({ kubernetesVersion }) => kubernetesVersion,
+    VERSION: ({ kubernetesVersion }) => kubernetesVersion || '<unknown>',
     NODES: ({ nodes }) => nodes ?? '<unknown>',
     GPUS: (cluster) => gpusOf(cluster) ?? '<unknown>',
     WARNINGS: warningsCell,
@@ -42,14 +57,22 @@ export function printClusters(clusters: Cluster[], wide: boolean, now: number): 
   const wideColumns: Columns<Cluster> = {
     DEFAULT: (cluster) => String(cluster.default),
     PROVIDER: ({ provider }) => provider,
-    ENDPOINT: ({ endpoint }) => endpoint,
+    ENDPOINT: ({ endpoint, credential }) => (credential.kind === 'agent' ? '<agent>' : endpoint),
     LABELS: ({ labels }) => keyValues(labels).join(',') || null,
   };
   printTable({ ...columns, ...(wide && wideColumns), HEALTH: healthCell }, clusters);
 }
 
+function agentState(
+  { connected, version, since }: AgentStatus,
+  when: (time: string) => string,
+): string {
+  if (version === null) return 'has not joined yet';
+  return `${version}, ${connected ? 'connected' : 'disconnected'}${since ? ` since ${when(since)}` : ''}`;
+}
+
 export function printCluster(cluster: Cluster, now: number): void {
-  const { credential } = cluster;
+  const { credential, agent } = cluster;
   const expires = expiryOf(cluster);
   const when = (time: string): string => `${time} (${age(time, now)} ago)`;
   const fields: Record<string, Cell[]> = {
@@ -59,11 +82,12 @@ export function printCluster(cluster: Cluster, now: number): void {
     UID: [cluster.uid],
     Revision: [cluster.revision],
     Registered: [when(cluster.registered)],
-    Endpoint: [cluster.endpoint],
+    Endpoint: [describeEndpoint(cluster)],
+    ...(agent && { Agent: [agentState(agent, when)] }),
     Provider: [cluster.provider],
     Source: [cluster.source],
     Default: [String(cluster.default)],
-    Version: [cluster.kubernetesVersion],
+    Version: [cluster.kubernetesVersion || '<unknown>'],
     Identity: [cluster.identity ?? '<unknown>'],
     Nodes: [cluster.nodes ?? '<unknown>'],
     GPUs: [gpusOf(cluster) ?? '<unknown>'],

@@ -13,6 +13,7 @@ import {
 import { type Output, print, printNote, show, withSpinner } from '#terminal';
 import { connect } from '../connect.ts';
 import { addClusterAddCommand } from './cluster-add.ts';
+import { addAgentTokenCommand } from './cluster-agent.ts';
 import { printCluster, printClusters } from './cluster-view.ts';
 import { readEvents, showEvents, withEventFilters, type EventFlags } from './events.ts';
 import { asOfOption, commaSeparated, examples, outputOption, wholeNumber } from './options.ts';
@@ -139,6 +140,7 @@ export function addClusterCommands(program: Command): void {
   const statuses = conditionStatusSchema.options.flatMap((text) => [text, text.toLowerCase()]);
 
   addClusterAddCommand(cluster);
+  addAgentTokenCommand(cluster);
 
   cluster
     .command('list')

@@ -61,6 +61,7 @@ const entrySchema = settingsSchema
       .extend({ caData: textOrReferenceSchema.optional() })
       .optional(),
     inCluster: flagSchema.optional(),
+    agent: flagSchema.optional(),
     force: flagSchema.optional(),
   })
   .superRefine((entry, context) => {
@@ -137,6 +138,7 @@ export async function resolveClusters(
       const proxyUrl = await read(entry.proxyUrl, 'proxyUrl');
       return { kubeconfig: text ?? undefined, server, tlsServerName, proxyUrl, force };
     }
+    if (entry.agent) return { agent: true, force };
     if (entry.inCluster) return { inCluster: true, force };
     if (entry.credentialProvider) {
       const caData = asBase64(

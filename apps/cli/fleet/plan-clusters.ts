@@ -1,4 +1,4 @@
-import { differences, type RollcallClient } from '#client';
+import { describeEndpoint, differences, type RollcallClient } from '#client';
 import {
   commonNamespaces,
   defaultClusterSettings,
@@ -21,10 +21,14 @@ interface Planned {
 
 /** What a fleet file decides about a cluster. */
 function managedPart(cluster: Cluster): object {
-  const { endpoint, credential } = cluster;
+  const { credential } = cluster;
   const settings = Object.entries(cluster).filter(([key]) => key in defaultClusterSettings);
   const summary = `${credential.kind}, generation ${credential.generation}`;
-  return { endpoint, credential: summary, ...Object.fromEntries(settings) };
+  return {
+    endpoint: describeEndpoint(cluster),
+    credential: summary,
+    ...Object.fromEntries(settings),
+  };
 }
 
 /** The settings that a cluster is to have. One that the file leaves out returns to its default. */
@@ -101,7 +105,10 @@ async function planEntry(
     if (pruned.some((old) => overlap(old, renamed))) return renamed;
     throw error;
   });
-  return planned(after, () => client.call('registerCluster', { body }));
+  return planned(after, async () => {
+    const { agentToken } = await client.call('registerCluster', { body });
+    return agentToken && `Its agent token is shown only this once: ${agentToken}`;
+  });
 }
 
 /**

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { V1PolicyRule, V1Secret } from '@kubernetes/client-node';
-import { builtInChecks } from '#checks';
+import { checkRights, impersonationRules, inventoryRules, RBAC } from '#checks';
 import type { NamedObject } from './local-cluster.ts';
 
 export type Secret = V1Secret & NamedObject;
@@ -12,7 +12,6 @@ export const MANAGED_BY = 'app.kubernetes.io/managed-by';
 export const TOKEN_SECRET = 'kubernetes.io/service-account-token';
 
 const CHECKS_ROLE = 'rollcall-checks';
-const RBAC = 'rbac.authorization.k8s.io';
 const labels = { [MANAGED_BY]: 'rollcall' };
 
 export const role = (name: string, rules: V1PolicyRule[] = [], namespace?: string): Role => ({
@@ -22,15 +21,8 @@ export const role = (name: string, rules: V1PolicyRule[] = [], namespace?: strin
   rules,
 });
 
-const reader = role('rollcall', [
-  { apiGroups: [''], resources: ['nodes', 'namespaces'], verbs: ['get', 'list'] },
-  { apiGroups: ['networking.k8s.io'], resources: ['ingressclasses'], verbs: ['get', 'list'] },
-]);
-
-/** RBAC cannot limit this to names with a prefix, so it is worth as much as cluster-admin. */
-const impersonator = role('rollcall-impersonate', [
-  { apiGroups: [''], resources: ['users', 'groups'], verbs: ['impersonate'] },
-]);
+const reader = role('rollcall', inventoryRules);
+const impersonator = role('rollcall-impersonate', impersonationRules);
 
 const renewRule = {
   apiGroups: [''],
@@ -84,23 +76,16 @@ export function checkGrants(
   namespace: string,
   bound: string[],
 ): { role: Role; binding: NamedObject }[] {
-  const rights = builtInChecks.flatMap((check) => check.rights);
-  const places = [...new Set(rights.map((right) => right.namespace))];
-  return places
-    .filter((place) => bound.length === 0 || bound.includes(place ?? ''))
-    .map((place) => {
-      const rules = rights
-        .filter((right) => right.namespace === place)
-        .map(({ namespace, ...rule }) => rule);
-      const granted =
-        place === undefined || place === namespace
-          ? role(CHECKS_ROLE, rules, place)
-          : role(`${CHECKS_ROLE}-${place}`, rules);
-      return {
-        role: granted,
-        binding: binding(nameFor(granted.metadata.name, namespace), granted, namespace),
-      };
-    });
+  return checkRights(bound).map(({ namespace: place, rules }) => {
+    const granted =
+      place === undefined || place === namespace
+        ? role(CHECKS_ROLE, rules, place)
+        : role(`${CHECKS_ROLE}-${place}`, rules);
+    return {
+      role: granted,
+      binding: binding(nameFor(granted.metadata.name, namespace), granted, namespace),
+    };
+  });
 }
 
 /**

@@ -11,8 +11,8 @@ import {
   type V1Secret,
 } from '@kubernetes/client-node';
 import { z } from 'zod';
+import { environmentProxy } from '#outbound';
 import { messageOf } from '#terminal';
-import { environmentProxy } from './environment-proxy.ts';
 import { runExecPlugin } from './exec-plugin.ts';
 import type { LocalContext } from './local-kubeconfig.ts';
 

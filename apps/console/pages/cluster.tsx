@@ -1,6 +1,7 @@
 import { use, type ReactNode } from 'react';
 import {
   describeCredential,
+  describeEndpoint,
   expiryOf,
   gpusOf,
   healthOf,
@@ -14,6 +15,7 @@ import { Table } from '../parts/table.tsx';
 import { Age, ConditionStatusText, count, HealthStatus, LabelList } from '../parts/values.tsx';
 import { href } from '../route.ts';
 import { useHasRole, useSession } from '../session.ts';
+import { AgentState, AgentTokenDialog } from './agent.tsx';
 import { CheckControls } from './check-controls.tsx';
 import { AccessControls } from './cluster-access.tsx';
 import { LabelsDialog } from './labels-dialog.tsx';
@@ -35,7 +37,8 @@ function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
     Annotations: Object.keys(annotations).length > 0 && <LabelList labels={annotations} />,
   };
   const access = {
-    Endpoint: cluster.endpoint,
+    Endpoint: describeEndpoint(cluster),
+    Agent: credential.kind === 'agent' && <AgentState name={cluster.name} />,
     Namespaces: cluster.namespaces.join(', ') || 'All',
     'Gateway acts as': cluster.impersonate ? 'Each caller' : 'The credential',
     Credential: describeCredential(cluster),
@@ -76,7 +79,9 @@ function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
 
 function Controls({ cluster }: { cluster: LoggedCluster }): ReactNode {
   const { client } = useSession();
-  const { name } = cluster;
+  const { name, credential, labels } = cluster;
+  const isAdmin = useHasRole('admin', labels);
+  const hasAgent = credential.kind === 'agent';
   async function remove(): Promise<void> {
     await client.call('removeCluster', { name });
     location.hash = href('/');
@@ -84,7 +89,7 @@ function Controls({ cluster }: { cluster: LoggedCluster }): ReactNode {
   return (
     <>
       <LabelsDialog cluster={cluster} />
-      <RegisterDialog rotates={name} />
+      {hasAgent ? isAdmin && <AgentTokenDialog name={name} /> : <RegisterDialog rotates={name} />}
       <Dialog
         opener="Remove"
         look="danger"

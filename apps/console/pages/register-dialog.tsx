@@ -1,10 +1,11 @@
 import { use, useEffect, useState, type ReactNode } from 'react';
-import { nameFromContext } from 'rollcall/client';
+import { nameFromContext, withAgentSecret } from 'rollcall/client';
 import { FleetContext } from '../live-fleet.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Choice, Field, type Fields } from '../parts/fields.tsx';
 import { href } from '../route.ts';
 import { useSession } from '../session.ts';
+import { AgentFields, manifestQueryIn, showManifest } from './agent.tsx';
 import { onlyContext, readFile, readKubeconfig, type Kubeconfig } from './kubeconfig.ts';
 import { LabelsField, parseLabels } from './labels-dialog.tsx';
 
@@ -66,17 +67,51 @@ function KubeconfigFields({ asksName }: { asksName: boolean }): ReactNode {
   );
 }
 
+function NewClusterFields(): ReactNode {
+  const [way, setWay] = useState('kubeconfig');
+  return (
+    <>
+      <Choice
+        label="Connection"
+        name="way"
+        value={way}
+        onChange={({ target }) => setWay(target.value)}
+        options={[
+          ['kubeconfig', 'Rollcall dials the cluster'],
+          ['agent', 'An agent in the cluster dials Rollcall'],
+        ]}
+      />
+      {way === 'agent' ? (
+        <>
+          <Field label="Name" name="name" required />
+          <AgentFields />
+        </>
+      ) : (
+        <KubeconfigFields asksName />
+      )}
+    </>
+  );
+}
+
 /** Adds a cluster or, given a name, rotates its credential. */
 export function RegisterDialog({ rotates }: { rotates?: string }): ReactNode {
   const { client } = useSession();
   const { clusters } = use(FleetContext);
-  async function submit(field: Fields): Promise<void> {
+  async function addWithAgent(name: string, field: Fields): Promise<string> {
+    const query = manifestQueryIn(field);
+    const body = { name, agent: true, labels: parseLabels(field('labels')) } as const;
+    const { agentToken } = await client.call('registerCluster', { body });
+    const objects = await client.call('getAgentManifest', { name, query });
+    return agentToken ? withAgentSecret(objects, agentToken) : objects.manifest;
+  }
+  async function submit(field: Fields): Promise<string | void> {
     const name = rotates ?? field('name');
     if (!rotates && clusters?.some((cluster) => cluster.name === name)) {
       throw new Error(
         `${name} is registered already. Pick another name, or rotate its credential on its page.`,
       );
     }
+    if (field('way') === 'agent') return addWithAgent(name, field);
     const parsed = await readKubeconfig(field('kubeconfig'));
     const context = field('context') || undefined;
     const kubeconfig = parsed && context ? onlyContext(parsed, context) : field('kubeconfig');
@@ -100,8 +135,9 @@ export function RegisterDialog({ rotates }: { rotates?: string }): ReactNode {
       title="Add a cluster"
       verb="Register"
       submit={submit}
+      showSecret={showManifest}
     >
-      <KubeconfigFields asksName />
+      <NewClusterFields />
       <LabelsField labels={{}} />
     </Dialog>
   );

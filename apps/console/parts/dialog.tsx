@@ -12,14 +12,27 @@ interface Props {
   verb?: string;
   /** Handles the form. If it returns a string, the dialog shows that once, as a secret. */
   submit?: (field: Fields) => unknown;
+  /** Shows that string in place of a field. */
+  showSecret?: (secret: string) => ReactNode;
   children: ReactNode;
 }
+
+const secretField = (secret: string): ReactNode => (
+  <Field
+    label="Copy this now. It is shown only once."
+    value={secret}
+    readOnly
+    autoFocus
+    onFocus={({ target }) => target.select()}
+  />
+);
 
 function Modal({
   title,
   look,
   verb,
   submit,
+  showSecret = secretField,
   children,
   onClose,
 }: Props & { onClose: () => void }): ReactNode {
@@ -47,17 +60,7 @@ function Modal({
     >
       <Form onFields={(field) => canSubmit && !isPending && mutate(field)}>
         <h2 id={id}>{title}</h2>
-        {secret ? (
-          <Field
-            label="Copy this now. It is shown only once."
-            value={secret}
-            readOnly
-            autoFocus
-            onFocus={({ target }) => target.select()}
-          />
-        ) : (
-          children
-        )}
+        {secret ? showSecret(secret) : children}
         <Problem error={error} />
         <div className="actions">
           <button type="button" onClick={close}>

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import * as agents from '../agents.ts';
 import * as clusters from '../clusters.ts';
 import * as conditions from '../conditions.ts';
 import { ipSchema } from '../values.ts';
@@ -12,7 +13,7 @@ export const clusterRoutes = {
     query: dryRunQuerySchema,
     body: clusters.registrationSchema,
     status: 201,
-    response: clusters.clusterSchema,
+    response: clusters.registeredClusterSchema,
   },
   listClusters: {
     at: 'GET /v1/clusters',
@@ -42,6 +43,21 @@ export const clusterRoutes = {
     needs: 'editor',
     headers: ['If-Match'],
     response: removedSchema,
+  },
+  createAgentToken: {
+    at: 'POST /v1/clusters/{name}/agent-token',
+    summary: "Issue a new token for a cluster's agents",
+    needs: 'admin',
+    body: agents.agentTokenRequestSchema,
+    status: 201,
+    response: z.object({ agentToken: agents.agentTokenSchema }),
+  },
+  getAgentManifest: {
+    at: 'GET /v1/clusters/{name}/agent-manifest',
+    summary: "Get the objects that run a cluster's agents",
+    needs: 'viewer',
+    query: agents.agentManifestQuerySchema,
+    response: agents.agentManifestSchema,
   },
   getClusterStatus: {
     at: 'GET /v1/clusters/{name}/status',

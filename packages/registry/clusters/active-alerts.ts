@@ -16,7 +16,7 @@ export type ActiveAlerts = Partial<Record<ConditionType | 'throttled', ActiveAle
 export type AlertCondition = Alert['condition'];
 export type Observation = Omit<ConditionState, 'type'>;
 
-const ALARMING_UNKNOWNS = ['HeartbeatStale', 'CredentialUnavailable'];
+const ALARMING_UNKNOWNS = ['HeartbeatStale', 'CredentialUnavailable', 'AgentDisconnected'];
 const THROTTLED_FOR_MS = 5 * 60_000;
 
 /**
@@ -89,7 +89,10 @@ export function alertsAfter(
 }
 
 /** The message of Probing, from the Ready condition of a cluster that Rollcall cannot see. */
-export const blindMessage = ({ reason, message }: Observation): string =>
-  reason === 'ProberOffline'
+export function blindMessage({ reason, message }: Observation): string {
+  if (reason === 'AgentDisconnected')
+    return `A fault on Rollcall's side hides the clusters behind some or all agents. ${message}`;
+  return reason === 'ProberOffline'
     ? `A fault on a prober's side hides the state of some or all clusters. ${message}`.trim()
     : 'No prober is calling some or all clusters, so their state is not known.';
+}

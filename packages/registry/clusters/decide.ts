@@ -26,8 +26,16 @@ export function decideUpdate(cluster: ClusterState, wanted: ClusterSettings): Dr
   return [{ type: 'ClusterUpdated', ...about(cluster), data }];
 }
 
-export function decideRotation(cluster: ClusterState, facts: ConnectionFacts): Draft[] {
-  const previous = { endpoint: cluster.endpoint, credential: cluster.credential };
+export function decideRotation(
+  cluster: ClusterState,
+  facts: ConnectionFacts,
+  revoked?: true,
+): Draft[] {
+  const previous = {
+    endpoint: cluster.endpoint,
+    credential: cluster.credential,
+    ...(revoked && { revoked }),
+  };
   return [{ type: 'ClusterRotated', ...about(cluster), data: { ...facts, previous } }];
 }
 
@@ -46,6 +54,13 @@ export function checkRevision(cluster: ClusterState, ifMatch: number[] | undefin
   );
 }
 
+/** Registrations of one cluster are duplicates unless they are bounded to different namespaces. */
+export const findDuplicate = (
+  bound: string[],
+  sameIdentity: ClusterState[],
+): ClusterState | undefined =>
+  sameIdentity.find(({ namespaces }) => commonNamespaces(namespaces, bound));
+
 /** `sameIdentity` are the org's other clusters that have the identity that was just found. */
 export function checkIdentity(
   current: ClusterState | undefined,
@@ -60,9 +75,7 @@ export function checkIdentity(
         'Check the context. If the cluster was rebuilt, use force.',
     );
   }
-  const duplicate = sameIdentity.find(({ namespaces }) =>
-    commonNamespaces(namespaces, found.namespaces),
-  );
+  const duplicate = findDuplicate(found.namespaces, sameIdentity);
   if (!duplicate) return;
   throw new RollcallError(
     'duplicate_cluster',

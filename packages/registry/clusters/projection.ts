@@ -24,6 +24,20 @@ export const loadCluster = async (
   name: string,
 ): Promise<ClusterState | undefined> => (await loadClusters(db, org, [name])).get(name);
 
+export async function loadByIdentity(
+  db: Db,
+  org: string,
+  identity: string | null,
+): Promise<ClusterState[]> {
+  const rows = await db
+    .selectFrom('clusters')
+    .select('state')
+    .where('org', '=', org)
+    .where('identity', '=', identity)
+    .execute();
+  return rows.map((row) => row.state);
+}
+
 export async function saveClusters(tx: Tx, org: string, clusters: ClusterState[]): Promise<void> {
   if (clusters.length === 0) return;
   await sql`

@@ -15,6 +15,7 @@ import { batched } from '../store/batched.ts';
 import type { Store } from '../store/parts.ts';
 import { readInSnapshot } from '../store/snapshot.ts';
 import type { Db } from '../store/tables.ts';
+import { addAgentStatus } from './agent-status.ts';
 import { fleetAt, resolveAsOf } from './as-of.ts';
 import { byName, type ClusterState } from './cluster-state.ts';
 import { loadCluster } from './projection.ts';
@@ -69,9 +70,11 @@ export async function requireCluster(db: Db, org: string, name: string): Promise
   return cluster;
 }
 
-function withCa(name: string, row: Row | undefined): Cluster {
+async function showOne(db: Db, name: string, row: Row | undefined): Promise<Cluster> {
   if (!row) throw unknownCluster(name);
-  return { ...toCluster(row), caData: row.ca_data ?? undefined };
+  const cluster = { ...toCluster(row), caData: row.ca_data ?? undefined };
+  await addAgentStatus(db, [cluster]);
+  return cluster;
 }
 
 export async function readCluster(db: Db, org: string, name: string): Promise<Cluster> {
@@ -79,7 +82,7 @@ export async function readCluster(db: Db, org: string, name: string): Promise<Cl
     .select('ca_data')
     .where('name', '=', name)
     .executeTakeFirst();
-  return withCa(name, row);
+  return showOne(db, name, row);
 }
 
 const findCluster = batched(async (db, wanted: readonly { org: string; name: string }[]) => {
@@ -101,7 +104,7 @@ export async function getCluster(
   const { db, unrecorded, limiters } = parts;
   if (asOf === undefined) {
     const row = await findCluster(parts.db, { org, name });
-    return withCa(name, row && { ...row, state: unrecorded.apply(row.state) });
+    return showOne(db, name, row && { ...row, state: unrecorded.apply(row.state) });
   }
   const position = await resolveAsOf(db, org, asOf);
   const state = (await limiters.reads.run(org, () => fleetAt(db, org, position, [name]))).get(name);
@@ -169,7 +172,9 @@ export function listClusters(
     const scan = { cursor, limit, bytes: listBytes(limit) };
     const { rows, more } = await scanClusters(tx, org, scan, (row) => matches(shown(row)));
     if (more && limit === undefined) throw listTooLarge();
-    return { ...toPage(rows.map(shown), position, more), unrecorded: count || undefined };
+    const page = toPage(rows.map(shown), position, more);
+    await addAgentStatus(tx, page.clusters);
+    return { ...page, unrecorded: count || undefined };
   });
 }
 

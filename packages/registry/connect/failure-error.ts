@@ -13,6 +13,8 @@ const refusals: Partial<Record<Failure['reason'], [ErrorCode, string]>> = {
   CredentialUnavailable: ['credential_rejected', 'Ask the operator to check it.'],
   TLSError: ['cluster_unreachable', "Check the CA and the server's name."],
   Throttled: ['cluster_unreachable', 'The API server is shedding load. Try again later.'],
+  AgentNotJoined: ['cluster_unreachable', ''],
+  AgentDisconnected: ['cluster_unreachable', "The agent's log has the cause."],
   LocalFault: ['unavailable', 'The fault is on the side of the registry. Try again.'],
 };
 

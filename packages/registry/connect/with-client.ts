@@ -5,15 +5,16 @@ import type { Store } from '../store/parts.ts';
 import type { Connector } from './connector.ts';
 import { type ClusterRef, openCredential } from './credential.ts';
 
-type DialOptions = Omit<ClientOptions, 'credentialResolver'>;
+type DialOptions = Omit<ClientOptions, 'credentialResolver' | 'agents'>;
 
 /** A client with a connection of its own, which it keeps until it is closed. */
 export const createClient = (
-  { credentialResolver }: Pick<Connector, 'credentialResolver'>,
+  { credentialResolver, agents }: Pick<Connector, 'credentialResolver' | 'agents'>,
   connection: Connection,
   policy: AddressPolicy,
   options: DialOptions = {},
-): ClusterClient => new ClusterClient(connection, policy, { ...options, credentialResolver });
+): ClusterClient =>
+  new ClusterClient(connection, policy, { ...options, credentialResolver, agents });
 
 async function runAndClose<T>(
   client: ClusterClient,
@@ -44,7 +45,7 @@ export async function withClient<Result extends object>(
 
 /** The same for a connection that the caller holds, such as one that is not stored yet. */
 export async function withClientFor<T>(
-  parts: Pick<Store, 'db'> & Pick<Connector, 'credentialResolver' | 'policy'>,
+  parts: Pick<Store, 'db'> & Pick<Connector, 'credentialResolver' | 'agents' | 'policy'>,
   org: string,
   connection: Connection,
   work: (client: ClusterClient) => Promise<T>,

@@ -1,4 +1,4 @@
-import type { Failure } from '#kube';
+import type { Absence, Failure } from '#kube';
 import type { RoundReason } from './readiness.ts';
 
 /** This many clusters that need a connection together can fill a path. */
@@ -72,6 +72,8 @@ function pathMayBeResetting({
   return isCrowded(traffic) || (completedHandshake && clustersCut >= CROWD);
 }
 
+const NO_CANARY = 'The prober reaches none of its canary URLs.';
+
 const blind = (cause: Blame['cause'], message: string): Blame => ({
   cause,
   result: { reason: 'ProberOffline', message },
@@ -82,6 +84,7 @@ const blind = (cause: Blame['cause'], message: string): Blame => ({
  * can make Ready False. The others give no result and, if they last, `ProberOffline`.
  */
 export function blame({ reason, message }: Failure, seen: Circumstances): Blame {
+  if (reason === 'AgentNotJoined') return { cause: 'cluster', result: { reason, message } };
   const { failedDials, traffic, withoutResultMs } = seen;
   const lostDial = failedDials > 0 && LOST_DIALS.includes(reason);
 
@@ -91,7 +94,7 @@ export function blame({ reason, message }: Failure, seen: Circumstances): Blame 
       ? { cause: 'path' }
       : blind('path', "The path to this cluster is too narrow for the prober's connections.");
   }
-  if (!seen.canaryAnswers) return blind('rollcall', 'The prober reaches none of its canary URLs.');
+  if (!seen.canaryAnswers) return blind('rollcall', NO_CANARY);
   if (reason === 'LocalFault') {
     return withoutResultMs < seen.blindAfterMs
       ? { cause: 'rollcall' }
@@ -110,4 +113,59 @@ export function blame({ reason, message }: Failure, seen: Circumstances): Blame 
     cause: reason === 'CredentialUnavailable' ? 'rollcall' : 'cluster',
     result: { reason, message },
   };
+}
+
+/** How long an agent may be away before it alerts. A pod restarts within the first. */
+const AGENT_GRACE_MS = { gone: 20_000, silent: 30_000 };
+/** An agent has this long to come back after a fault of Rollcall's own has ended. */
+const RETURN_MS = 30_000;
+/** A fault of Rollcall's own that hides an agent for this long makes Rollcall blind. */
+const BLIND_AFTER_MS = { unreachable: 30_000, dropped: 120_000 };
+
+/** A run of rounds in which a cluster's agent has been absent. Times are in milliseconds. */
+export interface AgentWait {
+  since: number;
+  /** From then on the absence is the cluster's own fault. */
+  until: number;
+  /** Since when Rollcall could not have reached an agent, without a break. */
+  unreachableSince?: number;
+}
+
+export interface AbsenceCircumstances {
+  now: number;
+  /** What the last round gave, if the agent was absent then too. */
+  wait: AgentWait | undefined;
+  /** The settled reason of Ready. */
+  settled: string;
+  canaryAnswers: boolean;
+}
+
+/**
+ * Says whose fault it is that no agent answers. While the agent may be about to return, the round
+ * gives no result. Only time in which Rollcall could have taken the agent counts against the cluster.
+ */
+export function blameAbsence(
+  found: Absence,
+  message: string,
+  { now, wait: last, settled, canaryAnswers }: AbsenceCircumstances,
+): Blame & { wait: AgentWait } {
+  const absence = canaryAnswers ? found : 'unreachable';
+  const isOwn = absence === 'dropped' || absence === 'unreachable';
+  const since = last?.since ?? now;
+  const until = Math.max(
+    last?.until ?? 0,
+    isOwn ? now + RETURN_MS : since + AGENT_GRACE_MS[absence],
+  );
+  const unreachableSince = absence === 'unreachable' ? (last?.unreachableSince ?? now) : undefined;
+  const wait = { since, until, unreachableSince };
+
+  if (settled === 'AgentDisconnected' || now >= until)
+    return { cause: 'cluster', result: { reason: 'AgentDisconnected', message }, wait };
+  const lasts =
+    now - (unreachableSince ?? now) >= BLIND_AFTER_MS.unreachable ||
+    (isOwn && now - since >= BLIND_AFTER_MS.dropped);
+  if (settled !== 'AgentUnreachable' && !lasts)
+    return { cause: isOwn ? 'rollcall' : 'cluster', wait };
+  const cause = canaryAnswers ? message : NO_CANARY;
+  return { cause: 'rollcall', result: { reason: 'AgentUnreachable', message: cause }, wait };
 }

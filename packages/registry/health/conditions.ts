@@ -21,6 +21,7 @@ export function decideCondition(
   const same =
     current?.status === verdict.status &&
     current.reason === verdict.reason &&
+    current.blind === verdict.blind &&
     current.severity === verdict.severity &&
     !verdict.removed;
   if (same && (current.message === verdict.message || !statesFacts(verdict))) return [];

@@ -1,6 +1,8 @@
 export {
+  type AgentWait,
   blame,
   type Blame,
+  blameAbsence,
   DIALS_IN_A_CROWD,
   type DialTraffic,
   isCongested,

@@ -17,6 +17,9 @@ export const roundReasons = [
   'CredentialUnavailable',
   'ProberOffline',
   'Throttled',
+  'AgentNotJoined',
+  'AgentDisconnected',
+  'AgentUnreachable',
 ] as const;
 
 export type RoundReason = (typeof roundReasons)[number];
@@ -29,6 +32,9 @@ const UNKNOWN: readonly string[] = [
   'CredentialUnavailable',
   'ProberOffline',
   'Throttled',
+  'AgentNotJoined',
+  'AgentDisconnected',
+  'AgentUnreachable',
 ];
 
 export function statusOf(reason: string): ConditionStatus {
@@ -38,6 +44,9 @@ export function statusOf(reason: string): ConditionStatus {
 
 export function readyVerdict(reason: ReadyReason, message: string): Verdict {
   const verdict: Verdict = { type: 'Ready', status: statusOf(reason), reason, message };
+  // Rounds tell an agent that Rollcall cannot reach from one that has left. Ready does so by `blind`.
+  if (reason === 'AgentUnreachable')
+    return { ...verdict, reason: 'AgentDisconnected', blind: true };
   return reason === 'ProberOffline' ? { ...verdict, blind: true } : verdict;
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type ClusterSettings, type Registration, RollcallError } from '#contract';
 import {
+  agentConnection,
   type Connection,
   connectionFromKubeconfig,
   connectionFromProvider,
@@ -29,6 +30,7 @@ export interface Plan {
   redirects: boolean;
 }
 
+/** Undefined for a cluster with an agent, which brings no credential. */
 export async function readConnection(
   {
     settings,
@@ -37,7 +39,8 @@ export async function readConnection(
   }: Pick<Store, 'clock'> & Pick<Connector, 'credentialResolver'> & WithSettings,
   principal: Principal,
   body: Registration,
-): Promise<Connection> {
+): Promise<Connection | undefined> {
+  if (body.agent) return undefined;
   const now = new Date(clock.now());
   const { kubeconfig = '', context, server, tlsServerName, proxyUrl } = body;
   const { allowInsecureTls } = settings;
@@ -84,18 +87,19 @@ export async function planRegistration(
   parts: Vault,
   principal: Principal,
   body: Registration,
-  connection: Connection,
+  given: Connection | undefined,
 ): Promise<Plan> {
   const { org } = principal;
   const seen = await loadCluster(parts.db, org, body.name);
   const opened = seen && (await openCredential(parts, seen));
   const stored = opened && 'value' in opened ? opened.value : undefined;
-  const credential: Credential = { connection, origin: fingerprint(connection) };
   const binding = {
     org,
     uid: seen?.uid ?? randomUUID(),
     generation: (seen?.credential.generation ?? 0) + 1,
   };
+  const connection = given ?? agentConnection(binding.uid);
+  const credential: Credential = { connection, origin: fingerprint(connection) };
 
   const moves = route(stored?.connection ?? { server: seen?.endpoint }) !== route(connection);
   const borrows =
@@ -113,6 +117,8 @@ export async function planRegistration(
 
   const wanted = wantedSettings(seen, body, plan);
   await checkSettings(parts.db, principal, seen, wanted);
+  if (seen && body.agent && body.force)
+    authorize(principal, 'admin', 'Letting an agent join from another cluster');
   if (seen && moves) authorize(principal, 'admin', "Changing a cluster's server");
   if (borrows) await checkProviderUse(parts.db, principal, wanted);
   return plan;

@@ -1,10 +1,17 @@
-import { type Cluster, type Registration, RollcallError, type SourceState } from '#contract';
+import {
+  type RegisteredCluster,
+  type Registration,
+  RollcallError,
+  type SourceState,
+} from '#contract';
 import type { Principal } from '../access/principal.ts';
 import { isConfined } from '../access/rights.ts';
+import { NOT_JOINED } from '../agents/agent-dialer.ts';
+import { forceNextIdentity, forgetAgents, issueAgentToken } from '../agents/tokens.ts';
 import { readBridges } from '../bridge/queries.ts';
 import { about, type ClusterState } from '../clusters/cluster-state.ts';
 import { checkIdentity } from '../clusters/decide.ts';
-import { loadCluster } from '../clusters/projection.ts';
+import { loadByIdentity, loadCluster } from '../clusters/projection.ts';
 import { readCluster } from '../clusters/queries.ts';
 import type { Connector } from '../connect/connector.ts';
 import { type CredentialDates, credentialDates } from '../connect/credential-dates.ts';
@@ -38,24 +45,24 @@ interface Attempt {
   principal: Principal;
   body: Registration;
   plan: Plan;
-  /** Undefined when the cluster is away and the request brings no new credential. */
+  /** Undefined for a cluster with an agent, or one that is away and gets no new credential. */
   found: Found | undefined;
   /** The import source that asks, if one does. */
   source: SourceState | undefined;
 }
 
-async function findSameIdentity(
-  { tx, org }: Writer,
-  identity: string | null,
-): Promise<ClusterState[]> {
-  const rows = await tx
-    .selectFrom('clusters')
-    .select('state')
-    .where('org', '=', org)
-    .where('identity', '=', identity)
-    .execute();
-  return rows.map((row) => row.state);
-}
+/** What stands in for the verification of a new cluster whose agent has yet to connect. */
+const NOT_SEEN = {
+  inventory: {
+    identity: null,
+    kubernetesVersion: '',
+    nodes: null,
+    nvidiaGpu: null,
+    amdGpu: null,
+    ingressClasses: null,
+  },
+  round: { ...NOT_JOINED, latencyMs: 0 },
+};
 
 function datesOf({ time }: Writer, { connection }: Plan, found?: Verification): CredentialDates {
   const clock = found?.clock;
@@ -65,10 +72,10 @@ function datesOf({ time }: Writer, { connection }: Plan, found?: Verification): 
 
 async function registerNew(
   writer: Writer,
-  { principal, body, plan, source }: Attempt,
+  { principal, body, plan, found, source }: Attempt,
   secret: SealedSecret,
-  found: Verification,
 ): Promise<void> {
+  const { inventory, round } = found ?? NOT_SEEN;
   const settings = wantedSettings(undefined, body, plan);
   const cluster = { name: body.name, uid: secret.uid, probe: settings.probe };
   const dates = datesOf(writer, plan, found);
@@ -79,11 +86,11 @@ async function registerNew(
     {
       type: 'ClusterRegistered',
       ...about(cluster),
-      data: { ...facts, ...settings, ...found.inventory, source: source?.name ?? null },
+      data: { ...facts, ...settings, ...inventory, source: source?.name ?? null },
     },
   ]);
   await storeSecret(writer.tx, secret);
-  await startHealth(writer, cluster, dates, found.round);
+  await startHealth(writer, cluster, dates, round);
 }
 
 /** A source changes only what it registered, and nothing once it is removed. */
@@ -102,12 +109,22 @@ async function checkSource(
   );
 }
 
+/** Returns the first token of a cluster that gets an agent. One that loses its agent loses its tokens. */
+async function registerAgent({ tx }: Writer, { body, plan }: Attempt): Promise<string | undefined> {
+  const { connection, secret, seen } = plan;
+  if (secret && seen?.credential.kind === 'agent') await forgetAgents(tx, [seen.uid]);
+  if (!connection.agent) return undefined;
+  const token = secret && (await issueAgentToken(tx, secret.uid, secret.generation));
+  if (body.force) await forceNextIdentity(tx, connection.agent);
+  return token;
+}
+
 /** Stores a registration under the lock. Returns undefined if the credential changed since the plan. */
 async function commit(
   parts: WithSettings & WithChecks,
   writer: Writer,
   attempt: Attempt,
-): Promise<Cluster | undefined> {
+): Promise<RegisteredCluster | undefined> {
   const { principal, body, plan, found } = attempt;
   const { seen, secret } = plan;
   const current = await loadCluster(writer.tx, writer.org, body.name);
@@ -122,11 +139,15 @@ async function commit(
   const settings = wantedSettings(current, body, plan);
   if (found && !body.force) {
     const { identity } = found.inventory;
-    checkIdentity(current, { identity, ...settings }, await findSameIdentity(writer, identity));
+    checkIdentity(
+      current,
+      { identity, ...settings },
+      await loadByIdentity(writer.tx, writer.org, identity),
+    );
   }
   if (current) {
     // To a selector, the name now stands for another cluster, which joins its syncs anew.
-    if (plan.redirects && isConfined(principal)) {
+    if ((plan.redirects || (body.agent && body.force)) && isConfined(principal)) {
       await checkJoiningBridges(writer, principal, { name: body.name, ...settings });
     }
     if (secret) {
@@ -139,13 +160,14 @@ async function commit(
       );
     }
     await applySettings(writer, principal, current, settings);
-  } else if (secret && found) {
-    await registerNew(writer, attempt, secret, found);
+  } else if (secret) {
+    await registerNew(writer, attempt, secret);
   }
+  const agentToken = await registerAgent(writer, attempt);
   if (found) await recordInventory(parts, writer, body.name, found, { forgetIdentity: body.force });
   await reviewFreshness(writer, body.name);
   if (found) await recordLookNow(parts, writer, body.name, found.look);
-  return readCluster(writer.tx, writer.org, body.name);
+  return { ...(await readCluster(writer.tx, writer.org, body.name)), agentToken };
 }
 
 async function verifyPlan(
@@ -155,6 +177,7 @@ async function verifyPlan(
   plan: Plan,
   dryRun: boolean,
 ): Promise<Found | undefined> {
+  if (plan.connection.agent) return undefined;
   const settings = wantedSettings(plan.seen, body, plan);
   const { timeoutMs } = probeTiming(parts.settings, settings.probe);
   try {
@@ -182,7 +205,7 @@ export async function registerCluster(
   principal: Principal,
   body: Registration,
   { dryRun = false, source }: { dryRun?: boolean; source?: SourceState } = {},
-): Promise<Cluster> {
+): Promise<RegisteredCluster> {
   const connection = await readConnection(parts, principal, body);
   let found: Found | undefined;
   // Sealing needs the uid and generation before the lock, so a race is settled by planning again.
@@ -193,6 +216,6 @@ export async function registerCluster(
     const cluster = await (dryRun ? writeDryRun : write)(parts, principal, (writer) =>
       commit(parts, writer, attempt),
     );
-    if (cluster) return cluster;
+    if (cluster) return dryRun ? { ...cluster, agentToken: undefined } : cluster;
   }
 }

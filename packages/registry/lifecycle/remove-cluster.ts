@@ -1,5 +1,6 @@
 import { checkScope } from '../access/confine.ts';
 import type { Principal } from '../access/principal.ts';
+import { forgetAgents } from '../agents/tokens.ts';
 import { about } from '../clusters/cluster-state.ts';
 import { checkRevision } from '../clusters/decide.ts';
 import { loadCluster } from '../clusters/projection.ts';
@@ -18,6 +19,7 @@ export async function deregister(
     clusters.map((one) => ({ type: 'ClusterDeregistered', ...about(one), data: {} })),
   );
   await destroySecrets(writer.tx, uids);
+  await forgetAgents(writer.tx, uids);
   await writer.tx.deleteFrom('cluster_health').where('uid', 'in', uids).execute();
 }
 

@@ -13,9 +13,10 @@ export async function rotateCredential(
   connection: Connection,
   dates: CredentialDates,
   secret: SealedSecret,
+  revoked?: true,
 ): Promise<void> {
   const facts = publicFacts(connection, dates, secret.generation, writer.time);
-  await writer.append(decideRotation(cluster, facts));
+  await writer.append(decideRotation(cluster, facts, revoked));
   await storeSecret(writer.tx, secret);
   await resetForNewCredential(writer, cluster.uid, secret.generation, dates);
 }

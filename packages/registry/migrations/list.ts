@@ -8,6 +8,7 @@ import { credentialFreshnessMigration } from './0007-credential-freshness.ts';
 import { mixedStreaksMigration } from './0008-mixed-streaks.ts';
 import { checksMigration } from './0009-checks.ts';
 import { grantsMigration } from './0010-grants.ts';
+import { agentsMigration } from './0011-agents.ts';
 
 /** Applied in name order. A released migration never changes. */
 export const migrations: Record<string, Migration> = {
@@ -20,4 +21,5 @@ export const migrations: Record<string, Migration> = {
   '0008-mixed-streaks': mixedStreaksMigration,
   '0009-checks': checksMigration,
   '0010-grants': grantsMigration,
+  '0011-agents': agentsMigration,
 };

@@ -1,4 +1,5 @@
-import { endpointOf, isListed } from '#outbound';
+import { endpointOf } from './dial.ts';
+import { isListed } from './host-list.ts';
 
 const LOOPBACK = ['127.0.0.0/8', '::1'];
 

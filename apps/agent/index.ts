@@ -1,0 +1,3 @@
+export { startAgent } from './agent.ts';
+export { type CredentialSource, podCredential } from './api-server.ts';
+export { jsonLog, messageOf } from './log.ts';
