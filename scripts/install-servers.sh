@@ -9,6 +9,7 @@ declare -A services=(
   [pgbouncer]=pgbouncer
   [nginx]=nginx
   [faketime]=
+  [iproute2]=
   [chromium]=
   [redis-server]=redis-server
   [etcd-server]=etcd

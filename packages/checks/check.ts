@@ -31,7 +31,7 @@ export interface Finding {
 export type CheckedCluster = Pick<
   Cluster,
   'name' | 'labels' | 'provider' | 'kubernetesVersion' | 'namespaces' | 'skipChecks'
->;
+> & { credential?: Pick<Cluster['credential'], 'kind'> };
 
 export interface JudgeContext {
   cluster: CheckedCluster;

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import {
   CannotJudge,
   type Check,
+  type CheckedCluster,
   type Fault,
   type Finding,
   type JudgeContext,
@@ -29,15 +30,23 @@ function withFaultsNamed(verdict: Verdict, clean: Clean): Verdict {
   return { ...verdict, faults, message: `${verdict.message}: ${named}${more}.` };
 }
 
-function forbidden(check: Check, { denial }: Denied, cluster: string, clean: Clean): Verdict {
+function forbidden(
+  check: Check,
+  { denial }: Denied,
+  cluster: CheckedCluster,
+  clean: Clean,
+): Verdict {
   const { verb, resource, user } = denial;
   const grant = check.grantCommand?.({
     ...denial,
     user: user && clean(user) === user ? user : undefined,
   });
-  const command = grant
-    ? `${grant} && rollcall cluster refresh ${cluster}`
-    : `rollcall cluster add ${cluster} --service-account`;
+  const refresh = `rollcall cluster refresh ${cluster.name}`;
+  const add =
+    cluster.credential?.kind === 'agent'
+      ? `--agent --image IMAGE | kubectl apply -f - && ${refresh}`
+      : '--service-account';
+  const command = grant ? `${grant} && ${refresh}` : `rollcall cluster add ${cluster.name} ${add}`;
   return unknown(
     'Forbidden',
     `The credential may not ${verb} ${clean(qualifiedName(resource))}. ` +
@@ -58,7 +67,7 @@ export async function runCheck(
   } catch (error) {
     const { cluster, memory } = contextNow();
     if (error instanceof CannotJudge) return { verdict: error.verdict, memory };
-    if (error instanceof Denied) return { verdict: forbidden(check, error, cluster.name, clean) };
+    if (error instanceof Denied) return { verdict: forbidden(check, error, cluster, clean) };
     throw error;
   }
 }

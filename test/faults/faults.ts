@@ -6,7 +6,7 @@ import { findProgram } from '../support/programs.ts';
 import { startRedis } from '../support/redis.ts';
 import { ask, noneIsTrue, promised, untilAllProbed } from './observe.ts';
 import { pathFaults } from './path-faults.ts';
-import { STALE_AFTER_MS } from './system.ts';
+import { PROBE_TIMEOUT_MS, STALE_AFTER_MS } from './system.ts';
 
 const hold = ({ dice }, most = 3000) => sleep(dice.between(1000, most));
 /** One replica, or both. */
@@ -70,6 +70,22 @@ export const faults = {
   async 'a rolling restart'({ roles }) {
     for (const index of [0, 1])
       await Promise.all(Object.values(roles).map((replicas) => replicas[index].restart()));
+  },
+
+  async 'kill -9 of every agent of a healthy cluster'(system) {
+    const agents = system.orgs.flatMap((org) => org.agents);
+    await Promise.all(agents.map((agent) => agent.kill()));
+    await hold(system, 5000);
+    await Promise.all(agents.map((agent) => agent.start()));
+  },
+
+  /** Each in turn, for longer than three rounds take to time out. */
+  async 'SIGSTOP of one of two agents'({ orgs: [{ agents }] }) {
+    for (const agent of agents) {
+      agent.signal('SIGSTOP');
+      await sleep(4 * PROBE_TIMEOUT_MS);
+      agent.signal('SIGCONT');
+    }
   },
 
   'PostgreSQL restarted': stopPostgres('SIGINT'),

@@ -1,8 +1,9 @@
 // One installation under test: its processes and stores, its orgs, and the path to their clusters.
 import { expect } from 'vitest';
+import { addAgentCluster, podIn, startAgent } from '../support/agent.ts';
 import { createCa } from '../support/certificates.ts';
 import { startDns } from '../support/dns.ts';
-import { holding, newOrg, simulate } from '../support/fleet.ts';
+import { holding, newOrg, simulate, untilReason } from '../support/fleet.ts';
 import { startFloatingAddress } from '../support/floating-address.ts';
 import { startHop } from '../support/hop.ts';
 import { startBackend } from '../support/modes.ts';
@@ -34,9 +35,22 @@ async function register({ name: org, apis }, name: string, { caData, token }, po
   expect(status, body.detail).toBe(201);
 }
 
+/** Agents that reach either API replica, through the hop. */
+async function joinThroughAgents(org, name: string, cluster, count: number, url: string) {
+  const token = await addAgentCluster(org.apis[0], name);
+  const server = `https://api.clusters.test:${cluster.port}`;
+  const env = { ...(await startDns()).env, ...(await podIn({ ...cluster, server })) };
+  const agents = await Promise.all(
+    Array.from({ length: count }, () => startAgent(url, token, { env })),
+  );
+  await untilReason(org.apis[0], name, 'Healthy');
+  return agents;
+}
+
 /**
  * Every org has the same cluster names, so a result that reaches the wrong org is a false alarm.
- * All but `flaky` of the first org lie behind the hop. `balanced` has two replicas.
+ * All but `flaky` of the first org lie behind the hop. `balanced` has two replicas. `edge` has
+ * two agents in the first org and one in the others, and `flaky` has one in the last.
  */
 async function startOrg(name: string, replicas, hop) {
   const { token } = name === 'default' ? replicas[0] : await newOrg(replicas[0], name);
@@ -48,17 +62,29 @@ async function startOrg(name: string, replicas, hop) {
     await register(org, steady, cluster, await hop.route(cluster.port));
   }
   const flaky = await simulateNamed();
-  await register(
+  let turn = 0;
+  const anyReplica = () => Number(replicas[turn++ % 2].env.ROLLCALL_PORT);
+  const url = `http://127.0.0.1:${await hop.route(anyReplica)}`;
+  if (name === 'green') await joinThroughAgents(org, 'flaky', flaky, 1, url);
+  else
+    await register(
+      org,
+      'flaky',
+      flaky,
+      name === 'default' ? flaky.port : await hop.route(flaky.port),
+    );
+  const agents = await joinThroughAgents(
     org,
-    'flaky',
-    flaky,
-    name === 'default' ? flaky.port : await hop.route(flaky.port),
+    'edge',
+    await simulateNamed(),
+    name === 'default' ? 2 : 1,
+    url,
   );
 
   const first = await simulateNamed();
   const balanced = [first, await simulateNamed({ token: first.token, identity: first.identity })];
   await register(org, 'balanced', first, await hop.route(() => balanced[0].port));
-  return { ...org, flaky, balanced, healthy: [...STEADY_CLUSTERS, 'balanced'] };
+  return { ...org, flaky, balanced, agents, healthy: [...STEADY_CLUSTERS, 'balanced'] };
 }
 
 /** With `floatingRedis`, Redis is reached at an address that a failover can move. */

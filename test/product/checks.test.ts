@@ -7,12 +7,14 @@ import {
   moreLooks,
   newOrg,
   reasonsOf,
+  roundsOf,
   register,
   untilReason,
 } from '../support/fleet.ts';
 import { quickChecks, quickRounds } from '../support/modes.ts';
 import { startPagerDuty, subscribe } from '../support/receivers.ts';
 import { startRollcall } from '../support/rollcall.ts';
+import { throughAgent } from '../support/ways.ts';
 
 const withWebhook = (ready = true) => ({
   workloads: {
@@ -166,7 +168,9 @@ describe('with quick looks', () => {
     cluster.setFault('no-rbac');
     const { message } = await untilReason(org, 'prod', 'Forbidden', 'APIServicesAvailable');
     expect(message).toMatch(
-      /may not list apiservices.*rollcall cluster add prod --service-account$/,
+      throughAgent
+        ? /may not list apiservices.*add prod --agent .*kubectl apply.*cluster refresh prod$/
+        : /may not list apiservices.*rollcall cluster add prod --service-account$/,
     );
     await moreLooks(org, 'prod');
     const before = denials();
@@ -174,7 +178,10 @@ describe('with quick looks', () => {
     expect(denials()).toBe(before);
 
     cluster.setFault();
-    const { conditions } = (await register(org, 'prod', cluster)).body;
+    const again = throughAgent
+      ? org.api('POST', '/v1/clusters/prod/refresh')
+      : register(org, 'prod', cluster);
+    const { conditions } = (await again).body;
     expect(conditions.map(({ reason }) => reason)).not.toContain('Forbidden');
   });
 
@@ -221,7 +228,8 @@ describe('with quick looks', () => {
       'APIServiceUnavailable',
       'APIServicesAvailable',
     );
-    expect(message).toBe('Unavailable APIServices: [31m[redacted].');
+    const masked = throughAgent ? 'x'.repeat(cluster.token.length) : '[redacted]';
+    expect(message).toBe(`Unavailable APIServices: [31m${masked}.`);
   });
 
   test("an org's check that hangs does not hold up the alert of another", async () => {
@@ -265,8 +273,9 @@ test('checks borrow the kept connection, and one that hangs delays no round', as
 
   cluster.setFault(({ url }) => url.includes('/apiservices'));
   await untilReason(rollcall, 'prod', 'CheckError', 'APIServicesAvailable');
-  const { heartbeats } = (await rollcall.api('GET', '/v1/clusters/prod/heartbeats')).body;
-  expect(new Set(heartbeats.map(({ reason }) => reason))).toEqual(new Set(['Healthy']));
+  expect(new Set((await roundsOf(rollcall, 'prod')).map(({ reason }) => reason))).toEqual(
+    new Set(['Healthy']),
+  );
   expect(await reasonsOf(rollcall, 'prod')).toEqual(['Healthy']);
 });
 

@@ -5,11 +5,12 @@ import { temporaryFolder } from '../support/cleanup.ts';
 import { conditionOf, enrol, eventsOf, newOrg, newToken, problem } from '../support/fleet.ts';
 import { subscribe } from '../support/receivers.ts';
 import { runCli, startRollcall } from '../support/rollcall.ts';
-import { testDialled } from '../support/ways.ts';
+import { testDialled, throughAgent } from '../support/ways.ts';
 
 let rollcall;
 beforeAll(async () => {
-  rollcall = await startRollcall({ roles: 'api,notifier' });
+  // Only a prober makes a cluster with an agent Ready.
+  rollcall = await startRollcall({ roles: throughAgent ? undefined : 'api,notifier' });
 });
 
 test('NodesReady follows the count of nodes, and alerts once', async () => {

@@ -6,6 +6,7 @@ import {
   moreRounds,
   reasonsOf,
   register,
+  roundsOf,
   untilReason,
 } from '../support/fleet.ts';
 import { quickChecks } from '../support/modes.ts';
@@ -49,10 +50,7 @@ describe('a running prober', () => {
   test('one or two failed rounds change nothing but the heartbeat', async () => {
     const cluster = await enrol(rollcall, 'blip');
     const before = await conditionOf(rollcall, 'blip');
-    const failures = async () =>
-      (await rollcall.api('GET', '/v1/clusters/blip/heartbeats')).body.heartbeats.filter(
-        ({ ok }) => !ok,
-      );
+    const failures = async () => (await roundsOf(rollcall, 'blip')).filter(({ ok }) => !ok);
     for (const [rounds, total] of [
       [1, 1],
       [2, 3],
@@ -113,13 +111,16 @@ describe('a running prober', () => {
 
   test('inventory and NodesReady follow the nodes', async () => {
     const cluster = await enrol(rollcall, 'nodes');
+    const { position } = (await eventsOf(rollcall, 'cluster=nodes')).at(-1);
     cluster.setNodes([{ nvidiaGpu: 8 }, { amdGpu: 2, ready: false }]);
     expect(await untilReason(rollcall, 'nodes', 'NodesNotReady', 'NodesReady')).toMatchObject({
       status: 'False',
       message: '1 of 2 nodes are not ready: node-1.',
     });
     await expect
-      .poll(() => eventsOf(rollcall, 'cluster=nodes&type=ClusterInventoryChanged'))
+      .poll(() =>
+        eventsOf(rollcall, `cluster=nodes&type=ClusterInventoryChanged&after=${position}`),
+      )
       .toMatchObject([
         { data: { nodes: 2, nvidiaGpu: 8, amdGpu: 2, previous: { nodes: 1, nvidiaGpu: 0 } } },
       ]);
@@ -164,7 +165,7 @@ test('an unconfirmed change is called again before the interval is up', async ()
   const cluster = await enrol(rollcall, 'prompt');
   await cluster.stop();
   await untilReason(rollcall, 'prompt', 'ConnectionRefused');
-  const { heartbeats } = (await rollcall.api('GET', '/v1/clusters/prompt/heartbeats')).body;
+  const heartbeats = await roundsOf(rollcall, 'prompt');
   const starts = heartbeats.filter(({ ok }) => !ok).map(({ time }) => Date.parse(time));
   expect(starts[0] - starts[2]).toBeLessThan(2 * 5000 - 1000);
 });

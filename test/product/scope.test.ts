@@ -78,6 +78,7 @@ const outside = () => ({
   ],
   removeCluster: [['bank']],
   refreshCluster: [['bank']],
+  createAgentToken: [['bank', {}]],
   createSilence: [{}, { cluster: 'bank' }, { cluster: 'unknown' }, { selector: 'env=prod' }].map(
     (which) => ['', { until, comment: 'x', ...which }],
   ),

@@ -2,6 +2,7 @@ import { execSync } from 'node:child_process';
 import { dirname } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { builtInCheckTypes } from '#contract';
+import { applyAgent } from '../support/applied-agent.ts';
 import { defer } from '../support/cleanup.ts';
 import { conditionOf, moreLooks, newOrg, reasonsOf, untilReason } from '../support/fleet.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
@@ -9,6 +10,7 @@ import { quickChecks } from '../support/modes.ts';
 import { findProgram } from '../support/programs.ts';
 import { subscribe } from '../support/receivers.ts';
 import { startRollcall } from '../support/rollcall.ts';
+import { testDialled, throughAgent, untilJoined } from '../support/ways.ts';
 
 const WEBHOOKS = '/apis/admissionregistration.k8s.io/v1';
 const API_SERVICES = '/apis/apiregistration.k8s.io/v1/apiservices';
@@ -24,13 +26,25 @@ beforeAll(async () => {
 
 /** Registers the cluster with exactly the rights that the command grants. */
 async function onboard(client, ...flags) {
+  defer(() => client.api('DELETE', '/v1/clusters/real'));
+  if (throughAgent) {
+    const added = await client.cli([
+      'cluster',
+      'add',
+      'real',
+      '--agent',
+      '--image=rollcall',
+      ...flags,
+    ]);
+    await applyAgent(kubernetes, added.stdout);
+    return untilJoined(client, 'real');
+  }
   const env = { KUBECONFIG: kubernetes.kubeconfigFile };
   const added = await client.cli(
     ['cluster', 'add', 'real', '--service-account', '--renew', ...flags],
     { env },
   );
   expect(added.code, added.stderr).toBe(0);
-  defer(() => client.api('DELETE', '/v1/clusters/real'));
 }
 
 /** Creates an object until the test ends, and returns its path. */
@@ -189,36 +203,45 @@ test("an org's check gives the commands that grant it, and then reads real objec
   await untilReason(org, 'real', 'CheckPassed', 'check/web');
 });
 
-test('an account without the rights of the checks is Forbidden, until the command in the message runs', async () => {
-  const org = await newOrg(rollcall, 'rights');
-  await onboard(org);
-  await kubernetes.kubectl(['delete', '-n', 'kube-system', 'role,rolebinding', 'rollcall-checks']);
-  await kubernetes.kubectl(['patch', 'clusterrole', 'rollcall-checks', '-p', '{"rules": []}']);
-  await untilReason(org, 'real', 'Forbidden', 'ControllersRunning');
-  const { message } = await untilReason(org, 'real', 'Forbidden', 'WebhooksAvailable');
-  await moreLooks(org, 'real');
+testDialled(
+  'an account without the rights of the checks is Forbidden, until the command in the message runs',
+  async () => {
+    const org = await newOrg(rollcall, 'rights');
+    await onboard(org);
+    await kubernetes.kubectl([
+      'delete',
+      '-n',
+      'kube-system',
+      'role,rolebinding',
+      'rollcall-checks',
+    ]);
+    await kubernetes.kubectl(['patch', 'clusterrole', 'rollcall-checks', '-p', '{"rules": []}']);
+    await untilReason(org, 'real', 'Forbidden', 'ControllersRunning');
+    const { message } = await untilReason(org, 'real', 'Forbidden', 'WebhooksAvailable');
+    await moreLooks(org, 'real');
 
-  const env = { KUBECONFIG: kubernetes.kubeconfigFile };
-  const added = await org.cli(message.split('run: rollcall ')[1].split(' '), { env });
-  expect(added.stderr).toContain('rules in ClusterRole rollcall-checks');
-  for (const type of builtInCheckTypes)
-    await expect
-      .poll(async () => (await conditionOf(org, 'real', type)).reason)
-      .not.toBe('Forbidden');
-  const can = (...request) =>
-    kubernetes
-      .kubectl(['auth', 'can-i', '--as=system:serviceaccount:kube-system:rollcall', ...request])
-      .then(
-        () => true,
-        () => false,
-      );
-  expect(await can('get', 'leases/kube-scheduler', '-n', 'kube-system')).toBe(true);
-  expect(await can('get', 'leases/other', '-n', 'kube-system')).toBe(false);
-  expect(await can('get', 'leases/kube-scheduler', '-n', 'default')).toBe(false);
-  expect(await can('list', 'services', '-n', 'default')).toBe(false);
-});
+    const env = { KUBECONFIG: kubernetes.kubeconfigFile };
+    const added = await org.cli(message.split('run: rollcall ')[1].split(' '), { env });
+    expect(added.stderr).toContain('rules in ClusterRole rollcall-checks');
+    for (const type of builtInCheckTypes)
+      await expect
+        .poll(async () => (await conditionOf(org, 'real', type)).reason)
+        .not.toBe('Forbidden');
+    const can = (...request) =>
+      kubernetes
+        .kubectl(['auth', 'can-i', '--as=system:serviceaccount:kube-system:rollcall', ...request])
+        .then(
+          () => true,
+          () => false,
+        );
+    expect(await can('get', 'leases/kube-scheduler', '-n', 'kube-system')).toBe(true);
+    expect(await can('get', 'leases/other', '-n', 'kube-system')).toBe(false);
+    expect(await can('get', 'leases/kube-scheduler', '-n', 'default')).toBe(false);
+    expect(await can('list', 'services', '-n', 'default')).toBe(false);
+  },
+);
 
-test(
+testDialled(
   'at the defaults, four outages are each False in time and named, and a restart is not',
   { timeout: 400_000 },
   async () => {

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import axe from 'axe-core';
 import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { podIn, startAgent } from '../support/agent.ts';
 import { linkIn, startBrowser } from '../support/browser.ts';
 import { enrol, newOrg, newToken, simulate, untilReason } from '../support/fleet.ts';
 import { quickChecks, quickRounds } from '../support/modes.ts';
@@ -302,3 +303,38 @@ test.each([
     expect(errors).toEqual([]);
   },
 );
+
+test('a cluster is added with an agent, which is seen to join and gets a new token', async () => {
+  const { page, press, sees, errors } = await open(await newOrg(rollcall, 'edges'));
+  async function manifestFor(verb) {
+    await page.getByLabel('Image').fill('not an image');
+    await page.getByLabel("Rollcall's address").fill('https://rollcall.test');
+    await press(verb);
+    await sees('dialog').toContain('must name an image');
+    await page.getByLabel('Image').fill('example.test/rollcall:1');
+    await press(verb);
+    const [download] = await Promise.all([
+      page.waitForEvent('download'),
+      page.getByText('Download it').click(),
+    ]);
+    const manifest = await readFile(await download.path(), 'utf8');
+    expect(manifest).toBe(await page.getByLabel('Apply this').inputValue());
+    await press('Close');
+    return manifest;
+  }
+  await press('Add cluster');
+  await page.getByLabel('Connection').selectOption('agent');
+  await page.getByLabel('Name', { exact: true }).fill('edge');
+  const [token] = (await manifestFor('Register')).match(/rca_[\w-]+/);
+  await sees('tbody').toMatch(/edge\s+Unknown\s+AgentNotJoined/);
+  await page.getByRole('link', { name: 'edge', exact: true }).click();
+  await sees('[aria-label=Access]').toContain('Has not joined yet');
+
+  await startAgent(rollcall.url, token, { env: await podIn(await simulate()) });
+  await sees('[aria-label=Access]').toMatch(/Connected .*ago, version \d/s);
+  await press('New agent token');
+  await page.getByLabel('The older tokens end').selectOption('revoke');
+  expect(await manifestFor('Create token')).not.toContain(token);
+  await sees('[aria-label=Access]').toContain('Disconnected');
+  expect(errors).toEqual([]);
+});

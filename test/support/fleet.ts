@@ -49,6 +49,12 @@ export const reasonsOf = async (rollcall, name, type = 'Ready') =>
     .map((event) => event.data.reason)
     .slice(throughAgent && type === 'Ready' ? 1 : 0);
 
+/** A cluster's recent rounds, newest first. Through an agent, from when it joined. */
+export const roundsOf = async (rollcall, name) =>
+  (await rollcall.api('GET', `/v1/clusters/${name}/heartbeats`)).body.heartbeats.filter(
+    ({ reason }) => reason !== 'AgentNotJoined',
+  );
+
 /** Waits until this many more rounds are recorded. */
 export async function moreRounds(rollcall, name, count = 3) {
   const path = `/v1/clusters/${name}/heartbeats?since=${new Date().toISOString()}`;

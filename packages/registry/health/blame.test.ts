@@ -1,5 +1,5 @@
-import { expect, test } from 'vitest';
-import { blame } from './blame.ts';
+import { describe, expect, test } from 'vitest';
+import { blameAbsence, blame } from './blame.ts';
 
 const calm = {
   keptConnection: false,
@@ -116,4 +116,75 @@ test.each([
 ])('%s', (_, circumstances, reason, cause, recorded) => {
   const verdict = blame({ reason, message: 'It failed' }, { ...calm, ...circumstances });
   expect([verdict.cause, verdict.result?.reason]).toEqual([cause, recorded]);
+});
+
+describe('an absent agent', () => {
+  /** One round a second, through spans of `[absence, seconds]`. Gives each change of result, and when. */
+  function results(spans, settled = 'Healthy') {
+    const changes = {};
+    let [now, wait] = [0, undefined];
+    for (const [absence, seconds, canaryAnswers = true] of spans) {
+      for (const end = now + seconds * 1000; now < end; now += 1000) {
+        const found = blameAbsence(absence, '', { now, wait, settled, canaryAnswers });
+        wait = found.wait;
+        if (found.result && found.result.reason !== settled)
+          changes[(settled = found.result.reason)] = now / 1000;
+      }
+    }
+    return changes;
+  }
+
+  test.each([
+    ['that has left alerts after 20 s', [['gone', 60]], { AgentDisconnected: 20 }],
+    [
+      'that fell silent alerts after 30 s',
+      [
+        ['silent', 10],
+        ['gone', 60],
+      ],
+      { AgentDisconnected: 30 },
+    ],
+    [
+      'gets 30 s after Rollcall has been back for a minute',
+      [
+        ['unreachable', 20],
+        ['dropped', 60],
+        ['gone', 60],
+      ],
+      { AgentDisconnected: 109 },
+    ],
+    [
+      'that Rollcall cannot reach is blindness, however long',
+      [['unreachable', 900]],
+      { AgentUnreachable: 30 },
+    ],
+    [
+      'is blindness while the canary is silent, and alerts only well after',
+      [
+        ['gone', 60, false],
+        ['gone', 60],
+      ],
+      { AgentUnreachable: 30, AgentDisconnected: 89 },
+    ],
+    [
+      'is not blindness for one failed hop during a restart',
+      [
+        ['dropped', 50],
+        ['unreachable', 5],
+        ['dropped', 20],
+      ],
+      {},
+    ],
+    ['is blindness when replicas keep restarting', [['dropped', 900]], { AgentUnreachable: 120 }],
+    [
+      'that alerts goes on alerting when Rollcall restarts',
+      [
+        ['gone', 30],
+        ['unreachable', 900],
+      ],
+      { AgentDisconnected: 20 },
+    ],
+  ])('%s', (_, spans, expected) => {
+    expect(results(spans)).toEqual(expected);
+  });
 });

@@ -58,7 +58,7 @@ export function checksOf(
   return [...builtInChecks, ...custom].filter(({ type }) => !skips(cluster, type));
 }
 
-/** Runs checks one after another. A fault on Rollcall's side gives no look at all. */
+/** Runs checks one after another. A fault on Rollcall's side, or a lost agent, gives no look at all. */
 export async function takeLook(
   { clock, endOfLife }: Pick<Store, 'clock'> & WithChecks,
   client: Requester,
@@ -88,7 +88,8 @@ export async function takeLook(
     const contextNow = () => ({ cluster, now: clock.now(), memory, endOfLife });
     const runs = started >= pausedUntil && clock.now() < until;
     const finding = runs ? await runCheck(check, reader, clean, contextNow) : undefined;
-    if (reader.connectionFailure?.reason === 'LocalFault') return reader.connectionFailure;
+    const failure = reader.connectionFailure;
+    if (failure?.reason === 'LocalFault' || failure?.absence) return failure;
     const time = clock.now();
     const wasCutShort = time >= until - TIMER_SLACK_MS && finding?.verdict?.reason === 'CheckError';
     results.push({ type, revision, time, finding: wasCutShort ? undefined : finding });
