@@ -16,6 +16,8 @@ const benchmarks = [
   'audit',
   'gateway',
   'people',
+  'agents',
+  'tunnel',
   'sync',
   'console',
 ];

@@ -21,6 +21,7 @@ import {
 } from '#kube/core';
 import type { TunnelStream } from '#tunnel';
 import type { ApiServer } from './api-server.ts';
+import { passBody } from './pass-body.ts';
 
 /** All that an agent passes on before Rollcall knows which cluster it is in. */
 const HEALTH_CHECKS = ['/readyz', '/version'];
@@ -127,25 +128,8 @@ class Relay {
       const certificate = earliestExpiry(this.#socket, connection);
       headers[CERTIFICATE_HEADER] = encodeURIComponent(JSON.stringify(certificate ?? null));
     }
-    // The head waits for what came with it, and no longer: a watch may be quiet for minutes.
-    this.#batchWrites();
-    response.writeHead(status, headers).flushHeaders();
-    const mask = new SecretMask(secret);
-    response.on('drain', () => reply.resume());
-    reply
-      .on('error', (error) => this.#fail(error))
-      .on('data', (chunk: Buffer) => {
-        this.#batchWrites();
-        if (!response.write(mask.push(chunk))) reply.pause();
-      })
-      .on('end', () => response.end(mask.end()));
-  }
-
-  /** Sends all that arrives in one turn of the event loop as one frame. */
-  #batchWrites(): void {
-    if (this.#stream.writableCorked > 0) return;
-    this.#stream.cork();
-    setImmediate(() => this.#stream.uncork());
+    reply.on('error', (error) => this.#fail(error));
+    passBody(reply, response.writeHead(status, headers), new SecretMask(secret));
   }
 
   /** A reply's headers without the credential, and with a Location that names no address. */

@@ -29,10 +29,9 @@ export const WINDOW_BYTES = 512 * 1024;
 /** What a Data frame costs beside its payload, so that a window holds few frames however small. */
 export const FRAME_COST = 512;
 
-export function encodeFrame(type: FrameType, id: number, payload?: Buffer): Buffer {
-  const frame = Buffer.allocUnsafe(HEADER_BYTES + (payload?.length ?? 0));
-  frame.writeUInt8(type, 0);
-  frame.writeUInt32BE(id, 1);
-  payload?.copy(frame, HEADER_BYTES);
-  return frame;
+export function encodeFrame(type: FrameType, id: number, payload: Buffer[] = []): Buffer {
+  const header = Buffer.allocUnsafe(HEADER_BYTES);
+  header.writeUInt8(type, 0);
+  header.writeUInt32BE(id, 1);
+  return Buffer.concat([header, ...payload]);
 }

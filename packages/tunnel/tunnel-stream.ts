@@ -4,7 +4,7 @@ import { Frame, FRAME_COST, type FrameType, MAX_PAYLOAD_BYTES, WINDOW_BYTES } fr
 /** What a stream needs of its tunnel. */
 export interface Carrier {
   /** `sent` is called once the frame has left this process. */
-  send(type: FrameType, id: number, payload?: Buffer, sent?: () => void): void;
+  send(type: FrameType, id: number, payload?: Buffer[], sent?: () => void): void;
   forget(id: number): void;
 }
 
@@ -37,7 +37,7 @@ export class TunnelStream extends Duplex {
 
   /** Destroys the stream, and tells the other end why. */
   fail(cause: string): void {
-    this.#send(Frame.Reset, Buffer.from(cause));
+    this.#send(Frame.Reset, [Buffer.from(cause)]);
     this.#reset = true;
     this.destroy();
   }
@@ -76,24 +76,14 @@ export class TunnelStream extends Duplex {
     const credit = Buffer.alloc(4);
     credit.writeUInt32BE(this.#owed);
     this.#owed = 0;
-    this.#send(Frame.Credit, credit);
-  }
-
-  /** One frame at a time, so that streams take turns on a slow link. */
-  override _write(data: Buffer, encoding: BufferEncoding, done: () => void): void {
-    if (data.length === 0 || this.#reset) return done();
-    const size = Math.min(data.length, MAX_PAYLOAD_BYTES, this.#credit - FRAME_COST);
-    const writeFrom = (start: number) => () => this._write(data.subarray(start), encoding, done);
-    if (size <= 0) {
-      this.#blocked = writeFrom(0);
-      return;
-    }
-    this.#credit -= size + FRAME_COST;
-    this.#send(Frame.Data, data.subarray(0, size), writeFrom(size));
+    this.#send(Frame.Credit, [credit]);
   }
 
   override _writev(chunks: { chunk: Buffer }[], done: () => void): void {
-    this._write(Buffer.concat(chunks.map(({ chunk }) => chunk)), 'binary', done);
+    this.#sendAll(
+      chunks.map(({ chunk }) => chunk).filter(({ length }) => length > 0),
+      done,
+    );
   }
 
   override _final(done: () => void): void {
@@ -108,15 +98,38 @@ export class TunnelStream extends Duplex {
     done(error);
   }
 
+  /** One frame at a time, so that streams take turns on a slow link. */
+  #sendAll(unsent: Buffer[], done: () => void): void {
+    if (unsent.length === 0 || this.#reset) return done();
+    const sendRest = (): void => this.#sendAll(unsent, done);
+    const payload = takeBytes(unsent, Math.min(MAX_PAYLOAD_BYTES, this.#credit - FRAME_COST));
+    if (payload.length === 0) {
+      this.#blocked = sendRest;
+      return;
+    }
+    this.#credit -= payload.reduce((cost, { length }) => cost + length, FRAME_COST);
+    this.#send(Frame.Data, payload, sendRest);
+  }
+
   #unblock(): void {
     const write = this.#blocked;
     this.#blocked = undefined;
     write?.();
   }
 
-  #send(type: FrameType, payload?: Buffer, sent?: () => void): void {
+  #send(type: FrameType, payload?: Buffer[], sent?: () => void): void {
     if (!this.#reset) this.#carrier.send(type, this.#id, payload, sent);
   }
+}
+
+/** Removes up to `size` bytes from the front of a list, without copying them. */
+function takeBytes(buffers: Buffer[], size: number): Buffer[] {
+  const taken: Buffer[] = [];
+  for (let next; size > 0 && (next = buffers.shift()); size -= next.length) {
+    if (next.length > size) buffers.unshift(next.subarray(size));
+    taken.push(next.subarray(0, size));
+  }
+  return taken;
 }
 
 function ignore(): void {}

@@ -94,13 +94,13 @@ test('what was sent before an orderly end is read whole, and a reset is never ta
   await expect(text(cut)).rejects.toMatchObject({ code: 'ECONNRESET' });
 });
 
-const data = (size) => encodeFrame(Frame.Data, 1, Buffer.alloc(size));
+const data = (size) => encodeFrame(Frame.Data, 1, [Buffer.alloc(size)]);
 test.each([
   ['text', ['hello']],
   ['a short frame', [Buffer.alloc(3)]],
   ['an unknown type', [encodeFrame(99, 0)]],
   ['a stream of its own', [encodeFrame(Frame.Open, 2)]],
-  ['a malformed credit', [encodeFrame(Frame.Credit, 1, Buffer.alloc(1))]],
+  ['a malformed credit', [encodeFrame(Frame.Credit, 1, [Buffer.alloc(1)])]],
   ['a frame that is too large', [data(65_537)]],
   ['more than its window', Array(12).fill(data(65_536))],
   ['more tiny frames than its window holds', Array(70_000).fill(data(1))],

@@ -93,7 +93,7 @@ export class Tunnel implements Carrier {
     const abort = (): void => void stream.destroy(signal?.reason as Error);
     signal?.addEventListener('abort', abort);
     if (onDialling) stream.once('dialling', onDialling);
-    this.send(Frame.Open, this.#lastId, Buffer.from(target));
+    this.send(Frame.Open, this.#lastId, [Buffer.from(target)]);
     try {
       await once(stream, 'ready');
       return stream;
@@ -111,7 +111,7 @@ export class Tunnel implements Carrier {
     setTimeout(() => this.#socket.terminate(), CLOSING_MS).unref();
   }
 
-  send(type: FrameType, id: number, payload?: Buffer, sent?: () => void): void {
+  send(type: FrameType, id: number, payload?: Buffer[], sent?: () => void): void {
     if (!this.isOpen) return;
     this.#ticksSinceSent = 0;
     this.#socket.send(encodeFrame(type, id, payload), sent);

@@ -9,6 +9,12 @@ export const PROTOCOL = 'rollcall-tunnel.v1';
 const MAX_REFUSAL_BYTES = 4096;
 const options = { maxPayload: MAX_FRAME_BYTES, perMessageDeflate: false };
 
+/**
+ * A mask of zeros, which spares both ends a pass over every byte. Masks protect caches on a
+ * plain-text path from scripts in browsers, and a tunnel leaves its machine only inside TLS.
+ */
+const generateMask = (mask: Buffer): void => void mask.fill(0);
+
 /** The server has answered the handshake with another status than 101. */
 export class UpgradeRefused extends Error {
   override readonly name = 'UpgradeRefused';
@@ -45,7 +51,12 @@ export function requestWebSocket(
   signal.addEventListener('abort', abort);
   return new Promise<WebSocket>((resolve, reject) => {
     const createConnection = () => connection;
-    const socket = new WebSocket(url, PROTOCOL, { ...options, headers, createConnection });
+    const socket = new WebSocket(url, PROTOCOL, {
+      ...options,
+      headers,
+      createConnection,
+      generateMask,
+    });
     socket
       .on('error', reject)
       .on('unexpected-response', (_, response) => void refusalIn(response).then(reject, reject))

@@ -119,6 +119,8 @@ test(
     await expect
       .poll(shown)
       .toMatch(/Agent: .*, connected since.*^Ready +False +ConnectionRefused/ms);
+    await kubernetes.start();
+    await expect.poll(shown).toMatch(/^Ready +True/m);
   },
 );
 

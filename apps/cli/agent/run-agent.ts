@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { extname } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
-import { type CredentialSource, jsonLog, messageOf, podCredential, startAgent } from '#apps/agent';
+import type { CredentialSource } from '#apps/agent';
 import type { Connection } from '#kube/core';
 
 /** Time for the tunnel's last frame to leave. */
@@ -27,11 +27,22 @@ function kubeconfigCredential(file: string): CredentialSource {
   return { read, keptMs: Infinity };
 }
 
+/**
+ * Saves a third of the agent's memory, which V8 would spend on garbage and on optimising compilers.
+ * The bytes pass through native code, so those gain little. Call it before the agent's code loads.
+ */
+function keepSmall(): void {
+  setFlagsFromString('--optimize-for-size --semi-space-growth-factor=1');
+  setFlagsFromString('--no-turbofan --no-maglev --no-wasm-tier-up --no-wasm-dynamic-tiering');
+  // From Node 22, an import of node:http runs these getters, which load a whole HTTP client.
+  for (const name of ['WebSocket', 'CloseEvent', 'MessageEvent'])
+    Reflect.deleteProperty(process.getBuiltinModule('node:http'), name);
+}
+
 /** Runs the agent until SIGTERM or SIGINT. */
 export async function runAgent(kubeconfig: string | undefined): Promise<void> {
-  // Left alone, V8 lets a busy process keep tens of megabytes of garbage.
-  setFlagsFromString('--optimize-for-size');
-  setFlagsFromString('--semi-space-growth-factor=1');
+  keepSmall();
+  const { jsonLog, messageOf, podCredential, startAgent } = await import('#apps/agent');
   const { env } = process;
   const credential =
     kubeconfig === undefined ? podCredential(env) : kubeconfigCredential(kubeconfig);
