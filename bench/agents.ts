@@ -31,7 +31,6 @@ async function startAgents(api, fleet) {
       defer(() => child.kill('SIGKILL'));
       child.send({
         url: api.tlsUrl,
-        caData: btoa(fleet.caCert),
         token: fleet.token,
         clusters: half,
       });
@@ -48,7 +47,8 @@ async function untilConnected(api) {
 export async function* measure({ short }) {
   const backend = await startBackend('PostgreSQL with Redis', { durable: true });
   const env = { ...backend.env, ROLLCALL_RATE_LIMIT: '0' };
-  const fleet = await startFleet(SIZE);
+  // Real clusters have their own CPUs for the handshakes with their agents.
+  const fleet = await startFleet(SIZE, undefined, { plain: true });
   const api = await startRollcall({ roles: 'api', env });
   const prober = await startRollcall({ roles: 'prober,notifier', env });
   const idle = { api: memoryMb(api.pid), prober: memoryMb(prober.pid) };

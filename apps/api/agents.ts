@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { Counter, Gauge } from 'prom-client';
 import { RollcallError } from '#contract';
 import type { Registry } from '#registry';
-import { admitAgent, authenticateAgent, HOP_PATH, HopServer } from '#registry/agents';
+import { AgentAdmission, authenticateAgent, HOP_PATH, HopServer } from '#registry/agents';
 import type { Metrics } from '#runtime';
 import { acceptWebSocket, AGENT_PATH, offersProtocol, parseHello, PROTOCOL } from '#tunnel';
 import { responseTo } from './upgrades.ts';
@@ -45,6 +45,7 @@ export function createAgentEndpoint(
   stopping: AbortSignal,
 ): (request: IncomingMessage, head: Buffer) => void {
   const { db, settings, log, agents } = registry;
+  const admission = new AgentAdmission(registry);
   const hops = new HopServer(registry, agents.held);
   const authenticate = rateLimited((token) => authenticateAgent(db, token), settings.rateLimit);
   const countHandshake = limitPerSecond(
@@ -70,7 +71,7 @@ export function createAgentEndpoint(
         `This Rollcall speaks ${PROTOCOL}, and the agent does not. Upgrade Rollcall, or run an agent of its version.`,
       );
     }
-    await admitAgent(registry, caller, hello);
+    await admission.admit(caller, hello);
     await agents.held.add(caller, hello, () => acceptWebSocket(request));
   }
 

@@ -7,6 +7,9 @@ tests:
         values: 0 0 1 1 1 1
       - series: rollcall_cluster_condition{org="o",cluster="b",condition="Ready",status="Unknown"}
         values: 0 0 1 1 1 1
+      - series: rollcall_cluster_condition{org="o",cluster="new",condition="Ready",status="Unknown"}
+        values: 1 1 1 1 1 1
+      - { series: 'rollcall_cluster_agent_not_joined{org="o",cluster="new"}', values: 1 1 1 1 1 1 }
     alert_rule_test:
       - { eval_time: 1m, alertname: RollcallDown }
       - { eval_time: 1m, alertname: RollcallClustersUnknown }

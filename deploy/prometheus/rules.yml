@@ -50,7 +50,9 @@ groups:
         labels: { severity: critical }
         annotations: { summary: '{{ $labels.cluster }} is not Ready.' }
       - alert: RollcallClustersUnknown
-        expr: sum by (org) (rollcall_cluster_condition{condition="Ready",status="Unknown"}) > 0
+        expr: >-
+          sum by (org) (rollcall_cluster_condition{condition="Ready",status="Unknown"}
+          unless on (org, cluster) rollcall_cluster_agent_not_joined) > 0
         for: 1m
         labels: { severity: critical }
         annotations: { summary: 'The state of {{ $value }} clusters is not known.' }

@@ -35,8 +35,8 @@ const run = async (token, cluster, options = {}) =>
 const objectsIn = (yaml) => parseAllDocuments(yaml, { version: '1.1' }).map((one) => one.toJS());
 
 test('a cluster waits for its agent with no alert, and is then known as a dialled one is', async () => {
-  const org = await newOrg(rollcall, 'story', []);
-  const hook = await subscribe(rollcall, 'all', { conditions: ['*'] });
+  const org = await newOrg(rollcall, 'story');
+  const hook = await subscribe(org, 'all', { conditions: ['*'] });
   const request = { name: 'edge', agent: true };
   expect(
     (await org.api('POST', '/v1/clusters?dryRun=true', request)).body.agentToken,
@@ -51,6 +51,9 @@ test('a cluster waits for its agent with no alert, and is then known as a dialle
   expect((await org.api('GET', '/v1/clusters/edge/status')).body.reason).toBe('AgentNotJoined');
   expect((await callRaw(org, '/k8s/story/edge/version')).body).toContain('AgentNotJoined');
   expect((await org.api('GET', '/v1/alerts')).body.alerts).toEqual([]);
+  expect((await org.api('GET', '/v1/metrics')).body).toContain(
+    'not_joined{org="story",cluster="edge"} 1',
+  );
 
   const cluster = await simulate({ nodes: [{}, {}] });
   const agent = await run(body.agentToken, cluster);
@@ -187,6 +190,21 @@ test('an agent in another cluster is refused and says why, until force lets one 
   await first.closed;
   expect(await connect(token)).toMatchObject({ code: 'different_cluster' });
   expect((await get(org)).identity).toBe('rebuilt');
+});
+
+test('of agents that join at once, one has each identity, and each cluster one identity', async () => {
+  const org = await newOrg(rollcall, 'together');
+  const tokens = await Promise.all([...'abcdefgh'].map((name) => addAgentCluster(org, name)));
+  const admitted = async (tries) =>
+    (await Promise.all(tries)).filter(({ status }) => status === 101).length;
+  const [twice, ...rest] = tokens;
+  expect(
+    await Promise.all([
+      admitted(['x', 'y', 'z'].map((identity) => connect(twice, identity))),
+      admitted(rest.slice(0, 4).map((token) => connect(token, 'same'))),
+      admitted(rest.slice(4).map((token, index) => connect(token, `own-${index}`))),
+    ]),
+  ).toEqual([1, 1, 3]);
 });
 
 test('an admin moves a cluster behind an agent and back, and it keeps its identity', async () => {

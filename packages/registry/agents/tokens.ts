@@ -42,13 +42,16 @@ export async function issueAgentToken(tx: Tx, uid: string, generation: number): 
   return token;
 }
 
-/** Ends the tokens before one. Their tunnels take no new stream, and their replicas close them. */
-export async function revokeAgentTokens(tx: Tx, uid: string, before: number): Promise<void> {
-  await tx
-    .deleteFrom('agent_tokens')
-    .where('uid', '=', uid)
-    .where('generation', '<', before)
-    .execute();
+/** Ends the tokens before each of these. Their tunnels take no new stream, and soon close. */
+export async function revokeAgentTokens(
+  tx: Tx,
+  kept: { uid: string; generation: number }[],
+): Promise<void> {
+  await sql`
+    delete from agent_tokens as token
+    using unnest(${kept.map(({ uid }) => uid)}::uuid[], ${kept.map(({ generation }) => generation)}::int[])
+      as kept (uid, generation)
+    where token.uid = kept.uid and token.generation < kept.generation`.execute(tx);
 }
 
 /** Has the next agent believed, whichever cluster it says it is in. */

@@ -27,13 +27,13 @@ export const loadCluster = async (
 export async function loadByIdentity(
   db: Db,
   org: string,
-  identity: string | null,
+  identities: string[],
 ): Promise<ClusterState[]> {
   const rows = await db
     .selectFrom('clusters')
     .select('state')
     .where('org', '=', org)
-    .where('identity', '=', identity)
+    .where('identity', '=', sql<string>`any(${identities}::text[])`)
     .execute();
   return rows.map((row) => row.state);
 }

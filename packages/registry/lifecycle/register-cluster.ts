@@ -142,7 +142,7 @@ async function commit(
     checkIdentity(
       current,
       { identity, ...settings },
-      await loadByIdentity(writer.tx, writer.org, identity),
+      await loadByIdentity(writer.tx, writer.org, identity ? [identity] : []),
     );
   }
   if (current) {

@@ -39,7 +39,7 @@ export async function rotateAgentToken(
       await checkJoiningBridges(writer, principal, cluster);
       const dates = credentialDates(connection, +time, +time);
       await rotateCredential(writer, cluster, connection, dates, secret, revoke || undefined);
-      if (revoke) await revokeAgentTokens(tx, uid, generation);
+      if (revoke) await revokeAgentTokens(tx, [{ uid, generation }]);
       return issueAgentToken(tx, uid, generation);
     });
     if (token) return token;

@@ -1,5 +1,5 @@
 import { Gauge, Registry as Metrics } from 'prom-client';
-import { conditionStatusSchema } from '#contract';
+import { conditionOf, conditionStatusSchema } from '#contract';
 import { listSubscriptions } from '../alerts/subscriptions/queries.ts';
 import type { WithUnrecorded } from '../clusters/unrecorded.ts';
 import type { Store } from '../store/parts.ts';
@@ -30,6 +30,11 @@ export async function orgMetrics(
     'cluster',
     'condition',
     'status',
+  );
+  const notJoined = gauge(
+    'cluster_agent_not_joined',
+    '1 until its first agent connects, and then absent.',
+    'cluster',
   );
   const heartbeat = gauge(
     'cluster_last_heartbeat_timestamp_seconds',
@@ -73,6 +78,7 @@ export async function orgMetrics(
         condition.set({ ...own, condition: type, status }, Number(status === actual));
       }
     }
+    if (conditionOf(state, 'Ready')?.reason === 'AgentNotJoined') notJoined.set(own, 1);
     heartbeat.set(own, seconds(last_heartbeat));
     if (+round > 0) latency.set(own, (+last_heartbeat - +round) / 1000);
     const expires = [state.credential.expires ?? [], state.credentialExpires ?? []].flat();
