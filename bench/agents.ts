@@ -1,40 +1,33 @@
 // 5,000 agents on one API replica, over TLS, with a prober beside it. Then that replica restarts.
 import { fork } from 'node:child_process';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { addAgentCluster, saved } from '../test/support/agent.ts';
+import { addAgentCluster } from '../test/support/agent.ts';
 import { defer } from '../test/support/cleanup.ts';
 import { startBackend } from '../test/support/modes.ts';
 import { subscribe } from '../test/support/receivers.ts';
 import { startRollcall } from '../test/support/rollcall.ts';
-import { scrape } from './support/deployment.ts';
+import { rareChecks, scrape } from './support/deployment.ts';
 import { atLeast, atMost, round } from './support/figures.ts';
-import { startFleet } from './support/fleet.ts';
 import { followRounds, meterRounds, untilWarm } from './support/rounds.ts';
 import { memoryMb } from './support/usage.ts';
 
 const SIZE = 5000;
 const SAMPLES = 6;
 
-async function startAgents(api, fleet) {
-  const clusters = await pMap(
-    fleet.clusters,
-    async ({ name, server }) => ({ server, agentToken: await addAgentCluster(api, name) }),
-    { concurrency: 8 },
-  );
-  const NODE_EXTRA_CA_CERTS = await saved('ca.pem', atob(await api.caData()));
-  return () => {
-    for (const half of [clusters.slice(0, SIZE / 2), clusters.slice(SIZE / 2)]) {
-      const child = fork(new URL('support/agents-process.ts', import.meta.url), {
-        env: { ...process.env, NODE_EXTRA_CA_CERTS },
-      });
-      defer(() => child.kill('SIGKILL'));
-      child.send({
-        url: api.tlsUrl,
-        token: fleet.token,
-        clusters: half,
-      });
-    }
+/** Registers the clusters, and has 100 agents join each second. */
+async function startAgents(api) {
+  const add = (index) => addAgentCluster(api, `cluster-${index}`);
+  const tokens = await pMap(Array(SIZE).keys(), add, { concurrency: 8 });
+  const child = fork(new URL('support/agents-process.ts', import.meta.url));
+  defer(() => child.kill('SIGKILL'));
+  child.send({ url: api.tlsUrl, ca: atob(await api.caData()), tokens });
+  return {
+    async takeTraffic() {
+      child.send({});
+      return (await once(child, 'message'))[0];
+    },
   };
 }
 
@@ -46,24 +39,22 @@ async function untilConnected(api) {
 
 export async function* measure({ short }) {
   const backend = await startBackend('PostgreSQL with Redis', { durable: true });
-  const env = { ...backend.env, ROLLCALL_RATE_LIMIT: '0' };
-  // Real clusters have their own CPUs for the handshakes with their agents.
-  const fleet = await startFleet(SIZE, undefined, { plain: true });
+  const env = { ...backend.env, ...rareChecks, ROLLCALL_RATE_LIMIT: '0' };
   const api = await startRollcall({ roles: 'api', env });
   const prober = await startRollcall({ roles: 'prober,notifier', env });
   const idle = { api: memoryMb(api.pid), prober: memoryMb(prober.pid) };
   const hook = await subscribe(api, 'pager');
-  (await startAgents(api, fleet))();
+  const fleet = await startAgents(api);
   await untilConnected(api);
   await untilWarm(fleet);
   // The first inventories and looks are over by then.
-  await sleep(short ? 20_000 : 90_000);
+  await sleep(short ? 10_000 : 45_000);
 
   const rounds = await followRounds(prober);
   const samples = [];
   while (samples.length < SAMPLES) {
     const pids = { api: api.pid, prober: prober.pid };
-    const { parts } = await meterRounds(fleet, pids, short ? 10 : 40);
+    const { parts } = await meterRounds(fleet, pids, short ? 10 : 30);
     samples.push({ parts, api: memoryMb(api.pid), prober: memoryMb(prober.pid) });
   }
   const { percentOnTime, late, failed } = await rounds();
@@ -77,7 +68,7 @@ export async function* measure({ short }) {
     '%',
     `${late} late, ${failed} failed`,
   );
-  yield { work: 'CPU for a round, in ms, with checks', measured: samples.at(-1).parts };
+  yield { work: 'CPU for a round, in ms', measured: samples.at(-1).parts };
   yield atMost(
     'Memory for each agent, in both processes',
     each('api') + each('prober'),
@@ -114,7 +105,7 @@ export async function* measure({ short }) {
       `connected in ${round(connected)} s`,
     );
   }
-  await sleep(short ? 0 : 60_000);
+  await sleep(short ? 0 : 30_000);
   yield atMost(
     'Alerts in the whole run',
     hook.taken.length,

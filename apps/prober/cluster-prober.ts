@@ -34,7 +34,9 @@ const LONGEST_RETRY_AFTER_MS = 60_000;
 /** A cluster that keeps answering with one failure is asked on a new connection this often. */
 const FAILING_CONNECTION_MS = 30_000;
 /** A round with no result is tried again after about this long, by its cause. */
-const RETRY_MS = { path: 1000, rollcall: 5000, agent: 3000 };
+const RETRY_MS = { path: 1000, rollcall: 5000 };
+/** An absent agent is looked for this often, unless the regular round comes first. */
+const AGENT_RETRY_MS = 6000;
 /** After enough failures, the next is asked for only if Ready has not changed within this time. */
 const RECORDING_MS = 3000;
 /** When twice as many have not changed it, rounds come this far apart, or at the interval. */
@@ -312,7 +314,7 @@ export class ClusterProber {
     this.#withoutResultSince = undefined;
     this.#parts.results.discard('AwaitingAgent', message);
     const leftMs = (this.#agentWait?.until ?? 0) - this.#parts.registry.clock.now();
-    const waitMs = Math.min(RETRY_MS.agent * (0.5 + Math.random()), leftMs);
+    const waitMs = Math.min(AGENT_RETRY_MS, leftMs);
     this.#planRound(Math.max(waitMs, this.target.leastGapMs), () => true);
   }
 

@@ -26,7 +26,7 @@ function startProcess() {
  * Simulated TLS clusters with one CA and token, in processes whose CPU nobody is charged for. With
  * a `shape`, they give the checks replies of a realistic size.
  */
-export async function startFleet(size: number, shape?: Shape, { plain = false } = {}) {
+export async function startFleet(size: number, shape?: Shape) {
   const hosts = Array.from(
     { length: Math.ceil(size / PER_PROCESS) },
     (_, at) => `127.1.0.${at + 1}`,
@@ -46,7 +46,6 @@ export async function startFleet(size: number, shape?: Shape, { plain = false } 
     token,
     serverCertificate,
     shape,
-    plain,
   }));
   return {
     token,

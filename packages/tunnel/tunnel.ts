@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import type { Writable } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { encodeFrame, Frame, type FrameType, HEADER_BYTES } from './frames.ts';
 import { type Carrier, TunnelStream } from './tunnel-stream.ts';
@@ -22,6 +23,8 @@ export interface TunnelOptions {
   errorOf?: (cause: string) => Error;
   /** Past this many messages a second, the other end is read more slowly. */
   messagesPerSecond?: number;
+  /** The WebSocket's connection. If given, the frames of one turn of the event loop share a write. */
+  batchOn?: Writable;
 }
 
 export interface OpenOptions {
@@ -114,6 +117,11 @@ export class Tunnel implements Carrier {
   send(type: FrameType, id: number, payload?: Buffer[], sent?: () => void): void {
     if (!this.isOpen) return;
     this.#ticksSinceSent = 0;
+    const { batchOn } = this.#options;
+    if (batchOn?.writableCorked === 0) {
+      batchOn.cork();
+      setImmediate(() => batchOn.uncork());
+    }
     this.#socket.send(encodeFrame(type, id, payload), sent);
   }
 

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
 import { stringify } from 'yaml';
@@ -116,10 +115,10 @@ function answer(state, request, response) {
 // Clusters with one certificate share one TLS server, so that each costs only a listening socket.
 const terminators = new WeakMap();
 
-function terminatorFor(certificate, ca, plain) {
+function terminatorFor(certificate, ca) {
   if (!terminators.has(certificate)) {
     const states = new Map();
-    const server = (plain ? http : https).createServer(
+    const server = https.createServer(
       { ...certificate, ca: ca.cert, requestCert: true, rejectUnauthorized: false },
       (request, response) => {
         const state = states.get(request.socket.localPort);
@@ -136,7 +135,6 @@ function terminatorFor(certificate, ca, plain) {
 /**
  * A TLS server on loopback that answers as kube-apiserver does. It accepts `token`, and any client
  * certificate from `ca`. To start many, pass each the same `ca` and `serverCertificate`.
- * With `plain` it has no TLS, for agents that share the machine with the server under test.
  */
 export async function startSimulatedCluster(options = {}) {
   const { host = '127.0.0.1' } = options;
@@ -144,7 +142,7 @@ export async function startSimulatedCluster(options = {}) {
   const certificate =
     options.serverCertificate ??
     (await ca.issue({ commonName: 'kube-apiserver', hosts: ['127.0.0.1', '::1', 'localhost'] }));
-  const terminator = terminatorFor(certificate, ca, options.plain);
+  const terminator = terminatorFor(certificate, ca);
   const state = {
     token: options.token ?? `token-${randomUUID()}`,
     nodes: options.nodes ?? [{}],
@@ -178,7 +176,7 @@ export async function startSimulatedCluster(options = {}) {
       return sockets.size;
     },
     get server() {
-      return `${options.plain ? 'http' : 'https'}://${net.isIPv6(host) ? `[${host}]` : host}:${cluster.port}`;
+      return `https://${net.isIPv6(host) ? `[${host}]` : host}:${cluster.port}`;
     },
     get token() {
       return state.token;

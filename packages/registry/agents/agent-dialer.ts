@@ -13,7 +13,8 @@ const HOP_RETRY_MS = 1000;
 const ABSENCES: Record<Absence, string> = {
   gone: 'No agent of this cluster is connected.',
   silent: "The cluster's agent does not answer.",
-  dropped: "The cluster's agent has not come back since a replica of Rollcall stopped.",
+  dropped:
+    "The cluster's agent has not come back since a replica of Rollcall stopped or was overloaded.",
   unreachable: 'No API replica that takes agents can be reached. Check ROLLCALL_PEER_URL.',
 };
 

@@ -4,17 +4,9 @@ import { type Logger, repeat, type Repeating } from '#runtime';
 import { type AgentHello, Tunnel, type WebSocket } from '#tunnel';
 import type { Db } from '../store/tables.ts';
 import { MAX_TUNNELS_PER_CLUSTER, tooManyTunnels } from './admit.ts';
+import { Lease } from './lease.ts';
 import type { AgentCaller } from './tokens.ts';
-import {
-  deleteTunnels,
-  DROPPED_MS,
-  endLease,
-  forgetEndedReplicas,
-  insertTunnel,
-  LEASE_MS,
-  readTunnelNumbers,
-  renewLease,
-} from './tunnel-rows.ts';
+import { deleteTunnels, insertTunnel, readTunnelNumbers } from './tunnel-rows.ts';
 
 const REVIEW_MS = 2000;
 const REVIEW_AFTER_CHANGE_MS = 200;
@@ -35,7 +27,7 @@ export class HeldTunnels {
   readonly #held = new Map<number, Held>();
   readonly #countByCluster = new Map<string, number>();
   #lastNumber = 0;
-  #lease: Repeating | undefined;
+  #lease: Lease | undefined;
   #review: Repeating | undefined;
   #stopped = false;
 
@@ -50,18 +42,8 @@ export class HeldTunnels {
 
   /** Takes out this replica's lease. `url` is where other processes reach it. */
   async start(url: string): Promise<void> {
-    const db = this.#db;
-    await renewLease(db, this.replica, url, false);
-    let renewed = Date.now();
-    let unbrokenSince = renewed;
-    this.#lease = repeat('renew agent lease', REVIEW_MS, this.#log, async () => {
-      const now = Date.now();
-      const resumed = now - renewed > LEASE_MS;
-      await renewLease(db, this.replica, url, resumed);
-      renewed = now;
-      if (resumed) unbrokenSince = now;
-      if (now - unbrokenSince > DROPPED_MS) await forgetEndedReplicas(db);
-    });
+    this.#lease = new Lease(this.#db, this.replica, url);
+    await this.#lease.start(this.#log);
     this.#review = repeat('review tunnels', REVIEW_MS, this.#log, () => this.#reconcile());
   }
 
@@ -76,6 +58,7 @@ export class HeldTunnels {
     { version }: AgentHello,
     upgrade: () => WebSocket | undefined,
   ): Promise<void> {
+    this.#lease?.noteArrival(uid);
     // The count in the database misses handshakes that arrive together.
     if ((this.#countByCluster.get(uid) ?? 0) >= MAX_TUNNELS_PER_CLUSTER) throw tooManyTunnels(name);
     const number = ++this.#lastNumber;
@@ -100,10 +83,8 @@ export class HeldTunnels {
 
   async stop(): Promise<void> {
     this.#stopped = true;
-    const timers = Promise.all([this.#lease?.stop(), this.#review?.stop()]);
     for (const tunnel of this.tunnels) tunnel.close(STOPPING);
-    await timers;
-    await endLease(this.#db, this.replica);
+    await Promise.all([this.#review?.stop(), this.#lease?.end()]);
   }
 
   #count(uid: string, change: 1 | -1): void {

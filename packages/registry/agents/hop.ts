@@ -59,6 +59,7 @@ export async function openHop(vault: Vault, { replica, url: base }: Route): Prom
     await once(secured.on('error', ignore), 'secureConnect', { signal });
     return new Tunnel(await requestWebSocket(secured, url, {}, signal), {
       errorOf: errorFromAgent,
+      batchOn: secured,
     });
   } catch (error) {
     socket.destroy();
@@ -102,7 +103,11 @@ export class HopServer {
     handshakeTimeout: TIMEOUT_MS,
   }).on('upgrade', (upgrade: IncomingMessage) => {
     const socket = acceptWebSocket(upgrade);
-    if (socket) new Tunnel(socket, { accept: (...asked) => void forward(this.#held, ...asked) });
+    if (socket)
+      new Tunnel(socket, {
+        batchOn: upgrade.socket,
+        accept: (...asked) => void forward(this.#held, ...asked),
+      });
   });
 
   constructor(vault: Vault, held: HeldTunnels) {

@@ -18,8 +18,8 @@ declare module '../store/tables.ts' {
       id: string;
       url: string;
       expires: Date;
-      /** When it last renewed a lease that had expired. */
-      resumed: Date | null;
+      /** When it last may have kept agents out. */
+      impaired: Date | null;
     };
     /** A tunnel counts while its token exists and its replica's lease lasts. */
     agent_tunnels: {

@@ -6,8 +6,8 @@ import type { Db } from '../store/tables.ts';
 export const LEASE_MS = 15_000;
 /** Tunnels that Rollcall dropped are remembered while a replica takes agents for this long. */
 export const DROPPED_MS = 60_000;
-/** For this long after a replica has resumed, any missing agent may be Rollcall's fault. */
-const RESUMED_MS = 30_000;
+/** For this long after a replica was impaired, any missing agent may be Rollcall's fault. */
+const IMPAIRED_MS = 30_000;
 
 const fromNow = (ms: number) => sql<Date>`now() + ${ms}::int * interval '1 ms'`;
 
@@ -36,8 +36,13 @@ export interface Routes {
   accepting: boolean;
 }
 
-export async function renewLease(db: Db, id: string, url: string, resumed: boolean): Promise<void> {
-  const lease = { expires: fromNow(LEASE_MS), ...(resumed && { resumed: fromNow(0) }) };
+export async function renewLease(
+  db: Db,
+  id: string,
+  url: string,
+  impaired: boolean,
+): Promise<void> {
+  const lease = { expires: fromNow(LEASE_MS), ...(impaired && { impaired: fromNow(0) }) };
   await db
     .insertInto('api_replicas')
     .values({ id, url, ...lease })
@@ -114,7 +119,7 @@ export const findRoutes = batched(async (db, uids: readonly string[]) => {
       coalesce(json_agg(json_build_object('replica', replica, 'url', url, 'number', number)
         order by since desc) filter (where expires > now()), '[]') as routes,
       coalesce(bool_or(expires <= now()), false)
-        or exists (select from api_replicas where resumed > ${fromNow(-RESUMED_MS)}) as dropped,
+        or exists (select from api_replicas where impaired > ${fromNow(-IMPAIRED_MS)}) as dropped,
       exists (select from api_replicas where expires > now()) as accepting
     from agents left join (
       agent_tunnels join agent_tokens using (uid, generation) join api_replicas on id = replica

@@ -19,7 +19,7 @@ export const agentsMigration = script(`
       id uuid primary key,
       url text not null,
       expires timestamptz not null,
-      resumed timestamptz
+      impaired timestamptz
     );
 
     create table agent_tunnels (
