@@ -7,7 +7,6 @@ import {
   ServerResponse,
 } from 'node:http';
 import type { Socket } from 'node:net';
-import { pipeline } from 'node:stream';
 import { TLSSocket } from 'node:tls';
 import {
   CERTIFICATE_HEADER,
@@ -19,7 +18,7 @@ import {
   SecretMask,
   secretToMask,
 } from '#kube/core';
-import type { TunnelStream } from '#tunnel';
+import { splice, type TunnelStream } from '#tunnel';
 import type { ApiServer } from './api-server.ts';
 import { passBody } from './pass-body.ts';
 
@@ -46,6 +45,7 @@ class Relay {
   readonly #identified: boolean;
   /** Keeps the socket between requests, and never dials. */
   readonly #keeper = new Agent({ keepAlive: true, maxSockets: 1 });
+  readonly #hangUp = (): void => void this.#socket.destroy();
   #inFlight = 0;
 
   constructor(api: ApiServer, stream: TunnelStream, socket: Socket, identified: boolean) {
@@ -54,7 +54,7 @@ class Relay {
     this.#socket = socket;
     this.#identified = identified;
     this.#keeper.createConnection = () => socket;
-    stream.on('close', () => socket.destroy());
+    stream.on('close', this.#hangUp);
     socket.on('close', () => this.#endIfIdle()).resume();
   }
 
@@ -79,8 +79,7 @@ class Relay {
       const headers = this.#headersOf(reply, request, undefined);
       responseOn(stream, request).writeHead(101, headers).flushHeaders();
       socket.unshift(head);
-      pipeline(stream, socket, ignore);
-      pipeline(socket, stream, ignore);
+      splice(stream.off('close', this.#hangUp), socket);
     });
   }
 
@@ -169,8 +168,6 @@ function responseOn(stream: TunnelStream, request: IncomingMessage): ServerRespo
   stream.on('drain', () => response.emit('drain'));
   return response.on('finish', () => stream.end());
 }
-
-function ignore(): void {}
 
 /** Connects a stream to the API server. Nothing that Rollcall sends can choose another address. */
 export async function relayStream(

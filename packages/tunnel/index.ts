@@ -6,6 +6,7 @@ export {
   isIdentity,
   parseHello,
 } from './agent-hello.ts';
+export { splice } from './splice.ts';
 export { type OpenOptions, StreamReset, Tunnel } from './tunnel.ts';
 export type { TunnelStream } from './tunnel-stream.ts';
 export {

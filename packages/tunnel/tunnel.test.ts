@@ -6,6 +6,7 @@ import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { afterEach, expect, test, vi } from 'vitest';
 import { encodeFrame, Frame, WINDOW_BYTES } from './frames.ts';
+import { splice } from './splice.ts';
 import { Tunnel } from './tunnel.ts';
 import { acceptWebSocket, requestWebSocket } from './web-socket.ts';
 
@@ -92,6 +93,17 @@ test('what was sent before an orderly end is read whole, and a reset is never ta
   await expect.poll(() => opener.streamCount + acceptor.streamCount).toBe(0);
   expect(await text(orderly)).toBe('whole');
   await expect(text(cut)).rejects.toMatchObject({ code: 'ECONNRESET' });
+});
+
+test('the last bytes before a close pass through spliced streams to a slow reader', async () => {
+  const sent = randomBytes(WINDOW_BYTES + 30_000);
+  const [far] = await tunnels((stream) => stream.end(sent, () => stream.destroy()));
+  const [near] = await tunnels(async (stream) => splice(stream, await far.open()));
+  const reader = await near.open();
+  await expect.poll(() => reader.readableLength).toBeGreaterThan(WINDOW_BYTES / 2);
+  await expect.poll(() => far.streamCount).toBe(0);
+  expect((await buffer(reader)).equals(sent)).toBe(true);
+  await expect.poll(() => near.streamCount).toBe(0);
 });
 
 const data = (size) => encodeFrame(Frame.Data, 1, [Buffer.alloc(size)]);

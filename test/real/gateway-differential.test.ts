@@ -166,7 +166,9 @@ test('kubectl changes a cluster in the same way directly and through the gateway
     'auth can-i --list',
   ];
   const expected = await transcript(direct, steps);
-  expect(await transcript(writing, steps)).toEqual(expected);
+  // One at a time, since a difference would be lost among megabytes.
+  for (const [index, step] of (await transcript(writing, steps)).entries())
+    expect(step).toEqual(expected[index]);
   expect(rollcall.output()).not.toContain('MaxListenersExceededWarning');
 });
 

@@ -5,7 +5,7 @@ import { moreRounds } from '../support/fleet.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { quickChecks, quickRounds, startBackend } from '../support/modes.ts';
 import { startRollcall } from '../support/rollcall.ts';
-import { testDialled } from '../support/ways.ts';
+import { testDialled, throughAgent } from '../support/ways.ts';
 import { allEvents, conditionOf, readyOf, register, statusHistory, waitForReady } from './steps.ts';
 
 let kubernetes, rollcall;
@@ -57,7 +57,8 @@ test('a credential with no RBAC registers with null counts, and stays Ready', as
 test('a client certificate registers, and stays Ready', async () => {
   const user = await kubernetes.certificateUser('operator', ['system:masters']);
   const cluster = await register(rollcall, 'prod', kubernetes.kubeconfig(user));
-  expect(cluster).toMatchObject({ nodes: expect.any(Number), credential: { kind: 'certificate' } });
+  const kind = throughAgent ? 'agent' : 'certificate';
+  expect(cluster).toMatchObject({ nodes: expect.any(Number), credential: { kind } });
 
   await moreRounds(rollcall, 'prod', 5);
   expect((await readyOf(rollcall, 'prod')).status).toBe('True');

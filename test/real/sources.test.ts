@@ -6,6 +6,7 @@ import { startKubernetes } from '../support/kubernetes.ts';
 import { startBackend } from '../support/modes.ts';
 import { createProvider } from '../support/providers.ts';
 import { startRollcall } from '../support/rollcall.ts';
+import { throughAgent } from '../support/ways.ts';
 import { register } from './steps.ts';
 
 let hub, rollcall, provider;
@@ -175,7 +176,12 @@ test('each object that cannot be imported says why, and a cluster of another own
 
   await hub.api('DELETE', `${source.profiles}/mine`);
   await source.problemOf('mine').toBeUndefined();
-  expect(await clusterOf('mine')).toMatchObject({ endpoint: mine.server, source: null });
+  const endpoint = throughAgent ? 'https://agent.invalid' : mine.server;
+  expect(await clusterOf('mine')).toMatchObject({
+    endpoint,
+    identity: mine.identity,
+    source: null,
+  });
   const editor = await newToken(rollcall, 'editor', 'editor');
   expect(await editor.api('DELETE', '/v1/sources/faulty')).toMatchObject(problem(403, 'forbidden'));
 });

@@ -5,6 +5,7 @@ import { enrol, newToken, problem } from '../support/fleet.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { quickRounds, startBackend } from '../support/modes.ts';
 import { startRollcall } from '../support/rollcall.ts';
+import { throughAgent } from '../support/ways.ts';
 import { register } from './steps.ts';
 
 const resource = { apiVersion: 'v1', kind: 'ConfigMap' };
@@ -139,5 +140,8 @@ test("only an admin makes a cluster a target, and a target's refusal never shows
     response.writeHead(403).end(JSON.stringify({ message: `no ${headers.authorization}` }));
   });
   await rollcall.api('PATCH', '/v1/clusters/echo', { labels: { guarded: '' } });
-  await untilTarget('guarded', { state: 'failing', message: 'no Bearer [redacted]' });
+  await untilTarget('guarded', {
+    state: 'failing',
+    message: throughAgent ? expect.stringMatching(/^no Bearer x+$/) : 'no Bearer [redacted]',
+  });
 });

@@ -1,5 +1,5 @@
 // The project `agent` runs test files a second time, with every cluster behind an agent.
-import { expect, test } from 'vitest';
+import { test, vi } from 'vitest';
 import { saved, startAgent } from './agent.ts';
 import { isProbing } from './rollcall.ts';
 
@@ -14,7 +14,10 @@ export async function untilJoined(rollcall, name: string) {
   const path = `/v1/clusters/${name}`;
   if (isProbing(rollcall.url)) {
     const ready = async () => (await rollcall.api('GET', path)).body.conditions[0].reason;
-    await expect.poll(ready).toBe('Healthy');
+    await vi.waitUntil(async () => (await ready()) === 'Healthy', {
+      timeout: 60_000,
+      interval: 100,
+    });
   }
   const refreshed = await rollcall.api('POST', `${path}/refresh`);
   return refreshed.status === 200 ? { ...refreshed, status: 201 } : refreshed;

@@ -1,8 +1,9 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
-import { type Duplex, pipeline, Readable } from 'node:stream';
+import { type Duplex, Readable } from 'node:stream';
 import { Dispatcher } from 'undici';
 import { failureOfError, SecretMask, secretToMask } from '#kube';
 import type { PooledClient } from '#registry/connect';
+import { splice } from '#tunnel';
 import { sendStatus } from '../kubernetes/status.ts';
 import { headersForCaller, headersForCluster, locationForCaller } from './headers.ts';
 
@@ -167,12 +168,7 @@ class Relay implements Dispatcher.DispatchHandler {
     response
       .writeHead(101, { ...passed, connection: 'Upgrade', upgrade: request.headers.upgrade })
       .flushHeaders();
-    // As both ends of the pipeline, the socket gets more listeners than Node's warning allows.
-    caller.setMaxListeners(2 * caller.getMaxListeners());
-    pipeline(caller, cluster, caller, () => {
-      caller.destroy();
-      cluster.destroy();
-    });
+    splice(caller, cluster);
   }
 }
 

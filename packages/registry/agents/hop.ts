@@ -6,11 +6,10 @@ import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { createServer } from 'node:https';
 import type { Socket } from 'node:net';
-import { pipeline } from 'node:stream';
 import { connect } from 'node:tls';
 import { errorFromAgent, FailureError } from '#kube';
 import { ANY_ADDRESS, openSocket } from '#outbound';
-import { acceptWebSocket, requestWebSocket, Tunnel, type TunnelStream } from '#tunnel';
+import { acceptWebSocket, requestWebSocket, splice, Tunnel, type TunnelStream } from '#tunnel';
 import { ensureOwnSecret, openOwnSecret, type Vault } from '../secrets/vault.ts';
 import type { HeldTunnels } from './held-tunnels.ts';
 import type { Route } from './tunnel-rows.ts';
@@ -83,8 +82,7 @@ async function forward(held: HeldTunnels, caller: TunnelStream, target: string):
     const agent = await tunnel.open({ signal: left.signal, onDialling });
     caller.report('Ready');
     agent.on('error', fail);
-    pipeline(caller, agent, ignore);
-    pipeline(agent, caller, ignore);
+    splice(caller, agent);
   } catch (error) {
     fail(error);
   }
