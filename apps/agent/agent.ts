@@ -65,15 +65,16 @@ class Agent {
     this.#token = settings.token;
     const identity = await this.#identity();
     const identified = identity !== undefined;
-    const tunnel = new Tunnel(await connectToRollcall(settings, { version, identity }), {
-      accept: (stream) => void relayStream(this.#api, stream, identified),
+    const identify = identified ? undefined : (): Promise<void> => this.#identify(tunnel);
+    const tunnel: Tunnel = new Tunnel(await connectToRollcall(settings, { version, identity }), {
+      accept: (stream) => void relayStream(this.#api, stream, identify),
     });
     const opened = performance.now();
     this.#tunnel = tunnel;
     this.#warned.clear();
     log('info', 'connected', { url: settings.url.origin, version, identity });
     if (this.#stopped) this.stop();
-    if (!identified) void this.#reconnectOnceIdentified(tunnel);
+    if (!identified) void this.#keepIdentifying(tunnel);
     log('info', 'disconnected', { cause: printable(await tunnel.closed, 200) });
     return performance.now() - opened;
   }
@@ -87,10 +88,13 @@ class Agent {
     }
   }
 
-  async #reconnectOnceIdentified(tunnel: Tunnel): Promise<void> {
-    do await sleep(IDENTITY_RETRY_MS);
-    while (tunnel.isOpen && (await this.#identity()) === undefined);
-    tunnel.close('The agent has learned which cluster it is in, and connects again');
+  async #identify(tunnel: Tunnel): Promise<void> {
+    if (tunnel.isOpen && (await this.#identity()) !== undefined)
+      tunnel.close('The agent has learned which cluster it is in, and connects again');
+  }
+
+  async #keepIdentifying(tunnel: Tunnel): Promise<void> {
+    while (tunnel.isOpen) await sleep(IDENTITY_RETRY_MS).then(() => this.#identify(tunnel));
   }
 
   #warn(message: string, cause: string): void {

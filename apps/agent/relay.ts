@@ -24,6 +24,8 @@ import { passBody } from './pass-body.ts';
 
 /** All that an agent passes on before Rollcall knows which cluster it is in. */
 const HEALTH_CHECKS = ['/readyz', '/version'];
+const UNIDENTIFIED = 'The agent cannot read from its API server which cluster it is in';
+const WITHOUT_BODY = [204, 304];
 
 // It never listens. It reads the requests in each stream, so that the credential can be added.
 const parser = createServer({ keepAliveTimeout: 0, maxHeaderSize: MAX_HEADER_BYTES });
@@ -36,23 +38,25 @@ parser
   });
 
 type Headers = Record<string, string | string[] | undefined>;
+/** Given while the agent does not know its cluster. It tries again, and success ends the tunnel. */
+type Identify = (() => Promise<void>) | undefined;
 
 /** Passes the requests of one stream over one connection to the API server. The two end together. */
 class Relay {
   readonly #api: ApiServer;
   readonly #stream: TunnelStream;
   readonly #socket: Socket;
-  readonly #identified: boolean;
+  readonly #identify: Identify;
   /** Keeps the socket between requests, and never dials. */
   readonly #keeper = new Agent({ keepAlive: true, maxSockets: 1 });
   readonly #hangUp = (): void => void this.#socket.destroy();
   #inFlight = 0;
 
-  constructor(api: ApiServer, stream: TunnelStream, socket: Socket, identified: boolean) {
+  constructor(api: ApiServer, stream: TunnelStream, socket: Socket, identify: Identify) {
     this.#api = api;
     this.#stream = stream;
     this.#socket = socket;
-    this.#identified = identified;
+    this.#identify = identify;
     this.#keeper.createConnection = () => socket;
     stream.on('close', this.#hangUp);
     socket.on('close', () => this.#endIfIdle()).resume();
@@ -67,7 +71,7 @@ class Relay {
       this.#endIfIdle();
     });
     const sent = await this.#send(request, () => response);
-    if (sent) request.pipe(sent);
+    if (sent) request.pipe(sent.on('upgrade', () => this.#fail(new RangeError())));
   }
 
   async upgrade(request: IncomingMessage): Promise<void> {
@@ -75,20 +79,22 @@ class Relay {
     if (this.#refusalOf(request)) return void stream.destroy();
     this.#inFlight += 1;
     const sent = await this.#send(request, () => responseOn(stream, request));
-    sent?.end().on('upgrade', (reply, socket, head) => {
-      const headers = this.#headersOf(reply, request, undefined);
-      responseOn(stream, request).writeHead(101, headers).flushHeaders();
-      socket.unshift(head);
-      splice(stream.off('close', this.#hangUp), socket);
-    });
+    sent?.end().on('upgrade', (reply, socket, head) =>
+      this.#guard(() => {
+        const headers = this.#headersOf(reply, request, undefined);
+        responseOn(stream, request).writeHead(101, headers).flushHeaders();
+        socket.unshift(head);
+        splice(stream.off('close', this.#hangUp), socket);
+      }),
+    );
   }
 
   #refusalOf({ url = '' }: IncomingMessage): [status: number, message: string] | undefined {
     // Behind Rancher, a dot segment would lead to another cluster.
     if (!url.startsWith('/') || !parseRequestPath(url.replace(/\?.*/s, '')))
       return [400, 'The agent passes on plain paths of its own API server only.'];
-    if (this.#identified || HEALTH_CHECKS.includes(url)) return undefined;
-    return [503, 'The agent has not yet read from its API server which cluster it is in.'];
+    if (!this.#identify || HEALTH_CHECKS.includes(url)) return undefined;
+    return [503, `${UNIDENTIFIED}.`];
   }
 
   async #send(
@@ -100,16 +106,18 @@ class Relay {
     const { authorization, ...headers }: Headers = request.headersDistinct;
     headers.host = this.#api.server.host;
     if (connection.token) headers.authorization = `Bearer ${connection.token}`;
-    const sent = sendRequest({
+    const options = {
       agent: this.#keeper,
       method: request.method,
       path: this.#api.basePath + request.url,
-      headers,
+      headers: forNode(headers),
       maxHeaderSize: MAX_HEADER_BYTES,
-    });
-    return sent
-      .on('error', (error) => this.#fail(error))
-      .on('response', (reply) => this.#answer(request, reply, respond(), connection));
+    };
+    return this.#guard(() => sendRequest(options))
+      ?.on('error', (error) => this.#fail(error))
+      .on('response', (reply) =>
+        this.#guard(() => this.#answer(request, reply, respond(), connection)),
+      );
   }
 
   #answer(
@@ -121,6 +129,11 @@ class Relay {
     const { statusCode: status = 0 } = reply;
     if (status === 401) this.#api.doubtCredential();
     if (status < 200) return this.#fail(new RangeError());
+    // It may be in another cluster, so it can say why its API server is down but never that it is up.
+    if (this.#identify && request.url === '/readyz' && status === 200) {
+      const failure = JSON.stringify({ reason: 'UnexpectedResponse', message: UNIDENTIFIED });
+      return void this.#identify().then(() => this.#stream.fail(failure));
+    }
     const secret = secretToMask(connection.token, status);
     const headers = this.#headersOf(reply, request, secret);
     if (request.url === '/version' && this.#socket instanceof TLSSocket) {
@@ -141,7 +154,17 @@ class Relay {
     const location = headers.location?.toString();
     const path = location && locationWithin(this.#api, request.url ?? '', location);
     if (path) headers.location = path;
-    return headers;
+    if (WITHOUT_BODY.includes(reply.statusCode ?? 0)) delete headers['content-length'];
+    return forNode(headers);
+  }
+
+  /** Node throws at some headers that it has itself parsed. That ends this stream, and not the agent. */
+  #guard<T>(work: () => T): T | undefined {
+    try {
+      return work();
+    } catch (error) {
+      return void this.#fail(error);
+    }
   }
 
   #fail(error: unknown): void {
@@ -151,6 +174,11 @@ class Relay {
   #endIfIdle(): void {
     if (this.#inFlight === 0 && this.#socket.destroyed) this.#stream.end();
   }
+}
+
+/** Node refuses `Trailer` on most messages, and garbles a `Content-Disposition` that follows the length. */
+function forNode({ trailer, 'content-length': length, ...others }: Headers): Headers {
+  return length ? { ...others, 'content-length': length } : others;
 }
 
 function refuse(response: ServerResponse, code: number, message: string): void {
@@ -173,7 +201,7 @@ function responseOn(stream: TunnelStream, request: IncomingMessage): ServerRespo
 export async function relayStream(
   api: ApiServer,
   stream: TunnelStream,
-  identified: boolean,
+  identify: Identify,
 ): Promise<void> {
   const dialling = new AbortController();
   const abort = (): void => dialling.abort();
@@ -181,7 +209,7 @@ export async function relayStream(
   try {
     const socket = await api.dial(dialling.signal);
     if (stream.destroyed) return void socket.destroy();
-    relays.set(stream, new Relay(api, stream, socket, identified));
+    relays.set(stream, new Relay(api, stream, socket, identify));
     stream.off('close', abort).report('Ready');
     parser.emit('connection', stream);
   } catch (error) {

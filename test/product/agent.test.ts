@@ -94,18 +94,53 @@ test("an agent that starts while its API server is down gives that server's reas
   await run(await addAgentCluster(org, 'edge'), cluster);
   expect(await untilReason(org, 'edge', 'ConnectionRefused')).toMatchObject({ status: 'False' });
 
-  // Until it has said which cluster it is in, nothing but health checks reaches that cluster.
+  // Until it has said which cluster it is in, it cannot vouch for one, and passes nothing on.
   cluster.setFault(
     ({ url }, response) => url.includes('kube-system') && response.writeHead(500).end(),
   );
   await cluster.start();
-  await untilReason(org, 'edge', 'Healthy');
+  expect((await untilReason(org, 'edge', 'UnexpectedResponse')).message).toMatch(/which cluster/);
   expect((await callRaw(org, '/k8s/down/edge/api/v1/nodes')).status).toBe(503);
   cluster.setFault();
   await expect
     .poll(async () => (await callRaw(org, '/k8s/down/edge/api/v1/nodes')).status)
     .toBe(200);
   expect((await get(org)).identity).toBe(cluster.identity);
+  await untilReason(org, 'edge', 'Healthy');
+});
+
+test('an agent that does not know its cluster never speaks over one that does', async () => {
+  const org = await newOrg(rollcall, 'unsure');
+  const token = await addAgentCluster(org, 'edge');
+  const [own, other] = [await simulate(), await simulate()];
+  await run(token, own);
+  await untilReason(org, 'edge', 'Healthy');
+  other.setFault(
+    ({ url }, response) => url.includes('kube-system') && response.writeHead(500).end(),
+  );
+  await run(token, other);
+  expect((await callRaw(org, '/k8s/unsure/edge/api/v1/nodes')).status).toBe(200);
+  await own.stop();
+  await untilReason(org, 'edge', 'ConnectionRefused');
+  expect(other.requests.filter(({ url }) => !url.includes('kube-system'))).toEqual([]);
+});
+
+test('an odd reply from its API server neither ends the agent nor hangs the caller', async () => {
+  const org = await newOrg(rollcall, 'odd');
+  const cluster = await simulate();
+  const agent = await run(await addAgentCluster(org, 'edge'), cluster);
+  await untilReason(org, 'edge', 'Healthy');
+  for (const [head, status] of [
+    ['200 OK\r\ncontent-length: 0\r\ncontent-disposition: attachment; filename="é€"', 200],
+    ['200 OK\r\ncontent-length: 0\r\ntrailer: x-sum', 200],
+    ['204 No Content\r\ncontent-length: 5', 204],
+    ['304 Not Modified\r\ncontent-length: 5', 304],
+    ['101 Switching Protocols\r\nconnection: upgrade\r\nupgrade: x', 502],
+  ]) {
+    cluster.setFault(({ url, socket }) => url === '/odd' && socket.end(`HTTP/1.1 ${head}\r\n\r\n`));
+    expect((await callRaw(org, '/k8s/odd/edge/odd')).status, head).toBe(status);
+  }
+  expect(agent.output()).not.toContain('disconnected');
 });
 
 test("the agent follows its projected token, and reports its API server's certificate", async () => {
@@ -186,9 +221,13 @@ test('an agent in another cluster is refused and says why, until force lets one 
   await (await run(token, await simulate(), { until: 'in another cluster than edge' })).kill();
   expect((await connect(token, '?')).detail).toMatch(/may not read the namespace kube-system/);
   await addAgentCluster(org, 'edge', { force: true });
-  expect((await connect(token, 'rebuilt')).status).toBe(101);
+  // Neither the old agent nor an older token can use the force up.
+  expect((await connect(token)).status).toBe(101);
+  const newer = await newAgentToken(org);
+  expect((await connect(token, 'rebuilt')).status).toBe(409);
+  expect((await connect(newer, 'rebuilt')).status).toBe(101);
   await first.closed;
-  expect(await connect(token)).toMatchObject({ code: 'different_cluster' });
+  expect(await connect(newer)).toMatchObject({ code: 'different_cluster' });
   expect((await get(org)).identity).toBe('rebuilt');
 });
 

@@ -102,7 +102,7 @@ const READS = [
   'describe pod web',
   'events',
   'get namespace shop',
-  'get --raw /api/v1/namespaces/shop/pods?watch=1&timeoutSeconds=1',
+  'get --raw /api/v1/namespaces/shop/pods?watch=1&resourceVersion=0&timeoutSeconds=1',
   'logs web --tail=2',
   'logs web --follow',
   'wait --for=jsonpath={.spec.nodeName}=worker pod/web',

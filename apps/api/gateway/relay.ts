@@ -72,7 +72,13 @@ class Relay implements Dispatcher.DispatchHandler {
     if (status === 401) {
       client.refused();
       // A forwarded 401 would make the caller suspect their own token, which is valid.
-      return sendStatus(response, 502, "The cluster refused Rollcall's credential. Rotate it.");
+      return sendStatus(
+        response,
+        502,
+        client.connection.agent
+          ? "The cluster refused its agent's credential. Check the agent's service account or kubeconfig."
+          : "The cluster refused Rollcall's credential. Rotate it.",
+      );
     }
     if (edit && status < 300) {
       this.#buffered = { status, headers, chunks: [], bytes: 0 };

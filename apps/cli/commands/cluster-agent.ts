@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { agentUrlProblem, withAgentSecret } from '#client';
-import { agentManifestQuerySchema, parseInput, type Registration } from '#contract';
+import { agentUrlProblem, type RollcallClient, withAgentSecret } from '#client';
+import { agentManifestQuerySchema, parseInput, type Registration, RollcallError } from '#contract';
 import { type Output, print, printNote, show } from '#terminal';
 import { connect } from '../connect.ts';
 import { examples, outputOption } from './options.ts';
@@ -27,17 +27,28 @@ function manifestQuery({ image, agentUrl, accountNamespace, clusterRole }: Agent
   };
 }
 
+async function rotateIfRegistered(
+  client: RollcallClient,
+  name: string,
+): Promise<string | undefined> {
+  const known = await client.call('getCluster', { name }).catch((error: unknown) => {
+    if (!(error instanceof RollcallError && error.code === 'not_found')) throw error;
+  });
+  if (!known?.agent) return undefined;
+  return (await client.call('createAgentToken', { name, body: {} })).agentToken;
+}
+
 /** Registers a cluster that has an agent, and prints the manifest to apply there. */
 export async function addWithAgent(registration: Registration, flags: AgentFlags): Promise<void> {
   const { name } = registration;
   const query = manifestQuery(flags);
   const client = await connect();
   const problem = agentUrlProblem(query.url ?? (await client.call('getGateway', {})).url);
+  // The step that needs more rights comes first, so that a refusal changes nothing.
+  const rotated = flags.rotate ? await rotateIfRegistered(client, name) : undefined;
   const cluster = await client.call('registerCluster', { body: { ...registration, agent: true } });
-  let { agentToken } = cluster;
-  const isNew = agentToken !== undefined;
-  if (!isNew && flags.rotate)
-    ({ agentToken } = await client.call('createAgentToken', { name, body: {} }));
+  const isNew = cluster.agentToken !== undefined;
+  const agentToken = cluster.agentToken ?? rotated;
   const objects = await client.call('getAgentManifest', { name, query });
   const manifest = agentToken ? withAgentSecret(objects, agentToken) : objects.manifest;
 

@@ -7,7 +7,7 @@ import { OrgWorker } from '../store/org-worker.ts';
 import type { Store, WithLogging } from '../store/parts.ts';
 import { system, write, type Writer } from '../store/write.ts';
 import { checkSameCluster, decideIdentity } from './decide-join.ts';
-import { type AgentCaller, invalidAgentToken, revokeAgentTokens } from './tokens.ts';
+import { type AgentCaller, invalidAgentToken, isForced, revokeAgentTokens } from './tokens.ts';
 
 const BATCH = 500;
 
@@ -41,8 +41,8 @@ async function recordJoins(writer: Writer, joins: Join[]): Promise<void> {
   );
   const tokens = await tx
     .selectFrom('agents')
-    .innerJoin('agent_tokens', 'agent_tokens.uid', 'agents.uid')
-    .select(['agents.uid', 'generation', 'forced'])
+    .innerJoin('agent_tokens as token', 'token.uid', 'agents.uid')
+    .select(['agents.uid', 'generation', isForced.as('forced')])
     .where(
       'agents.uid',
       'in',
@@ -85,11 +85,11 @@ async function recordJoins(writer: Writer, joins: Join[]): Promise<void> {
   await sql`
     with admitted as (
       select * from json_to_recordset(${JSON.stringify(admitted)}::text::json)
-        as given (uid uuid, version text, known boolean, moved boolean)
+        as given (uid uuid, version text, moved boolean)
     ), dismissed as (
       delete from agent_tunnels where uid = any(array(select uid from admitted where moved))
     )
-    update agents set version = admitted.version, forced = forced and not known
+    update agents set version = admitted.version, forced_until = case when not moved then forced_until end
     from admitted where agents.uid = admitted.uid`.execute(tx);
 }
 
@@ -114,7 +114,7 @@ export class AgentAdmission {
     if (caller.tunnels >= MAX_TUNNELS_PER_CLUSTER) throw tooManyTunnels(caller.name);
     if (identity !== undefined && !forced) checkSameCluster(caller, identity);
     const hasNews =
-      identity !== undefined && (identity !== caller.identity || forced || caller.hasOlderTokens);
+      identity !== undefined && (identity !== caller.identity || caller.hasOlderTokens);
     if (caller.joined && !hasNews) return;
     await new Promise<void>((resolve, reject) => {
       const waiting = this.#waiting.get(org) ?? [];

@@ -91,14 +91,20 @@ export class Agents {
       signal.addEventListener('abort', giveUp);
       findRoutes(this.#vault.db, uid).then((routes) => {
         if (!routes?.joined) return reject(new FailureError(NOT_JOINED));
-        const isHere = ({ replica }: Route): number => Number(replica === this.held.replica);
-        found = { ...routes, routes: routes.routes.toSorted((a, b) => isHere(b) - isHere(a)) };
+        found = { ...routes, routes: this.#choose(routes.routes) };
         askNext();
       }, giveUp);
     }).finally(() => {
       clearTimeout(timer);
       done.abort(ENDED);
     });
+  }
+
+  /** An agent that does not know its cluster may be in another, so it never speaks over one that does. */
+  #choose(routes: Route[]): Route[] {
+    const identified = routes.filter((route) => route.identified);
+    const isHere = ({ replica }: Route): number => Number(replica === this.held.replica);
+    return (identified.length > 0 ? identified : routes).toSorted((a, b) => isHere(b) - isHere(a));
   }
 
   /** Asks one agent for a connection, and reports how far that comes. */

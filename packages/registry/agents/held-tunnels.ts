@@ -55,7 +55,7 @@ export class HeldTunnels {
   /** Records a tunnel, and then has `upgrade` complete the handshake, or return nothing if it fails. */
   async add(
     { uid, name, generation }: AgentCaller,
-    { version }: AgentHello,
+    { version, identity }: AgentHello,
     upgrade: () => WebSocket | undefined,
   ): Promise<void> {
     this.#lease?.noteArrival(uid);
@@ -66,7 +66,8 @@ export class HeldTunnels {
     this.#held.set(number, held);
     this.#count(uid, 1);
     try {
-      await insertTunnel(this.#db, { replica: this.replica, number, uid, generation, version });
+      const row = { uid, generation, version, identified: identity !== undefined };
+      await insertTunnel(this.#db, { replica: this.replica, number, ...row });
       const socket = upgrade();
       const options = { errorOf: errorFromAgent, messagesPerSecond: MESSAGES_PER_SECOND };
       held.tunnel = socket && new Tunnel(socket, options);

@@ -5,8 +5,8 @@ declare module '../store/tables.ts' {
     /** One row for each cluster that is reached through agents. */
     agents: {
       uid: string;
-      /** Whether the next agent that names its cluster is believed, as `force` asks. */
-      forced: boolean;
+      /** Until then, one agent that names another cluster is believed, as `force` asks. */
+      forced_until: Date | null;
       /** Of the agent that last joined or left. Null until one has joined. */
       version: string | null;
       /** When a tunnel last closed. */
@@ -29,6 +29,8 @@ declare module '../store/tables.ts' {
       /** Of its token. */
       generation: number;
       version: string;
+      /** Whether its agent has said which cluster it is in. */
+      identified: boolean;
       since: Date;
     };
   }

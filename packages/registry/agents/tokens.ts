@@ -32,7 +32,7 @@ export async function issueAgentToken(tx: Tx, uid: string, generation: number): 
   const token = `rca_${randomBytes(32).toString('base64url')}`;
   await tx
     .insertInto('agents')
-    .values({ uid, forced: false })
+    .values({ uid })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
   await tx
@@ -54,9 +54,17 @@ export async function revokeAgentTokens(
     where token.uid = kept.uid and token.generation < kept.generation`.execute(tx);
 }
 
-/** Has the next agent believed, whichever cluster it says it is in. */
+/** Whether `force` holds for the row `token` of `agent_tokens`. An older token cannot use it up. */
+export const isForced = sql<boolean>`(coalesce(forced_until > now(), false) and not exists (
+  select from agent_tokens as newer where newer.uid = token.uid and newer.generation > token.generation))`;
+
+/** Has the next agent that names another cluster believed, if it comes within a day. */
 export async function forceNextIdentity(tx: Tx, uid: string): Promise<void> {
-  await tx.updateTable('agents').set({ forced: true }).where('uid', '=', uid).execute();
+  await tx
+    .updateTable('agents')
+    .set({ forced_until: sql`now() + interval '1 day'` })
+    .where('uid', '=', uid)
+    .execute();
 }
 
 /** Ends every token of clusters that are removed, or are dialled from now on. */
@@ -66,7 +74,7 @@ export async function forgetAgents(tx: Tx, uids: string[]): Promise<void> {
 
 const findByHash = batched(async (db, hashes: readonly string[]) => {
   const { rows } = await sql<AgentCaller & { hash: string }>`
-    select hash, org, name, uid, generation, identity, forced, version is not null as joined,
+    select hash, org, name, uid, generation, identity, ${isForced} as forced, version is not null as joined,
       exists (select from agent_tokens as older
               where older.uid = token.uid and older.generation < token.generation) as "hasOlderTokens",
       (select count(*)::int from agent_tunnels as tunnel join agent_tokens using (uid, generation)

@@ -17,6 +17,7 @@ export interface TunnelRow {
   uid: string;
   generation: number;
   version: string;
+  identified: boolean;
 }
 
 /** One way to a cluster: a tunnel, and the replica that holds it. */
@@ -24,6 +25,8 @@ export interface Route {
   replica: string;
   url: string;
   number: number;
+  /** Whether its agent has said which cluster it is in. */
+  identified: boolean;
 }
 
 export interface Routes {
@@ -64,7 +67,7 @@ export const insertTunnel = batched(async (db, tunnels: readonly TunnelRow[]) =>
   await sql`
     with joined as (
       select * from json_to_recordset(${JSON.stringify(tunnels)}::text::json)
-        as given (replica uuid, number int, uid uuid, generation int, version text)
+        as given (replica uuid, number int, uid uuid, generation int, version text, identified boolean)
     ), replaced as (
       delete from agent_tunnels
       where uid = any(array(select uid from joined))
@@ -116,7 +119,7 @@ export async function forgetEndedReplicas(db: Db): Promise<void> {
 export const findRoutes = batched(async (db, uids: readonly string[]) => {
   const { rows } = await sql<Routes & { uid: string }>`
     select uid, agents.version is not null as joined,
-      coalesce(json_agg(json_build_object('replica', replica, 'url', url, 'number', number)
+      coalesce(json_agg(json_build_object('replica', replica, 'url', url, 'number', number, 'identified', identified)
         order by since desc) filter (where expires > now()), '[]') as routes,
       coalesce(bool_or(expires <= now()), false)
         or exists (select from api_replicas where impaired > ${fromNow(-IMPAIRED_MS)}) as dropped,

@@ -3,7 +3,7 @@ import { script } from './script.ts';
 export const agentsMigration = script(`
     create table agents (
       uid uuid primary key,
-      forced boolean not null,
+      forced_until timestamptz,
       version text,
       left_at timestamptz
     );
@@ -28,6 +28,7 @@ export const agentsMigration = script(`
       uid uuid not null,
       generation integer not null,
       version text not null,
+      identified boolean not null,
       since timestamptz not null,
       primary key (replica, number)
     );
