@@ -10,7 +10,7 @@ export async function startSync({ roles, hop, history }, kubernetes, seed: numbe
   const from = await mapsIn(kubernetes, `from-${seed}`);
   const to = await mapsIn(kubernetes, `to-${seed}`);
   const port = await hop.route(Number(new URL(kubernetes.server).port));
-  for (const [name, { namespace }] of Object.entries({ hub: from, edge: to })) {
+  for (const [name, { namespace }] of Object.entries({ hub: from, spoke: to })) {
     const { status, body } = await api('POST', '/v1/clusters', {
       name,
       kubeconfig: kubernetes.kubeconfig(),
@@ -26,7 +26,7 @@ export async function startSync({ roles, hop, history }, kubernetes, seed: numbe
     name: 'maps',
     resource: { apiVersion: 'v1', kind: 'ConfigMap' },
     source: { cluster: 'hub', namespace: from.namespace },
-    target: { selector: 'role=edge', namespace: to.namespace },
+    target: { selector: 'role=spoke', namespace: to.namespace },
   });
   expect(status, body.detail).toBe(201);
   await patiently(async () => 'lasting' in (await to.values()));

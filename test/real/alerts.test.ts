@@ -168,6 +168,7 @@ test('promtool accepts both endpoints and the rules, which name only metrics tha
   const rollcall = await startRollcall({ env: quickRounds });
   const fields = { provider: 'a"} 1\nforged{b="\\', credentialExpires: '2099-01-01T00:00:00Z' };
   await enrol(rollcall, 'prod', fields);
+  await rollcall.api('POST', '/v1/clusters', { name: 'edge', agent: true });
   await subscribe(rollcall, 'hook', { watchdog: true });
   await moreRounds(rollcall, 'prod', 2);
 
