@@ -283,7 +283,13 @@ export class ClusterProber {
     const canaryAnswers = (await canary?.answers(known ? intervalMs : leastGapMs)) ?? true;
     const now = registry.clock.now();
     if (failure.absence) {
-      const seen = { now, wait: this.#agentWait, settled: reason, canaryAnswers };
+      const seen = {
+        now,
+        wait: this.#agentWait,
+        settled: reason,
+        canaryAnswers,
+        traffic: reconnections.traffic,
+      };
       const { wait, ...verdict } = blameAbsence(failure.absence, failure.message, seen);
       this.#agentWait = wait;
       return verdict;

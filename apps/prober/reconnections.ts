@@ -27,6 +27,13 @@ export class Reconnections {
     return this.#cuts.size;
   }
 
+  /** The traffic of all clusters just now. */
+  get traffic(): DialTraffic {
+    const oldest = performance.now() - EVIDENCE_MS;
+    const lateArrivals = this.#recent().filter(({ at }) => at > oldest).length;
+    return { waiting: this.#waiting.size, lateArrivals };
+  }
+
   noteCut(cluster: object): void {
     this.#forgetOldCuts();
     this.#cuts.delete(cluster);

@@ -1,6 +1,7 @@
 // Judges a recorded history. Each check lists the ways in which its promise was broken.
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { describeDifference, differences } from '#client';
 
 /** What happened in one org. */
 export interface History {
@@ -125,7 +126,9 @@ export const checks = {
   },
 
   *readModels({ readModels: { live, rebuilt } }: History) {
-    if (!isDeepStrictEqual(live, rebuilt)) yield 'The read models differ from a rebuild.';
+    if (isDeepStrictEqual(live, rebuilt)) return;
+    const found = differences({ ...live }, { ...rebuilt }).map(describeDifference);
+    yield `The read models differ from a rebuild. ${found.slice(0, 5).join('; ')}`;
   },
 
   *credentials({ credentials: { clusters, opened, stored } }: History) {

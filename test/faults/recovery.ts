@@ -69,9 +69,15 @@ export async function recordStorage({ history, database, roles }) {
         .flatMap(({ tables }) => tables)
         .map((table) => database.query(`select * from ${table} order by 1, 2`)),
     );
+  const heads = await database.query('select org, position from log_heads');
   const live = await tables();
   expect(await runCli(['admin', 'rebuild'], { env })).toMatchObject({ code: 0 });
-  history.readModels = { live, rebuilt: await tables() };
+  const rebuilt = await tables();
+  // The system still runs, so a cluster with an event between the two readings must differ.
+  const headOf = (org) => Number(heads.find((head) => head.org === org).position);
+  const moved = rebuilt.flat().filter(({ org, state }) => state?.position > headOf(org));
+  const still = (all) => all.flat().filter(({ uid }) => !moved.some((row) => row.uid === uid));
+  history.readModels = { live: still(live), rebuilt: still(rebuilt) };
 
   const registry = await openBeside({ env });
   const clusters = await database.query('select org, name, uid, state from clusters');

@@ -123,9 +123,9 @@ describe('an absent agent', () => {
   function results(spans, settled = 'Healthy') {
     const changes = {};
     let [now, wait] = [0, undefined];
-    for (const [absence, seconds, canaryAnswers = true] of spans) {
+    for (const [absence, seconds, canaryAnswers = true, { traffic } = calm] of spans) {
       for (const end = now + seconds * 1000; now < end; now += 1000) {
-        const found = blameAbsence(absence, '', { now, wait, settled, canaryAnswers });
+        const found = blameAbsence(absence, '', { now, wait, settled, canaryAnswers, traffic });
         wait = found.wait;
         if (found.result && found.result.reason !== settled)
           changes[(settled = found.result.reason)] = now / 1000;
@@ -135,6 +135,24 @@ describe('an absent agent', () => {
   }
 
   test.each([
+    [
+      'gets 30 s after a narrow path has cleared',
+      [
+        ['gone', 11, true, narrowPath],
+        ['gone', 60],
+      ],
+      { AgentDisconnected: 40 },
+    ],
+    [
+      'alerts within 50 s on a path that stays narrow',
+      [['gone', 90, true, narrowPath]],
+      { AgentDisconnected: 49 },
+    ],
+    [
+      'gets no more time when many clusters fail with it',
+      [['gone', 60, true, deadPath]],
+      { AgentDisconnected: 20 },
+    ],
     ['that has left alerts after 20 s', [['gone', 60]], { AgentDisconnected: 20 }],
     [
       'that fell silent alerts after 30 s',

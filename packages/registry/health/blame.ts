@@ -138,6 +138,8 @@ export interface AbsenceCircumstances {
   /** The settled reason of Ready. */
   settled: string;
   canaryAnswers: boolean;
+  /** Of all the prober's dials. */
+  traffic: DialTraffic;
 }
 
 /**
@@ -147,14 +149,17 @@ export interface AbsenceCircumstances {
 export function blameAbsence(
   found: Absence,
   message: string,
-  { now, wait: last, settled, canaryAnswers }: AbsenceCircumstances,
+  { now, wait: last, settled, canaryAnswers, traffic }: AbsenceCircumstances,
 ): Blame & { wait: AgentWait } {
   const absence = canaryAnswers ? found : 'unreachable';
   const isOwn = absence === 'dropped' || absence === 'unreachable';
   const since = last?.since ?? now;
+  // The agent may be competing with the prober's own dials for one narrow path. That excuses only
+  // the start of an absence, so a fleet that always has some bad links cannot hide it.
+  const isCrowdedOut = isCongested(traffic) && now - since < AGENT_GRACE_MS.gone;
   const until = Math.max(
     last?.until ?? 0,
-    isOwn ? now + RETURN_MS : since + AGENT_GRACE_MS[absence],
+    isOwn || isCrowdedOut ? now + RETURN_MS : since + AGENT_GRACE_MS[absence],
   );
   const unreachableSince = absence === 'unreachable' ? (last?.unreachableSince ?? now) : undefined;
   const wait = { since, until, unreachableSince };
