@@ -64,8 +64,8 @@ class Agent {
     const settings = await readSettings(env);
     this.#token = settings.token;
     const identity = await this.#identity();
-    const identified = identity !== undefined;
-    const identify = identified ? undefined : (): Promise<void> => this.#identify(tunnel);
+    const identify =
+      identity === undefined ? (): Promise<void> => this.#identify(tunnel) : undefined;
     const tunnel: Tunnel = new Tunnel(await connectToRollcall(settings, { version, identity }), {
       accept: (stream) => void relayStream(this.#api, stream, identify),
     });
@@ -74,7 +74,7 @@ class Agent {
     this.#warned.clear();
     log('info', 'connected', { url: settings.url.origin, version, identity });
     if (this.#stopped) this.stop();
-    if (!identified) void this.#keepIdentifying(tunnel);
+    if (identify) void this.#keepIdentifying(tunnel);
     log('info', 'disconnected', { cause: printable(await tunnel.closed, 200) });
     return performance.now() - opened;
   }
@@ -94,7 +94,10 @@ class Agent {
   }
 
   async #keepIdentifying(tunnel: Tunnel): Promise<void> {
-    while (tunnel.isOpen) await sleep(IDENTITY_RETRY_MS).then(() => this.#identify(tunnel));
+    while (tunnel.isOpen) {
+      await sleep(IDENTITY_RETRY_MS);
+      await this.#identify(tunnel);
+    }
   }
 
   #warn(message: string, cause: string): void {

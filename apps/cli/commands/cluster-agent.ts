@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import { agentUrlProblem, type RollcallClient, withAgentSecret } from '#client';
-import { agentManifestQuerySchema, parseInput, type Registration, RollcallError } from '#contract';
+import { agentManifestQuerySchema, parseInput, type Registration } from '#contract';
 import { type Output, print, printNote, show } from '#terminal';
 import { connect } from '../connect.ts';
+import { findCluster } from '../find-cluster.ts';
 import { examples, outputOption } from './options.ts';
 
 export interface AgentFlags extends Output {
@@ -31,10 +32,7 @@ async function rotateIfRegistered(
   client: RollcallClient,
   name: string,
 ): Promise<string | undefined> {
-  const known = await client.call('getCluster', { name }).catch((error: unknown) => {
-    if (!(error instanceof RollcallError && error.code === 'not_found')) throw error;
-  });
-  if (!known?.agent) return undefined;
+  if (!(await findCluster(client, name))?.agent) return undefined;
   return (await client.call('createAgentToken', { name, body: {} })).agentToken;
 }
 

@@ -1,6 +1,7 @@
 import type { RollcallClient } from '#client';
-import { RollcallError, type Cluster, type Registration } from '#contract';
+import type { Cluster, Registration } from '#contract';
 import { withSpinner } from '#terminal';
+import { findCluster } from '../find-cluster.ts';
 import { kubeconfigText } from './local-kubeconfig.ts';
 import type { AccountRequest, Onboarded } from './service-account.ts';
 
@@ -24,15 +25,6 @@ function resultOf(
   if (before?.uid !== after.uid) return 'registered';
   if (before.credential.generation !== after.credential.generation) return 'rotated';
   return before.revision === after.revision && created.length === 0 ? 'unchanged' : 'updated';
-}
-
-async function findCluster(client: RollcallClient, name: string): Promise<Cluster | undefined> {
-  try {
-    return await client.call('getCluster', { name });
-  } catch (error) {
-    if (error instanceof RollcallError && error.code === 'not_found') return undefined;
-    throw error;
-  }
 }
 
 function bodyOf({ context, registration, provider }: AddRequest): Registration {
