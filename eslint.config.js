@@ -27,7 +27,7 @@ const layers = {
   'packages/contract': [],
   'packages/terminal': [],
   'packages/tunnel': [],
-  'packages/kube': ['outbound'],
+  'packages/kube': ['contract', 'outbound'],
   'packages/checks': ['contract', 'kube'],
   'packages/registry': foundations,
   'packages/client': ['contract'],

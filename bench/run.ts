@@ -19,6 +19,7 @@ const benchmarks = [
   'agents',
   'tunnel',
   'sync',
+  'discovery',
   'console',
 ];
 

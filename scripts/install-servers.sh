@@ -8,6 +8,7 @@ declare -A services=(
   [postgresql]=postgresql
   [pgbouncer]=pgbouncer
   [nginx]=nginx
+  [awscli]=
   [faketime]=
   [iproute2]=
   [chromium]=
@@ -23,6 +24,8 @@ conda_packages=("kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" 
 tools="${XDG_CACHE_HOME:-$HOME/.cache}/rollcall/tools"
 # .ci/run looks here. It is apart from the tools, so that it shadows no other node.
 node24="${tools%/*}/node24"
+# moto brings its own Python, so it is apart too.
+moto="${tools%/*}/moto"
 
 fail() {
   echo "$*" >&2
@@ -35,7 +38,7 @@ as_root() {
 
 install_from_debian() {
   command -v apt-get >/dev/null ||
-    fail "This script needs apt-get. Elsewhere, put these on PATH: ${!services[*]} ${conda_packages[*]}"
+    fail "This script needs apt-get. Elsewhere, put these on PATH: ${!services[*]} ${conda_packages[*]} moto"
 
   local package missing=()
   for package in "${!services[@]}"; do
@@ -75,4 +78,6 @@ install_from_conda_forge() {
 install_from_debian
 install_from_conda_forge "$tools" "${conda_packages[@]}"
 install_from_conda_forge "$node24" nodejs=24
+install_from_conda_forge "$moto" moto flask flask-cors
+ln -sf "$moto/bin/moto_server" "$tools/bin/moto_server"
 echo "The servers are installed; Kubernetes, Helm and Compose are in $tools/bin, and Node 24 in $node24/bin."

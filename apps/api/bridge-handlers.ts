@@ -1,27 +1,56 @@
-import type { bridgeRoutes } from '#contract';
+import type { bridgeRoutes, Source } from '#contract';
 import type { Registry } from '#registry';
 import * as bridge from '#registry/bridge';
-import { removeSource } from '#registry/lifecycle';
-import type { Handlers } from './mount-routes.ts';
+import { confirmRemoval, previewSource, removeSource } from '#registry/lifecycle';
+import { dryRunOf, type Handlers } from './mount-routes.ts';
 
-export const bridgeHandlers = (registry: Registry): Handlers<typeof bridgeRoutes> => ({
-  createSource: ({ principal, body }) => bridge.createSource(registry, principal, body),
+export function bridgeHandlers(registry: Registry): Handlers<typeof bridgeRoutes> {
+  /** Saves a source or, in a dry run, says what it would do. */
+  async function saveSource(
+    call: Parameters<typeof dryRunOf>[0] & { org: string },
+    save: (options: { dryRun: boolean }) => Promise<Source>,
+  ): Promise<Source> {
+    const options = dryRunOf(call);
+    const source = await save(options);
+    return options.dryRun ? previewSource(registry, call.org, source) : source;
+  }
 
-  listSources: async ({ org }) => ({ sources: await bridge.listSources(registry, org) }),
+  return {
+    createSource: (call) =>
+      saveSource(call, (options) =>
+        bridge.createSource(registry, call.principal, call.body, options),
+      ),
 
-  getSource: ({ org, name }) => bridge.getSource(registry, org, name),
+    listSources: async ({ org }) => ({ sources: await bridge.listSources(registry, org) }),
 
-  removeSource: async ({ principal, name, query }) => ({
-    removed: await removeSource(registry, principal, name, query.prune === 'true'),
-  }),
+    getSource: ({ org, name }) => bridge.getSource(registry, org, name),
 
-  createSync: ({ principal, body }) => bridge.createSync(registry, principal, body),
+    updateSource: (call) =>
+      saveSource(call, (options) =>
+        bridge.updateSource(registry, call.principal, call.name, call.body, options),
+      ),
 
-  listSyncs: async ({ org }) => ({ syncs: await bridge.listSyncs(registry, org) }),
+    confirmSource: async ({ principal, name, body }) => ({
+      clusters: await confirmRemoval(registry, principal, name, body.count),
+    }),
 
-  getSync: ({ org, name }) => bridge.getSync(registry, org, name),
+    removeSource: async ({ principal, name, query }) => ({
+      removed: await removeSource(registry, principal, name, query.prune === 'true'),
+    }),
 
-  removeSync: async ({ principal, name, query }) => ({
-    removed: await bridge.removeSync(registry, principal, name, { prune: query.prune === 'true' }),
-  }),
-});
+    createSync: (call) => bridge.createSync(registry, call.principal, call.body, dryRunOf(call)),
+
+    listSyncs: async ({ org }) => ({ syncs: await bridge.listSyncs(registry, org) }),
+
+    getSync: ({ org, name }) => bridge.getSync(registry, org, name),
+
+    updateSync: (call) =>
+      bridge.updateSync(registry, call.principal, call.name, call.body, dryRunOf(call)),
+
+    removeSync: async ({ principal, name, query }) => ({
+      removed: await bridge.removeSync(registry, principal, name, {
+        prune: query.prune === 'true',
+      }),
+    }),
+  };
+}

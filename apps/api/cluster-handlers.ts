@@ -56,6 +56,13 @@ export const clusterHandlers = ({
     heartbeats: await listHeartbeats(registry, org, name, query),
   }),
 
+  listProviders: ({ org }) =>
+    Promise.resolve({
+      providers: registry.credentialResolver
+        .providersOf(org)
+        .map(({ name, aws, servers }) => ({ name, kind: aws ? 'aws' : 'exec', servers }) as const),
+    }),
+
   getClusterEndpoint: async ({ org, name, query, request }) => ({
     serverAddress: await endpointFor(registry, org, name, query.clientIp ?? request.ip ?? '::'),
   }),

@@ -27,7 +27,7 @@ export function startBridge(registry: Registry): Role {
   const holder = randomUUID();
   const running = new Map<string, RunningTask>();
   let expiry: NodeJS.Timeout | undefined;
-  const keyOf = ({ state, pruning }: Bridge): string => `${state.uid} ${pruning}`;
+  const keyOf = ({ state, pruning }: Bridge): string => JSON.stringify([state, pruning]);
 
   function stopAllBut(kept = new Set<string>()): void {
     for (const [key, { stop }] of running) {
@@ -53,7 +53,11 @@ export function startBridge(registry: Registry): Role {
     if (stop.signal.aborted) start(bridge);
     const status = JSON.stringify({
       ...task.status(),
-      ...(failure && { state: 'failing', message: failure }),
+      ...(failure && {
+        state: 'failing',
+        message: failure,
+        ...(bridge.kind === 'source' && { reason: 'ListFailed' }),
+      }),
     });
     if (status !== JSON.stringify(bridge.status))
       await saveStatus(registry, holder, bridge.state.uid, status);

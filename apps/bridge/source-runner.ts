@@ -1,160 +1,170 @@
-import { createHash } from 'node:crypto';
-import { parseInput, registrationSchema, type SourceStatus } from '#contract';
+import type { SourceProblem, SourceStatus } from '#contract';
 import type { Registry } from '#registry';
-import { type BridgeOf, senderTo, type Strategy, strategyFor } from '#registry/bridge';
+import {
+  type BridgeOf,
+  type Listed,
+  type Listing,
+  listingFor,
+  RemovalGuard,
+} from '#registry/bridge';
 import { type ClusterState, type Fleet, followClusters } from '#registry/clusters';
-import { dropImported, importCluster } from '#registry/lifecycle';
-import { Informer, keyOf, type KubeObject, WorkQueue } from '#syncer';
-import { informerProblem, describe, requireOrigin, type Task } from './task.ts';
+import {
+  AWAITS_REMOVAL,
+  CandidateReader,
+  dropImported,
+  type ImportPlan,
+  planImport,
+} from '#registry/lifecycle';
+import { repeat, type Repeating } from '#runtime';
+import { Importer } from './importer.ts';
+import { describe, FIRST_LIST, requireOrigin, type Task } from './task.ts';
 
-const CLUSTERS_AT_ONCE = 8;
+/** Changes that come within this time share one pass over the list. */
+const GATHER_MS = 200;
+/** A list that recovers unchanged tells nobody, so an incomplete one is looked at this often. */
+const INCOMPLETE_MS = 1000;
+const IDLE_MS = 60_000;
 
-function setAt<Value>(index: Map<string, Set<Value>>, key: string): Set<Value> {
-  const values = index.get(key) ?? new Set();
-  index.set(key, values);
-  return values;
-}
+type Summary = Pick<SourceStatus, 'state' | 'reason' | 'message'>;
 
-/** Keeps the registry in step with the objects in one namespace of a hub. */
+/** Keeps the registry in step with one source's list. */
 export class SourceRunner implements Task {
   readonly #registry: Registry;
   readonly #source: BridgeOf<'source'>;
-  readonly #strategy: Strategy;
+  readonly #reader: CandidateReader;
+  readonly #guard: RemovalGuard;
   #fleet: Fleet = new Map();
-  /** The informer of the objects and, if the strategy uses Secrets, theirs after it. */
-  #informers: Informer[] = [];
-  #queue: WorkQueue | undefined;
-  /**
-   * The Secrets, and the names of the objects that use them. Both are indexed by the strategy's
-   * key.
-   */
-  readonly #secrets = new Map<string, Set<KubeObject>>();
-  readonly #objectsBySecret = new Map<string, Set<string>>();
-  /**
-   * A digest of what was last registered under each name, so that an unrelated change to an object
-   * dials nothing.
-   */
-  readonly #registered = new Map<string, string>();
-  readonly #problems = new Map<string, { message: string; failed: boolean }>();
+  #importer: Importer | undefined;
+  /** As of the last pass. */
+  #listed: Omit<Listed, 'entries'> = { state: 'pending', message: '' };
+  #plan: ImportPlan = { wanted: [], leftOut: [], missing: [] };
 
   constructor(registry: Registry, source: BridgeOf<'source'>) {
     this.#registry = registry;
     this.#source = source;
-    const providers = registry.credentialResolver.providers.filter(({ orgs }) =>
-      orgs.includes(source.org),
-    );
-    this.#strategy = strategyFor(source.state, providers);
+    this.#reader = new CandidateReader(registry, source.org, source.state);
+    this.#guard = new RemovalGuard(source.status?.held);
   }
 
   async run(signal: AbortSignal): Promise<void> {
+    const { org, state } = this.#source;
     let hub: ClusterState | undefined;
-    for await (const { fleet, names } of followClusters(this.#registry, this.#source.org, signal)) {
+    let passes: Repeating | undefined;
+    let size = 0;
+    for await (const { fleet, names } of followClusters(this.#registry, org, signal)) {
+      signal.throwIfAborted();
       this.#fleet = fleet;
-      const current = requireOrigin(fleet, this.#source.state.cluster, hub);
-      if (!hub) {
-        hub = current;
-        void this.#follow(hub, signal);
-      }
-      // A cluster that someone removed comes back, and a name that was taken may be free now.
-      for (const name of names.filter((one) => !fleet.has(one))) {
-        this.#registered.delete(name);
-        this.#queue?.add(name);
-      }
+      if (state.cluster) hub = requireOrigin(fleet, state.cluster, hub);
+      passes ??= this.#start(hub, signal);
+      const removed = names.filter((name) => !fleet.has(name));
+      this.#importer?.forget(removed);
+      if (removed.length > 0 || fleet.size !== size) passes.hurry(GATHER_MS);
+      size = fleet.size;
     }
   }
 
   status(): SourceStatus {
-    const problems = [...this.#problems].sort(([one], [other]) => (one < other ? -1 : 1));
-    const failed = problems.some(([, problem]) => problem.failed);
-    const progress = this.#queue?.idle ? 'ok' : 'waiting';
-    return {
-      state: failed ? 'failing' : progress,
-      message: failed ? 'Some objects cannot be imported.' : '',
-      ...informerProblem(this.#informers),
-      imported: this.#imported().length,
-      problems: problems.map(([name, { message }]) => ({ object: describe(name), message })),
-    };
-  }
-
-  #imported(): string[] {
-    return [...this.#fleet.keys()].filter((name) => this.#owns(name));
-  }
-
-  #owns(name: string): boolean {
-    return this.#fleet.get(name)?.source === this.#source.state.name;
-  }
-
-  /** Watches the hub. Nothing is imported or removed until every informer has a complete list. */
-  async #follow(hub: ClusterState, signal: AbortSignal): Promise<void> {
-    const { resource, secrets } = this.#strategy;
-    const where = {
-      client: senderTo(this.#registry, hub),
-      namespace: this.#source.state.namespace,
-    };
-    const objects = new Informer({ ...where, resource });
-    const secretInformer =
-      secrets &&
-      new Informer({
-        ...where,
-        resource: { apiVersion: 'v1', kind: 'Secret' },
-        labelSelector: secrets.labelSelector,
-      });
-    this.#informers = secretInformer ? [objects, secretInformer] : [objects];
-    for (const informer of this.#informers) void informer.run(signal);
-    secretInformer?.subscribe((before, after) => this.#onSecret(before, after), signal);
-    await Promise.all(this.#informers.map(({ settled }) => settled));
-
-    const reconcile = (name: string): Promise<boolean> =>
-      this.#reconcile(name, objects.objects.get(keyOf({ name, namespace: where.namespace })));
-    const queue = new WorkQueue(reconcile, CLUSTERS_AT_ONCE, signal);
-    this.#queue = queue;
-    objects.subscribe((before, after) => queue.add((after ?? before)?.metadata.name ?? ''), signal);
-    for (const name of this.#imported()) queue.add(name);
-  }
-
-  #onSecret(before?: KubeObject, after?: KubeObject): void {
-    for (const secret of [before, after]) {
-      const key = secret && this.#strategy.secrets?.keyOf(secret);
-      if (!secret || key === undefined) continue;
-      const secrets = setAt(this.#secrets, key);
-      if (secret === after) secrets.add(secret);
-      else secrets.delete(secret);
-      for (const name of this.#objectsBySecret.get(key) ?? []) this.#queue?.add(name);
-    }
-  }
-
-  /** Imports or deregisters one cluster to match its object. Resolves to whether to try again. */
-  async #reconcile(name: string, object: KubeObject | undefined): Promise<boolean> {
-    try {
-      const isImported = this.#owns(name) || this.#registered.has(name);
-      const message = object && !isImported ? this.#strategy.holdBack?.(object) : undefined;
-      if (message) this.#problems.set(name, { message, failed: false });
-      else {
-        await (object ? this.#import(object) : this.#drop(name, isImported));
-        this.#problems.delete(name);
-      }
-      return false;
-    } catch (error) {
-      this.#problems.set(name, { message: describe(error), failed: true });
-      return true;
-    }
-  }
-
-  async #drop(name: string, isImported: boolean): Promise<void> {
-    if (isImported) await dropImported(this.#registry, this.#source, name);
-    this.#registered.delete(name);
-  }
-
-  async #import(object: KubeObject): Promise<void> {
-    const { name, labels = {} } = object.metadata;
-    const fields = this.#strategy.fieldsOf(object, (key) => {
-      setAt(this.#objectsBySecret, key).add(name);
-      return [...(this.#secrets.get(key) ?? [])];
+    const { wanted, leftOut } = this.#plan;
+    const attempts = wanted.flatMap((one) => {
+      const problem = this.#importer?.problemOf(one);
+      return problem ? { entry: one.entry, ...problem } : [];
     });
-    const body = parseInput(registrationSchema, { name, labels, ...fields }, 'object');
-    const digest = createHash('sha256').update(JSON.stringify(body)).digest('hex');
-    if (this.#registered.get(name) === digest) return;
-    await importCluster(this.#registry, this.#source, body);
-    this.#registered.set(name, digest);
+    const problems = [...leftOut, ...attempts]
+      .map(({ entry, state, message }) => ({
+        object: describe(entry.object),
+        state,
+        message: describe(message),
+      }))
+      .sort((one, other) => (one.object < other.object ? -1 : 1));
+    const held = this.#listed.state === 'complete' ? this.#guard.held : [];
+    return {
+      ...this.#summarise(problems, held),
+      imported: this.#countImported(),
+      problems,
+      ...(held.length > 0 && { held }),
+    };
+  }
+
+  #summarise(problems: SourceProblem[], held: string[]): Summary {
+    const { name } = this.#source.state;
+    const failing = (reason: string, message: string): Summary => ({
+      state: 'failing',
+      reason,
+      message,
+    });
+    if (this.#listed.state === 'pending') return { ...FIRST_LIST, reason: 'Listing' };
+    if (this.#listed.state === 'failed')
+      return failing('ListFailed', describe(this.#listed.message));
+    if (held.length > 0) {
+      return failing(
+        'ConfirmationNeeded',
+        `${held.length} of its ${this.#countImported()} clusters are no longer listed. ` +
+          `To remove them, run: rollcall source confirm ${name} --count ${held.length}`,
+      );
+    }
+    if (problems.some(({ state }) => state === 'failed'))
+      return failing(
+        'ImportFailed',
+        `Some entries cannot be imported. See: rollcall source get ${name}`,
+      );
+    const { wanted, missing } = this.#plan;
+    const isBusy = missing.length > 0 || wanted.some((one) => this.#importer?.isPending(one));
+    return isBusy
+      ? { state: 'waiting', reason: 'Importing', message: '' }
+      : { state: 'ok', message: '' };
+  }
+
+  #countImported(): number {
+    let count = 0;
+    for (const { source } of this.#fleet.values())
+      if (source === this.#source.state.name) count += 1;
+    return count;
+  }
+
+  #start(hub: ClusterState | undefined, signal: AbortSignal): Repeating {
+    const { org, state } = this.#source;
+    const listing = listingFor(this.#registry, org, state, hub);
+    const hurry = (): void => passes.hurry(GATHER_MS);
+    const importer = (this.#importer = new Importer(this.#registry, this.#source, signal, hurry));
+    const passes = repeat('follow source', IDLE_MS, this.#registry.log, async () => {
+      let againAt = performance.now() + INCOMPLETE_MS;
+      try {
+        againAt = await this.#pass(listing, importer, signal);
+      } finally {
+        passes.hurry(Math.max(GATHER_MS, againAt - performance.now()));
+      }
+    });
+    signal.addEventListener('abort', () => void passes.stop());
+    listing.start(signal, hurry);
+    return passes;
+  }
+
+  /** Compares the whole list with the registry. Returns when time alone makes another pass due. */
+  async #pass(listing: Listing, importer: Importer, signal: AbortSignal): Promise<number> {
+    const { entries, ...listed } = listing.current();
+    const listedAt = performance.now();
+    const complete = listed.state === 'complete';
+    const candidates = await this.#reader.read(entries);
+    if (signal.aborted) return Infinity;
+    const plan = planImport(candidates, {
+      source: this.#source.state.name,
+      fleet: this.#fleet,
+      complete,
+      holders: importer.holders,
+    });
+    [this.#listed, this.#plan] = [listed, plan];
+    const retryAt = importer.follow(plan.wanted);
+    if (!complete) return Math.min(retryAt, performance.now() + INCOMPLETE_MS);
+
+    const replaced = plan.wanted.filter(
+      (one) => importer.problemOf(one)?.message === AWAITS_REMOVAL,
+    );
+    const missing = [...plan.missing, ...replaced.map(({ name }) => name)].sort();
+    const { remove, againAt } = this.#guard.review(missing, this.#countImported(), listedAt);
+    if (remove.length > 0) {
+      const removed = await dropImported(this.#registry, this.#source, remove);
+      this.#guard.noteRemoved(removed.length, listedAt);
+    }
+    return Math.min(retryAt, againAt);
   }
 }

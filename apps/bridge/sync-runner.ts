@@ -4,7 +4,7 @@ import { type BridgeOf, senderTo } from '#registry/bridge';
 import { type ClusterState, followClusters } from '#registry/clusters';
 import { Informer, type KubeObject, OWNER_LABEL, ResourceSyncer, untilDone } from '#syncer';
 import { outageOf, Targets, targetState } from './targets.ts';
-import { informerProblem, describe, accessKeyOf, requireOrigin, type Task } from './task.ts';
+import { accessKeyOf, describe, FIRST_LIST, requireOrigin, type Task } from './task.ts';
 
 /** A copy that someone changed or deleted in a target is put right this often. */
 const RESYNC_MS = 10 * 60_000;
@@ -18,6 +18,12 @@ const isNeverCopied = ({ kind, type, metadata }: KubeObject): boolean =>
   metadata.labels?.[OWNER_LABEL] !== undefined ||
   (kind === 'Secret' && type === 'kubernetes.io/service-account-token') ||
   (kind === 'ConfigMap' && metadata.name === 'kube-root-ca.crt');
+
+/** Why a sync's view of its source cannot be trusted, if it cannot. */
+function informerProblem(informer?: Informer): Pick<SyncStatus, 'state' | 'message'> | undefined {
+  if (informer?.error !== undefined) return { state: 'failing', message: describe(informer.error) };
+  return informer?.listed ? undefined : FIRST_LIST;
+}
 
 interface Target {
   status: () => SyncTarget;
@@ -78,7 +84,7 @@ export class SyncRunner implements Task {
       state: behind > 0 ? 'failing' : progress,
       message:
         behind > 0 ? `${behind} of ${targets.length} targets cannot be brought in step.` : '',
-      ...informerProblem(this.#informer ? [this.#informer] : []),
+      ...informerProblem(this.#informer),
       targets,
     };
   }

@@ -1,9 +1,9 @@
 import { Semaphore } from 'async-mutex';
 import { conditionOf, parseSelector, type SyncTarget } from '#contract';
 import type { Registry } from '#registry';
-import { type BridgeOf, senderTo } from '#registry/bridge';
+import { type BridgeOf, ownerOf, senderTo } from '#registry/bridge';
 import type { ClusterState } from '#registry/clusters';
-import { ClusterFederator, ownerFor } from '#syncer';
+import { ClusterFederator } from '#syncer';
 
 /** The limit across all of a sync's targets, so that thousands do not start TLS at once. */
 const REQUESTS_AT_ONCE = 64;
@@ -51,17 +51,14 @@ export class Targets {
     return this.#selects(labels) && (name !== source.cluster || Boolean(moves));
   }
 
-  /**
-   * The federator that writes to a target. Its owner label ignores the target selector, so a sync
-   * that is created again takes over the copies that it left.
-   */
+  /** The federator that writes to a target. */
   federatorFor(cluster: ClusterState): ClusterFederator {
-    const { name, resource, source, target } = this.#sync.state;
+    const { resource, source, target } = this.#sync.state;
     const send = senderTo(this.#registry, cluster);
     return new ClusterFederator({
       client: (request) => this.#semaphore.runExclusive(() => send(request)),
       resource,
-      owner: ownerFor(this.#sync.org, name, resource.kind, source, target.namespace),
+      owner: ownerOf(this.#sync.org, this.#sync.state),
       namespace: target.namespace ?? source.namespace,
       namespaces: cluster.namespaces.length > 0 ? cluster.namespaces : undefined,
     });

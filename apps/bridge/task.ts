@@ -1,7 +1,6 @@
 import { RollcallError, type SourceStatus, type SyncStatus } from '#contract';
 import { printable } from '#kube';
 import type { ClusterState, Fleet } from '#registry/clusters';
-import type { Informer } from '#syncer';
 
 /** The work of one source or sync. If `run` ends, a new task takes its place. */
 export interface Task {
@@ -32,12 +31,4 @@ export function requireOrigin(fleet: Fleet, name: string, previous?: ClusterStat
 export const accessKeyOf = ({ uid, endpoint, namespaces }: ClusterState): string =>
   [uid, endpoint, ...namespaces].join(' ');
 
-/** Why a task's view of its origin cannot be trusted, if it cannot. */
-export function informerProblem(
-  informers: Informer[],
-): Pick<SourceStatus, 'state' | 'message'> | undefined {
-  const error = informers.find((informer) => informer.error !== undefined)?.error;
-  if (error !== undefined) return { state: 'failing', message: describe(error) };
-  const listed = informers.length > 0 && informers.every((informer) => informer.listed);
-  return listed ? undefined : { state: 'waiting', message: 'The first list is under way.' };
-}
+export const FIRST_LIST = { state: 'waiting', message: 'The first list is under way.' } as const;

@@ -7,17 +7,20 @@ import { addAgentCommand } from './commands/agent.ts';
 import { addAlertCommands } from './commands/alerts.ts';
 import { addApplyCommand } from './commands/apply.ts';
 import { addAuditCommands } from './commands/audit.ts';
-import { addBridgeCommands } from './commands/bridge.ts';
 import { addCheckCommands } from './commands/check.ts';
 import { addClusterCommands } from './commands/cluster.ts';
 import { addCompletionCommands } from './commands/completion.ts';
 import { addEventCommands } from './commands/events.ts';
+import { addExportCommand } from './commands/export.ts';
 import { addGrantCommands } from './commands/grant.ts';
 import { addKubeconfigCommand } from './commands/kubeconfig.ts';
 import { addLoginCommands } from './commands/login.ts';
 import { examples } from './commands/options.ts';
 import { addOrgCommands } from './commands/org.ts';
+import { addProviderCommands } from './commands/provider.ts';
+import { addSourceCommands } from './commands/source.ts';
 import { addSubscriptionCommands } from './commands/subscription.ts';
+import { addSyncCommands } from './commands/sync.ts';
 import { addTokenCommands } from './commands/token.ts';
 
 const environment = `
@@ -61,13 +64,16 @@ export function createProgram(): Command {
     );
 
   addClusterCommands(program);
+  addSourceCommands(program);
+  addProviderCommands(program);
   addCheckCommands(program);
   addApplyCommand(program);
+  addExportCommand(program);
   addEventCommands(program);
   addAlertCommands(program);
   addSubscriptionCommands(program);
   addKubeconfigCommand(program);
-  addBridgeCommands(program);
+  addSyncCommands(program);
   addAuditCommands(program);
   addLoginCommands(program);
   addAccessCommands(program);

@@ -9,6 +9,7 @@ import { AuditPage } from './pages/audit.tsx';
 import { ChecksPage } from './pages/checks.tsx';
 import { ClusterPage } from './pages/cluster.tsx';
 import { FleetPage } from './pages/fleet.tsx';
+import { SourcesPage } from './pages/sources.tsx';
 import { TokensPage } from './pages/tokens.tsx';
 import { Page } from './parts/page.tsx';
 import { ThemeButton } from './parts/theme-button.tsx';
@@ -17,6 +18,7 @@ import { useHasRole, useSession } from './session.ts';
 
 const pages = [
   { path: '/', name: 'Fleet', Content: FleetPage },
+  { path: '/sources', name: 'Sources', Content: SourcesPage },
   { path: '/checks', name: 'Checks', Content: ChecksPage },
   { path: '/alerts', name: 'Alerts', Content: AlertsPage },
   { path: '/audit', name: 'Audit', Content: AuditPage },

@@ -11,18 +11,21 @@ export {
   gatewayLevels,
   inVersionRange,
   isCheckType,
+  nameFromContext,
   parseDuration,
   parseInput,
   parseSelector,
   roles,
   RollcallError,
+  sourceKindFields,
+  sourceKindSchema,
   subscriptionKindSchema,
   timeLeft,
   versionRangeSchema,
 } from '#contract';
 export * from './agent-manifest.ts';
 export * from './client.ts';
-export * from './cluster-name.ts';
+export * from './describe-bridge.ts';
 export * from './describe-check.ts';
 export * from './describe-cluster.ts';
 export * from './describe-event.ts';

@@ -1,4 +1,5 @@
 import type { RollcallEvent } from '#contract';
+import { describeSourceOrigin, describeSyncOrigin } from './describe-bridge.ts';
 import { describeResource } from './describe-check.ts';
 import { describeEndpoint } from './describe-cluster.ts';
 import { describeDifference, differences } from './differences.ts';
@@ -39,6 +40,23 @@ export function describeEvent(event: RollcallEvent): string {
       const { previous, ...current } = event.data;
       const changes = differences({ ...current, ...previous }, current).map(describeDifference);
       return `${current.name}: ${changes.join(', ')}`;
+    }
+    case 'SourceCreated':
+      return `${event.data.name}: ${event.data.kind} from ${describeSourceOrigin(event.data)}`;
+    case 'SyncCreated': {
+      const { name, resource, target } = event.data;
+      const from = describeSyncOrigin(event.data);
+      return `${name}: ${resource.kind} from ${from} to ${target.selector || 'every cluster'}`;
+    }
+    case 'SourceUpdated':
+    case 'SyncUpdated': {
+      const { previous, ...current } = event.data;
+      const changes = differences(previous, current).filter(({ field }) => field !== 'owner');
+      return `${current.name}: ${changes.map(describeDifference).join(', ')}`;
+    }
+    case 'SourceConditionChanged': {
+      const { name, type, status, reason, message } = event.data;
+      return `${name}: ${type}=${status} (${reason})${message && `: ${message}`}`;
     }
     case 'SubscriptionCreated':
       return `${event.data.name} (${event.data.kind})${event.data.selector && ` for ${event.data.selector}`}`;

@@ -237,7 +237,8 @@ export type Silence = z.infer<typeof silenceSchema>;
 export const alertSchema = z
   .object({
     cluster: z.string().nullable(),
-    condition: z.string().describe('A type of condition, or Probing'),
+    source: z.string().optional().describe('The import source, for an alert of one'),
+    condition: z.string().describe("A type of a cluster's or a source's condition, or Probing"),
     severity: severitySchema,
     reason: z.string(),
     message: z.string(),

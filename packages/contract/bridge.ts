@@ -1,27 +1,6 @@
 import { z } from 'zod';
-import { labelValueSchema, selectorSchema } from './labels.ts';
+import { selectorSchema } from './labels.ts';
 import { nameSchema, resourceTypeSchema, textSchema, timeSchema } from './values.ts';
-
-export const sourceKindSchema = z.enum(['ClusterProfile', 'Cluster']);
-
-const sourceShape = {
-  name: nameSchema,
-  cluster: nameSchema.describe('The registered cluster that holds the objects'),
-  kind: sourceKindSchema,
-  namespace: nameSchema,
-  consumer: labelValueSchema
-    .min(1)
-    .optional()
-    .describe("ClusterProfile: use this consumer's labelled Secrets, and no credential provider"),
-};
-
-export const sourceRequestSchema = z
-  .strictObject(sourceShape)
-  .refine(({ kind, consumer }) => kind === 'ClusterProfile' || consumer === undefined, {
-    path: ['consumer'],
-    error: 'goes only with the kind ClusterProfile',
-  });
-export type SourceRequest = z.output<typeof sourceRequestSchema>;
 
 export const syncRequestSchema = z.strictObject({
   name: nameSchema,
@@ -39,26 +18,40 @@ export const syncRequestSchema = z.strictObject({
 });
 export type SyncRequest = z.output<typeof syncRequestSchema>;
 
-export const sourceStateSchema = z.object({ ...sourceShape, uid: z.string() });
-export type SourceState = z.infer<typeof sourceStateSchema>;
+const { resource, source, target } = syncRequestSchema.shape;
 
-export const syncStateSchema = z.object({ ...syncRequestSchema.shape, uid: z.string() });
+export const syncPatchSchema = z
+  .strictObject({
+    resource: resource.partial(),
+    source: source
+      .extend({
+        namespace: source.shape.namespace.nullable(),
+        labelSelector: source.shape.labelSelector.nullable(),
+        fieldSelector: source.shape.fieldSelector.nullable(),
+      })
+      .partial(),
+    target: target.extend({ namespace: target.shape.namespace.nullable() }).partial(),
+  })
+  .partial()
+  .describe(
+    "A JSON merge patch (RFC 7386). The type of object and the copies' namespace cannot change.",
+  );
+export type SyncPatch = z.output<typeof syncPatchSchema>;
+
+export const syncStateSchema = z.object({
+  ...syncRequestSchema.shape,
+  uid: z.string(),
+  owner: z.string().optional().describe('Once it was changed: the label that its copies keep'),
+});
 export type SyncState = z.infer<typeof syncStateSchema>;
 
-const problemsSchema = z.array(z.object({ object: z.string(), message: z.string() }));
+export const problemsSchema = z.array(z.object({ object: z.string(), message: z.string() }));
 export type ObjectProblems = z.infer<typeof problemsSchema>;
 
-const statusShape = {
+export const statusShape = {
   state: z.enum(['waiting', 'ok', 'failing', 'pruning']),
   message: z.string(),
 };
-
-const sourceStatusSchema = z.object({
-  ...statusShape,
-  imported: z.int(),
-  problems: problemsSchema.describe('Each object that is not imported as it stands, and why'),
-});
-export type SourceStatus = z.infer<typeof sourceStatusSchema>;
 
 const targetSchema = z.object({
   cluster: z.string(),
@@ -71,11 +64,6 @@ export type SyncTarget = z.infer<typeof targetSchema>;
 
 const syncStatusSchema = z.object({ ...statusShape, targets: z.array(targetSchema) });
 export type SyncStatus = z.infer<typeof syncStatusSchema>;
-
-export const sourceSchema = sourceStateSchema
-  .extend({ created: timeSchema, status: sourceStatusSchema })
-  .meta({ id: 'Source' });
-export type Source = z.infer<typeof sourceSchema>;
 
 export const syncSchema = syncStateSchema
   .extend({ created: timeSchema, status: syncStatusSchema })

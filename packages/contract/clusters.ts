@@ -10,8 +10,8 @@ import {
   annotationsSchema,
   annotationValueSchema,
   labelKeySchema,
+  labelsPatchSchema,
   labelsSchema,
-  labelValueSchema,
   selectorSchema,
 } from './labels.ts';
 import {
@@ -142,8 +142,6 @@ const referencePatchSchema = z
   .strictObject({ ...referenceShape, namespace: nameSchema.nullable() })
   .partial();
 
-const labelsPatchSchema = z.record(labelKeySchema, labelValueSchema.nullable()).nullable();
-
 export const clusterPatchSchema = z
   .strictObject({
     provider: settingsShape.provider.nullable(),
@@ -203,12 +201,21 @@ export const providerRequestSchema = z
     config: z
       .record(z.string(), z.unknown())
       .optional()
-      .describe("The plugin's spec.cluster.config"),
+      .describe(
+        "The plugin's spec.cluster.config. For an aws provider: clusterName, region and roleArn.",
+      ),
     args: z.array(textSchema(4096)).max(64).optional(),
     env: z.record(z.string().regex(/^[A-Za-z_]\w{0,127}$/), textSchema(4096)).optional(),
   })
   .describe("A plugin from the operator's provider file, which gives the credential at each use");
 export type ProviderRequest = z.infer<typeof providerRequestSchema>;
+
+export const credentialProviderSchema = z.object({
+  name: z.string(),
+  kind: z.enum(['exec', 'aws']),
+  servers: z.array(z.string()).describe('Where its credentials may be sent'),
+});
+export type CredentialProvider = z.infer<typeof credentialProviderSchema>;
 
 export const registrationSchema = clusterSettingsSchema
   .partial()

@@ -26,7 +26,7 @@ export const customCheckName = (type: string): string | undefined =>
 
 /** Whether a check gives conditions of this type. */
 export const isCheckType = (type: string): boolean =>
-  type !== 'Ready' && type !== 'CredentialFresh' && type !== 'Probing';
+  !['Ready', 'CredentialFresh', 'Probing', 'SourceAvailable', 'SourceImported'].includes(type);
 
 /** One of some fixed words, or the type of an org's check. */
 function typeOrCustomSchema<const Types extends readonly string[]>(types: Types) {

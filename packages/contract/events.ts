@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { tokenSchema } from './access.ts';
 import { silenceStateSchema, subscriptionStateSchema } from './alerts.ts';
-import { sourceStateSchema, syncStateSchema } from './bridge.ts';
+import { syncStateSchema } from './bridge.ts';
 import { checkStateSchema } from './checks.ts';
 import {
   clusterSchema,
@@ -12,6 +12,8 @@ import {
 import { conditionStateSchema } from './conditions.ts';
 import { accessSchema } from './gateway.ts';
 import { actorNameSchema, grantStateSchema } from './grants.ts';
+import { labelsSchema } from './labels.ts';
+import { sourceConditionSchema, sourceStateSchema } from './sources.ts';
 import {
   nameSchema,
   positionSchema,
@@ -89,8 +91,14 @@ export const eventSchema = z
     orgEvent('SilenceCreated', silenceStateSchema),
     orgEvent('SilenceDeleted', silenceStateSchema.pick({ id: true })),
     orgEvent('SourceCreated', sourceStateSchema),
+    orgEvent('SourceUpdated', sourceStateSchema.extend({ previous: sourceStateSchema })),
+    orgEvent(
+      'SourceConditionChanged',
+      namedSchema.extend({ labels: labelsSchema, ...sourceConditionSchema.shape }),
+    ),
     orgEvent('SourceDeleted', namedSchema),
     orgEvent('SyncCreated', syncStateSchema),
+    orgEvent('SyncUpdated', syncStateSchema.extend({ previous: syncStateSchema })),
     orgEvent('SyncPruneRequested', namedSchema),
     orgEvent('SyncDeleted', namedSchema),
     orgEvent('CheckCreated', checkStateSchema),

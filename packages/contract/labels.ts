@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { RollcallError } from './errors.ts';
 import { textSchema } from './values.ts';
 
-const MAX_LABELS = 64;
+export const MAX_LABELS = 64;
 const MAX_ANNOTATION_BYTES = 16 * 1024;
 export const MAX_SELECTOR_LENGTH = 2048;
 
@@ -24,6 +24,8 @@ export const labelsSchema = z
     (labels) => Object.keys(labels).length <= MAX_LABELS,
     `at most ${MAX_LABELS} labels are allowed`,
   );
+
+export const labelsPatchSchema = z.record(labelKeySchema, labelValueSchema.nullable()).nullable();
 
 export const annotationValueSchema = textSchema(MAX_ANNOTATION_BYTES);
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { programOf } from './aws/command.ts';
 import { printable } from './clean-text.ts';
 import { connectionSchema, type Connection } from './connection.ts';
 import { connectionFromStatic } from './connection-from-static.ts';
@@ -70,8 +71,7 @@ function refusePlugins(user: Fields): void {
   if (!field) return;
   const plugin = pluginSchema.safeParse(user[field]).data;
   // Only the program's name is shown: arguments written into the command may be secret.
-  const [command = ''] = (plugin?.command ?? plugin?.name ?? '').split(/\s+-/, 1);
-  const program = command.split(/[/\\]/).at(-1)?.split(/[\s=]/, 1)[0] || 'unnamed';
+  const program = programOf(plugin?.command ?? plugin?.name ?? '') || 'unnamed';
   throw new KubeconfigRefused(
     `The user signs in through the ${field} plugin ${quote(program)}, which a server must not ` +
       `run. ${USE_SERVICE_ACCOUNT}, which runs it once on your machine.`,
@@ -124,13 +124,17 @@ function skipsVerification(cluster: Fields, allowed: boolean): boolean {
   return true;
 }
 
+/** The cluster and the user of the named context, else the current one, else the only one. */
+export function readContext(text: string, name?: string): { cluster: Fields; user: Fields } {
+  const config = parseKubeconfig(text, MAX_UPLOAD_BYTES);
+  const context = selectContext(config, name);
+  const { cluster } = named(config.clusters, 'cluster', context.cluster);
+  return { cluster, user: context.user ? named(config.users, 'user', context.user).user : {} };
+}
+
 /** Takes the one selected context through an allowlist. Opens no file and runs nothing. */
 export function connectionFromKubeconfig(text: string, options: KubeconfigOptions): Connection {
-  const config = parseKubeconfig(text, MAX_UPLOAD_BYTES);
-  const context = selectContext(config, options.context);
-  const { cluster } = named(config.clusters, 'cluster', context.cluster);
-  const user = context.user ? named(config.users, 'user', context.user).user : {};
-
+  const { cluster, user } = readContext(text, options.context);
   refusePlugins(user);
   refuseFiles(cluster, ['certificate-authority']);
   refuseFiles(user, FILE_FIELDS);

@@ -1,9 +1,10 @@
 import { Semaphore } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
+import { issueEksToken } from './aws/index.ts';
 import type { Connection } from './connection.ts';
 import { readProjectedToken } from './in-cluster.ts';
 import { codeOf, failureOfError, HEALTHY, OUT_OF_RESOURCES, type Outcome } from './outcome.ts';
-import { type Provider, providerFor } from './providers.ts';
+import { eksTargetSchema, isExecProvider, type Provider, providerFor } from './providers.ts';
 import { type Issued, runProvider } from './run-provider.ts';
 
 const PLUGINS_AT_ONCE = 4;
@@ -46,6 +47,11 @@ export class CredentialResolver {
     this.#turns = new Map(providers.map((provider) => [provider, new Semaphore(PLUGINS_AT_ONCE)]));
   }
 
+  /** The providers that an org may use, in the order of the operator's file. */
+  providersOf(org: string): Provider[] {
+    return this.providers.filter(({ orgs }) => orgs.includes(org));
+  }
+
   isNeededFor({ provider, inCluster }: Connection): boolean {
     return Boolean(provider ?? inCluster);
   }
@@ -70,6 +76,10 @@ export class CredentialResolver {
   async #issue(stored: Connection): Promise<Issued> {
     if (stored.inCluster) return readProjectedToken(this.#accountFolder);
     const provider = providerFor(this.providers, stored);
+    if (!isExecProvider(provider)) {
+      const target = eksTargetSchema.parse(stored.provider?.config);
+      return issueEksToken(provider.name, target, stored.server);
+    }
     const run = () => runProvider(provider, stored);
     return this.#turns.get(provider)?.runExclusive(run) ?? run();
   }

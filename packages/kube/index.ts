@@ -1,4 +1,11 @@
 export { errorFromAgent } from './agent-reports.ts';
+export {
+  type EksTarget,
+  eksTargetOf,
+  type ListedEksCluster,
+  listEksClusters,
+  programOf,
+} from './aws/index.ts';
 export type { CertificateExpiry } from './certificate-expiry.ts';
 export {
   type AgentDialer,
@@ -10,7 +17,11 @@ export {
 export { cleanText, printable } from './clean-text.ts';
 export { type ClusterPool, ClusterPools } from './cluster-pools.ts';
 export { agentConnection, connectionSchema, type Connection } from './connection.ts';
-export { connectionFromKubeconfig, type KubeconfigOptions } from './connection-from-kubeconfig.ts';
+export {
+  connectionFromKubeconfig,
+  type KubeconfigOptions,
+  readContext,
+} from './connection-from-kubeconfig.ts';
 export { connectionFromStatic, type StaticCredential } from './connection-from-static.ts';
 export {
   credentialKind,
@@ -34,12 +45,21 @@ export {
   type Outcome,
 } from './outcome.ts';
 export { parseJson } from './parse-json.ts';
-export { connectionFromProvider, providerFileSchema, type Provider } from './providers.ts';
+export {
+  allowsRole,
+  allowsServer,
+  checkAwsUse,
+  connectionFromProvider,
+  isExecProvider,
+  providerFileSchema,
+  type Provider,
+} from './providers.ts';
 export { listOf, type Page, pageSchema } from './read-api.ts';
 export { type ProbeOutcome, ReadinessProbe, SLOW_READYZ } from './readiness-probe.ts';
 export { otherReadings, parseRequestPath, type RequestPath } from './request-path.ts';
 export { requestToken } from './request-token.ts';
 export { basePathOf, locationWithin, MAX_HEADER_BYTES } from './route.ts';
 export { SecretMask, secretToMask } from './secret-mask.ts';
+export { canonicalServer } from './server-url.ts';
 export { readServerInfo } from './server-info.ts';
 export { CredentialResolver } from './credential-resolver.ts';

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { type Connection, tokenSchema } from './connection.ts';
 import { codeOf } from './outcome.ts';
 import { parseJson } from './parse-json.ts';
-import type { Provider } from './providers.ts';
+import type { ExecProvider } from './providers.ts';
 
 const DEADLINE_MS = 10_000;
 const MAX_OUTPUT_BYTES = 256 * 1024;
@@ -30,7 +30,7 @@ const outputSchema = z.object({
 });
 
 /** Of Rollcall's own variables, which hold its keys, a plugin gets PATH alone. */
-function environmentOf(provider: Provider, connection: Connection): NodeJS.ProcessEnv {
+function environmentOf(provider: ExecProvider, connection: Connection): NodeJS.ProcessEnv {
   const { apiVersion, env, provideClusterInfo } = provider.execConfig;
   const operators = Object.fromEntries(env?.map(({ name, value }) => [name, value]) ?? []);
   const tenants = connection.provider?.env;
@@ -59,7 +59,7 @@ function describeFailure(error: unknown): string {
 }
 
 /** Runs a plugin once. What it prints may hold a secret, so no error quotes it. */
-export async function runProvider(provider: Provider, connection: Connection): Promise<Issued> {
+export async function runProvider(provider: ExecProvider, connection: Connection): Promise<Issued> {
   const { apiVersion, command, args } = provider.execConfig;
   const failure = (what: string, error?: unknown) =>
     Object.assign(new Error(`The credential provider ${provider.name} ${what}.`), {

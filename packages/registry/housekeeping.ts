@@ -1,5 +1,6 @@
 import { LOG_CHANNEL } from '#events';
 import { repeat, type Role, type Runtime } from '#runtime';
+import { createSourceReview } from './bridge/source-conditions.ts';
 import type { WithUnrecorded } from './clusters/unrecorded.ts';
 import { pruneHeartbeats } from './health/heartbeats.ts';
 import { createSweep } from './health/sweep.ts';
@@ -23,6 +24,7 @@ export function startHousekeeping(
   const remover = new OrgWorker(parts, 'remove expired clusters', (org) =>
     removeExpired(parts, org),
   );
+  const sources = createSourceReview(parts);
   const timers = [
     poll,
     repeat('read clock', 10_000, log, () => clock.synchronise(db)),
@@ -30,6 +32,7 @@ export function startHousekeeping(
     repeat('remove expired clusters', 2000, log, async () => {
       for (const org of await orgsWithExpired(parts)) remover.wake(org);
     }),
+    repeat('review sources', Math.min(5000, settings.sourceAlertAfter / 4), log, sources.pass),
     repeat('prune heartbeats', Math.min(60_000, settings.heartbeatRetention / 4), log, () =>
       pruneHeartbeats(parts),
     ),
@@ -37,6 +40,6 @@ export function startHousekeeping(
   return {
     queues: [],
     stop: async () =>
-      void (await Promise.all([...timers, sweep, remover].map((task) => task.stop()))),
+      void (await Promise.all([...timers, sweep, remover, sources].map((task) => task.stop()))),
   };
 }

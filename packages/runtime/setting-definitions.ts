@@ -137,6 +137,18 @@ export const settingDefinitions = {
     about: 'A JSON or YAML file of credential providers',
     schema: z.string().optional(),
   },
+  cloudListInterval: {
+    variable: 'ROLLCALL_CLOUD_LIST_INTERVAL',
+    about: "The time between two listings of a cloud account's clusters",
+    schema: value.duration('100ms', '1d'),
+    default: '1m',
+  },
+  sourceAlertAfter: {
+    variable: 'ROLLCALL_SOURCE_ALERT_AFTER',
+    about: 'How long an import source fails before that is an alert',
+    schema: value.duration('1s', '7d'),
+    default: '5m',
+  },
   serviceAccountDir: {
     variable: 'ROLLCALL_SERVICE_ACCOUNT_DIR',
     about: "The folder of the pod's token and CA, for inCluster",

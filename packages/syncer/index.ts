@@ -7,6 +7,7 @@ export type { ResourceType } from './resources.ts';
 export { untilDone } from './retry.ts';
 export {
   ApiError,
+  NotServed,
   senderOf,
   type ClusterClient,
   type Reply,

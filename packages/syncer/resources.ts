@@ -4,6 +4,7 @@ import type { KubeObject } from './objects.ts';
 import {
   ApiError,
   hasCode,
+  NotServed,
   senderOf,
   type ClusterClient,
   type Request,
@@ -84,7 +85,7 @@ export class Resources {
       const hasStatus = resources.some(({ name }) => name === `${found?.name}/status`);
       if (found) return new Resources(send, path, { ...found, apiVersion, hasStatus });
     }
-    throw new Error(
+    throw new NotServed(
       `The cluster serves no ${wanted.kind} in ${versions.join(' or ')}. Check both, or install its CRD.`,
     );
   }

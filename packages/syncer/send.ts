@@ -33,6 +33,9 @@ export class ApiError extends Error {
   }
 }
 
+/** A cluster has no such type of object. */
+export class NotServed extends Error {}
+
 export const hasCode = (error: unknown, code: number): boolean =>
   error instanceof ApiError && error.code === code;
 

@@ -27,6 +27,7 @@ async function setUp() {
     eu,
     edge,
     api,
+    cli,
     fleet: `clusters:
   - name: eu
     kubeconfig: { file: eu.yaml }
@@ -191,3 +192,109 @@ test.each([
     expect(await clusters()).toEqual([]);
   },
 );
+
+test('--exit-code tells drift from agreement and from failure', async () => {
+  const { fleet, apply, api } = await setUp();
+  const check = async (text = fleet) => (await apply(text, '--dry-run', '--exit-code')).code;
+  expect(await check()).toBe(2);
+  await apply(fleet);
+  expect(await check()).toBe(0);
+  await api('PATCH', '/v1/clusters/eu', { labels: { env: 'dev' } });
+  expect([await check(), await check('clusters: 5')]).toEqual([2, 1]);
+});
+
+test('--keep-going applies the good entries beside a silent new cluster, and prunes nothing', async () => {
+  const { fleet, apply, clusters, edge, api } = await setUp();
+  await api('POST', '/v1/clusters', { name: 'old', agent: true });
+  await edge.stop();
+  const { code, stdout } = await apply(fleet, '--keep-going', '--prune');
+  expect(stdout).toMatch(
+    /^\+ cluster eu.*^! cluster edge was not created.*^! cluster old was not removed/ms,
+  );
+  expect(code).toBe(1);
+  expect(await clusters()).toMatchObject([{ name: 'eu' }, { name: 'old' }]);
+});
+
+const bridges = `sources:
+  - { name: argo, kind: ArgoCD, cluster: eu, namespace: argocd, labels: { a: 1.10 }, namePrefix: eu- }
+syncs:
+  - name: maps
+    resource: { apiVersion: v1, kind: ConfigMap }
+    source: { cluster: eu, namespace: shop, labelSelector: a=b }
+    target: { selector: '' }
+`;
+
+test('sources and syncs are created with their hub, changed in place, and pruned', async () => {
+  const { fleet, apply, api } = await setUp();
+  const stored = async () => [
+    (await api('GET', '/v1/sources/argo')).body,
+    (await api('GET', '/v1/syncs/maps')).body,
+  ];
+  expect((await apply(fleet + bridges)).stdout).toMatch(/4 created/);
+  const [source, sync] = await stored();
+  expect(source.labels).toEqual({ a: '1.10' });
+
+  const changed = bridges
+    .replace('a: 1.10 }, namePrefix: eu-', 'b: c }')
+    .replace(', labelSelector: a=b', '');
+  expect((await apply(fleet + changed)).stdout).toMatch(
+    /namePrefix: eu- -> <none>.*0 created, 2 updated/s,
+  );
+  const after = await stored();
+  expect(after).toMatchObject([{ uid: source.uid }, { uid: sync.uid }]);
+  expect([after[0].labels, after[0].namePrefix, after[1].source]).toEqual([
+    { b: 'c' },
+    undefined,
+    { cluster: 'eu', namespace: 'shop' },
+  ]);
+  expect((await apply(fleet + changed)).stdout).toMatch(/^0 created, 0 updated/);
+
+  expect((await apply(changed.replace('ArgoCD', 'ClusterAPI'))).stderr).toMatch(
+    /line 2: argo: It is of the kind ArgoCD/,
+  );
+  expect((await apply(changed.replace('cluster: eu', 'cluster: typo'))).stderr).toMatch(
+    /line 2: argo: .*typo/,
+  );
+  expect((await apply('sources: []\nsyncs: []', '--prune')).stdout).toMatch(/2 removed/);
+});
+
+test('an export holds no secret, and applying it changes nothing', async () => {
+  const { fleet, apply, api, cli, eu, edge, changes } = await setUp();
+  const rest = `checks:
+  - { name: web, resource: { apiVersion: apps/v1, kind: Deployment, name: web }, healthy: "object.a == 'x'" }
+grants:
+  - { name: shop, groups: ['null', '1.10'], gateway: write, scope: env=prod, expires: 2999-01-01 }
+subscriptions:
+  - { name: hook, kind: webhook, url: 'http://127.0.0.1:9/hidden', headers: { x-key: hidden }, for: 5m }
+  - { name: pager, kind: pagerduty, url: 'http://127.0.0.1:9', routingKey: { env: EDGE_TOKEN }, groupBy: env }
+silences:
+  - { cluster: eu, until: 2999-01-01, comment: 'now: #1' }
+  - { selector: a=b, from: 2998-01-01, until: 2999-01-01, comment: later }
+`;
+  expect((await apply(fleet + bridges + rest)).stdout).toMatch(/10 created/);
+  const annotations = { odd: ' two\nlines\t\x1b[31m\u202e\x85 \\u0041 ', empty: '', nothing: '~' };
+  expect(
+    (await api('PATCH', '/v1/clusters/edge', { annotations, namespaces: ['shop'], ttl: '30d' }))
+      .status,
+  ).toBe(200);
+  await api('POST', '/v1/clusters', { name: 'far', agent: true, impersonate: true });
+  const before = await changes();
+
+  for (const format of ['yaml', 'json']) {
+    const { stdout } = await cli(['export', '-o', format]);
+    for (const secret of [eu.token, edge.token, 'hidden', '\x1b', '\u202e'])
+      expect(stdout).not.toContain(secret);
+    expect(
+      await cli(['apply', '-f', '-', '--prune', '--exit-code'], { input: stdout }),
+    ).toMatchObject({
+      code: 0,
+      stdout: '0 created, 0 updated, 0 removed, 11 unchanged\n',
+    });
+  }
+  expect(await changes()).toEqual(before);
+
+  const { token } = (await api('POST', '/v1/tokens', { name: 'reader', role: 'viewer' })).body;
+  const partial = await clientOf(rollcall.url, token).cli(['export']);
+  expect(partial.stderr).toMatch(/Left out.*grants/);
+  expect(partial.stdout).not.toContain('grants');
+});

@@ -191,6 +191,34 @@ test('--all-contexts reports each context, and a bad one stops no other', async 
   expect([code, stderr]).toEqual([1, '5 of 7 contexts failed.\n']);
 });
 
+test('--all-contexts contacts several at once, and recognises who runs each new one', async () => {
+  const clusters = await Promise.all([simulated(), simulated(), simulated()]);
+  const waiting = new Map();
+  for (const cluster of clusters) {
+    // None answers until all three have been asked.
+    cluster.setFault((request, response) => {
+      if (waiting.size === clusters.length) return false;
+      waiting.set(cluster, [...(waiting.get(cluster) ?? []), [request, response]]);
+      if (waiting.size < clusters.length) return true;
+      for (const [held, reply] of [...waiting.values()].flat())
+        held.socket.server.emit('request', held, reply);
+      return true;
+    });
+  }
+  const input = kubeconfigOf({
+    'arn:aws:eks:eu-west-1:111122223333:cluster/pay': [clusters[0]],
+    gke_shop_europe_web: [clusters[1]],
+    homemade: [clusters[2]],
+  });
+  const providers = async (flags = '') =>
+    JSON.parse(
+      (await add(`--all-contexts --kubeconfig - -o json${flags}`, { input })).stdout,
+    ).results.map(({ cluster, error }) => cluster?.provider ?? error);
+  expect(await providers()).toEqual(['eks', 'gke', 'byo']);
+  expect(await providers(' --provider ours')).toEqual(['ours', 'ours', 'ours']);
+  expect(await providers()).toEqual(['ours', 'ours', 'ours']);
+});
+
 const nowhere = { server: 'https://127.0.0.1:1', token: 'secret' };
 const twoContexts = kubeconfigOf({ a: [nowhere], b: [nowhere] });
 

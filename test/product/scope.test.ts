@@ -98,11 +98,14 @@ const outside = () => ({
   updateGrant: [['all', { scope: 'team=shop' }]],
   removeGrant: [['all']],
   createSource: [['', { name: 'new', cluster: 'shop', kind: 'Cluster', namespace: 'hub' }]],
+  updateSource: [['all', { cluster: 'shop' }]],
+  confirmSource: [['all', {}]],
   removeSource: [['all']],
   createSync: [
     ['', sync('new', 'bank', 'team=shop')],
     ['', sync('new', 'shop', '')],
   ],
+  updateSync: [['all', { source: { cluster: 'shop' }, target: { selector: 'team=shop' } }]],
   removeSync: [['all']],
 });
 

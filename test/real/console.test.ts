@@ -4,7 +4,8 @@ import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { podIn, startAgent } from '../support/agent.ts';
 import { linkIn, startBrowser } from '../support/browser.ts';
-import { enrol, newOrg, newToken, simulate, untilReason } from '../support/fleet.ts';
+import { enrol, newOrg, newToken, register, simulate, untilReason } from '../support/fleet.ts';
+import { startKubernetes } from '../support/kubernetes.ts';
 import { quickChecks, quickRounds } from '../support/modes.ts';
 import { subscribe } from '../support/receivers.ts';
 import { runCli, startRollcall } from '../support/rollcall.ts';
@@ -267,6 +268,12 @@ test.each([
       until: '2999-01-01T00:00:00Z',
       comment: HTML,
     });
+    await org.api('POST', '/v1/sources', {
+      name: 'argo',
+      kind: 'ArgoCD',
+      cluster: 'odd',
+      namespace: 'argocd',
+    });
     const { page, press, sees, go, errors } = await open(org, '/', {
       colorScheme,
       viewport: { width, height: 800 },
@@ -290,6 +297,7 @@ test.each([
       '/audit': HTML,
       '/tokens': 'Revoke',
       '/checks': HTML,
+      '/sources': 'odd/argocd',
       '/': 'Down',
     })) {
       await go(path);
@@ -336,5 +344,44 @@ test('a cluster is added with an agent, which is seen to join and gets a new tok
   await page.getByLabel('The older tokens end').selectOption('revoke');
   expect(await manifestFor('Create token')).not.toContain(token);
   await sees('[aria-label=Access]').toContain('Disconnected');
+  expect(errors).toEqual([]);
+});
+
+test('a source is previewed, added and followed, and its held removals are confirmed', async () => {
+  const [org, hub] = [await newOrg(rollcall, 'importers'), await startKubernetes()];
+  await register(org, 'hub', hub);
+  const secrets = '/api/v1/namespaces/default/secrets';
+  for (const name of ['a', 'b', 'c', 'broken']) {
+    const value = name === 'broken' ? HTML : (await simulate()).kubeconfig();
+    await hub.api('POST', secrets, {
+      metadata: { name, labels: { fleet: 'yes' } },
+      stringData: { value },
+    });
+  }
+  const { page, press, sees, errors } = await open(org, '/sources');
+  await press('Add source');
+  await page.getByLabel('Name', { exact: true }).fill('flux');
+  await page.getByLabel('Import from').selectOption('Kubeconfig');
+  const fields = { Hub: 'hub', Namespace: 'default', 'Label selector': 'fleet', 'Key of': 'value' };
+  for (const [label, text] of Object.entries(fields)) await page.getByLabel(label).fill(text);
+  await press('Show what it would import');
+  await sees('dialog').toContain('3 to import, 1 failing');
+  await press('Create source');
+  await sees().toMatch(/flux\s+Kubeconfig\s+hub\/default\s+failing\s+3/);
+  await press('1 left out');
+  await sees('dialog').toMatch(/broken\s+failed/);
+  await press('Close');
+
+  await hub.api('DELETE', secrets);
+  await press('Review removals');
+  await sees('dialog').toContain('a, b, c');
+  await press('Remove clusters');
+  await sees().toMatch(/hub\/default\s+ok\s+0/);
+
+  const sync = { resource: { apiVersion: 'v1', kind: 'ConfigMap' }, source: { cluster: 'hub' } };
+  await org.api('POST', '/v1/syncs', { name: 'maps', ...sync, target: { selector: 'env=prod' } });
+  await sees('[aria-label=Syncs]').toMatch(
+    /maps\s+ConfigMap\s+hub\/\*\s+env=prod\s+ok\s+0 of 0 synced/,
+  );
   expect(errors).toEqual([]);
 });

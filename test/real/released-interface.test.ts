@@ -31,12 +31,15 @@ const flagsOf = (root) =>
         for (const flag of [short, long].filter(Boolean)) console.log(here, flag, required);
         for (const choice of argChoices) console.log(here, long, choice);
       }
-      console.log(here, 'needs',
-        command.registeredArguments.filter((one) => one.required).length,
-        ...command.options.filter((one) => one.mandatory).map((one) => one.long));
+      console.log(here, 'needs', command.registeredArguments.filter((one) => one.required).length);
+      for (const { long } of command.options.filter((one) => one.mandatory))
+        console.log(here, 'demands', long);
       for (const child of command.commands) list(child, here);
     })(program, '');`,
   );
+
+const isDemand = (line) => line.includes(' demands ');
+const optionsOf = async (root) => (await flagsOf(root)).filter((line) => !isDemand(line));
 
 const settingsOf = (root) =>
   linesOf(
@@ -81,8 +84,17 @@ describe.each(releases)('a program written against $version', ({ commit }) => {
     expect(breakingChanges(released, current)).toEqual([]);
   });
 
+  test('needs no flag that it did not need', async () => {
+    const [released, current] = [await flagsOf(root), await flagsOf(projectRoot)];
+    const existed = (line) =>
+      released.some((old) => old.startsWith(line.replace(/demands .*/, 'needs')));
+    const demands = current.filter(isDemand).filter(existed);
+    expect(demands).toContain(' rollcall apply demands --file');
+    expect(demands.filter((line) => !released.includes(line))).toEqual([]);
+  });
+
   test.each([
-    ['command and flag', flagsOf, ' rollcall cluster list --selector true'],
+    ['command and flag', optionsOf, ' rollcall cluster list --selector true'],
     ['setting', settingsOf, 'DATABASE_URL_FILE'],
     ['export', exportsOf, './client: ClusterList'],
   ])('finds every %s', async (_kind, list, example) => {

@@ -145,7 +145,7 @@ test('a Cluster is imported with its endpoints and Secret, from its own namespac
     .toMatchObject({ endpoint: cluster.server, serverEndpoints });
 
   expect((await rollcall.cli(['source', 'get', 'registry'])).stdout).toMatch(
-    /^prying +Its Secret is in kube-system/m,
+    /^prying +failed +Its Secret is in kube-system/m,
   );
   await rollcall.cli(['source', 'remove', 'registry', '--prune']);
   await gone('three');

@@ -66,6 +66,23 @@ test('a target is brought in step as it joins and recovers, keeps its copies as 
   expect(await to.values()).toEqual({ taken: 'theirs' });
 });
 
+test('a sync that is changed in place keeps the copies that it still selects', async () => {
+  await startBridge();
+  const { from, to } = await startSync('changed');
+  await label({ changed: '' });
+  for (const name of ['a', 'b']) await from.create(name);
+  await expect.poll(to.values).toEqual({ a: '1', b: '1' });
+  const update = (...flags) => rollcall.cli(['sync', 'update', 'changed', ...flags]);
+  expect((await update('--to-namespace', 'other')).stderr).toMatch(/cannot change/);
+
+  expect(await update('--field-selector', 'metadata.name=a')).toMatchObject({ code: 0 });
+  await from.set('a', '2');
+  await expect.poll(to.values).toEqual({ a: '2' });
+  await update('--field-selector', '');
+  await expect.poll(to.values).toEqual({ a: '2', b: '1' });
+  await untilTarget('changed', { state: 'synced', problems: [] });
+});
+
 test('one bridge runs a sync, another takes over when it dies, and a removal leaves the copies', async () => {
   const { from, to } = await startSync('shared');
   await label({ shared: '' });

@@ -15,7 +15,7 @@ import { examples, futureTime, outputOption, pastTime } from './options.ts';
 import { addListCommand, addRemoveCommand, showList } from './resource.ts';
 
 const alertColumns: Columns<Alert> = {
-  CLUSTER: ({ cluster }) => cluster,
+  CLUSTER: ({ cluster, source }) => (source ? `source/${source}` : cluster),
   CONDITION: ({ condition }) => condition,
   REASON: ({ reason }) => reason,
   STATE: ({ silenced }) =>

@@ -18,9 +18,11 @@ interface ApplyFlags extends Output {
   file: string;
   dryRun?: boolean;
   prune?: boolean;
+  keepGoing?: boolean;
+  exitCode?: boolean;
 }
 
-type Outcome = Change & { error?: string; note?: string };
+const DRIFT_EXIT_CODE = 2;
 
 const outcomeStyles: Record<Change['action'], { sign: string; done: string; colour?: Colour }> = {
   create: { sign: '+', done: 'created', colour: 'green' },
@@ -30,12 +32,12 @@ const outcomeStyles: Record<Change['action'], { sign: string; done: string; colo
 };
 
 /**
- * Commits the changes. Removals come last, and only if all else worked, since one may be the old
- * name of a new entry.
+ * Commits the changes. Clusters come first, since a source or a sync may read from a new one.
+ * Removals come last, and only if all else worked, since one may be the old name of a new entry.
  */
-async function commitAll(changes: Change[], progress: (text: string) => void): Promise<Outcome[]> {
+async function commitAll(changes: Change[], progress: (text: string) => void): Promise<Change[]> {
   let done = 0;
-  async function commit(change: Change): Promise<Outcome> {
+  async function commit(change: Change): Promise<Change> {
     try {
       const note = await change.commit?.();
       return typeof note === 'string' ? { ...change, note } : change;
@@ -47,7 +49,16 @@ async function commitAll(changes: Change[], progress: (text: string) => void): P
   }
   const removals = changes.filter(({ action }) => action === 'remove');
   const others = changes.filter(({ action }) => action !== 'remove');
-  const outcomes = await mapConcurrently(others, commit);
+  const outcomes = [
+    ...(await mapConcurrently(
+      others.filter(({ kind }) => kind === 'cluster'),
+      commit,
+    )),
+    ...(await mapConcurrently(
+      others.filter(({ kind }) => kind !== 'cluster'),
+      commit,
+    )),
+  ];
   return outcomes.concat(
     outcomes.some(({ error }) => error)
       ? removals.map((change) => ({ ...change, error: 'Kept, because another change failed.' }))
@@ -55,7 +66,7 @@ async function commitAll(changes: Change[], progress: (text: string) => void): P
   );
 }
 
-function printOutcomes(outcomes: Outcome[], dryRun: boolean): void {
+function printOutcomes(outcomes: Change[], dryRun: boolean): void {
   for (const { kind, name, action, differences, error, note } of outcomes) {
     const { sign, done, colour } = outcomeStyles[action];
     if (error) {
@@ -76,20 +87,24 @@ function printOutcomes(outcomes: Outcome[], dryRun: boolean): void {
   print(`${totals.join(', ')}${dryRun ? ' (dry run: nothing was changed)' : ''}`);
 }
 
-async function apply({ file, dryRun = false, prune = false, ...flags }: ApplyFlags): Promise<void> {
+async function apply(flags: ApplyFlags): Promise<void> {
+  const { file, dryRun = false, prune = false, keepGoing = false } = flags;
   const { readFleet } = await import('../fleet/read-fleet.ts');
   const plan = await readFleet(file);
   const client = await connect();
-  const outcomes: Outcome[] = await withSpinner('Checking', async (progress) => {
+  const outcomes = await withSpinner('Checking', async (progress) => {
     const caller = await client.call('whoami', {});
-    const changes = await plan(client, { prune, caller, progress });
-    return dryRun ? changes : commitAll(changes, progress);
+    const changes = await plan(client, { prune, keepGoing, caller, progress });
+    const toCommit = dryRun ? changes.map((change) => ({ ...change, commit: undefined })) : changes;
+    return commitAll(toCommit, progress);
   });
   show(flags, { dryRun, changes: outcomes }, () => printOutcomes(outcomes, dryRun));
 
   const failed = outcomes.filter(({ error }) => error).length;
   if (failed > 0)
     throw new Error(`${counted(failed, 'change')} failed. It is safe to apply again.`);
+  if (flags.exitCode && outcomes.some(({ action }) => action !== 'none'))
+    process.exitCode = DRIFT_EXIT_CODE;
 }
 
 export function addApplyCommand(program: Command): void {
@@ -99,6 +114,8 @@ export function addApplyCommand(program: Command): void {
     .requiredOption('-f, --file <file>', 'the fleet file, or - for standard input')
     .option('--dry-run', 'run every check and show the difference, changing nothing')
     .option('--prune', "remove what the file's sections do not list, within your scope")
+    .option('--keep-going', 'apply the other entries if the server refuses some')
+    .option('--exit-code', 'exit with 2 if the registry differed from the file')
     .addOption(outputOption())
     .addHelpText(
       'after',
@@ -109,6 +126,13 @@ A fleet file:
       kubeconfig: { file: prod-eu.yaml }
       labels: { env: prod }`,
     )
-    .addHelpText('after', examples('apply -f fleet.yaml --dry-run', 'apply -f fleet.yaml --prune'))
+    .addHelpText(
+      'after',
+      examples(
+        'apply -f fleet.yaml --dry-run',
+        'apply -f fleet.yaml --prune',
+        'apply -f fleet.yaml --prune --dry-run --exit-code # drift, for CI',
+      ),
+    )
     .action(apply);
 }

@@ -1,20 +1,12 @@
 import { Option, type Command } from 'commander';
-import { nameFromContext } from '#client';
-import { clusterSettingsSchema, nameSchema, parseInput, type Cluster } from '#contract';
-import {
-  counted,
-  messageOf,
-  type Output,
-  print,
-  printJson,
-  printNote,
-  rowPrinter,
-  show,
-} from '#terminal';
+import { nameFromContext, type RollcallClient } from '#client';
+import { clusterSettingsSchema, nameSchema, parseInput } from '#contract';
 import { connect } from '../connect.ts';
-import type { Added } from '../onboarding/add-cluster.ts';
+import type { AddRequest } from '../onboarding/add-cluster.ts';
+import type { LocalContext } from '../onboarding/local-kubeconfig.ts';
+import { addAllContexts } from './cluster-add-all.ts';
+import { reportAdded } from './cluster-add-view.ts';
 import { addWithAgent, type AgentFlags } from './cluster-agent.ts';
-import { readyOf } from './cluster-view.ts';
 import { commaSeparated, examples, outputOption, repeated } from './options.ts';
 import { settingsFrom, withSettingFlags, type SettingFlags } from './setting-flags.ts';
 
@@ -33,79 +25,14 @@ interface AddFlags extends SettingFlags, AgentFlags {
   inCluster?: boolean;
 }
 
-type AddOne = (context: string | undefined, name?: string, step?: string) => Promise<Added>;
-
-type ContextResult = { context: string; name?: string } & (
-  Added | { result: 'failed'; error: string }
-);
-
-const headlines: Record<Added['result'], string> = {
-  registered: 'Registered',
-  rotated: 'Rotated the credential of',
-  updated: 'Updated',
-  unchanged: 'Nothing changed for',
-};
-
-function summary(cluster: Cluster): string {
-  const { endpoint, kubernetesVersion, nodes } = cluster;
-  const size = nodes === null ? 'nodes not visible' : counted(nodes, 'node');
-  const ready = readyOf(cluster);
-  const health = ready?.status === 'True' ? 'Ready' : `not Ready (${ready?.reason})`;
-  return `${endpoint}, Kubernetes ${kubernetesVersion}, ${size}, ${health}`;
-}
-
-const listCreated = (created: string[]): string => `Created in the cluster: ${created.join(', ')}.`;
-
-/**
- * The DETAIL cell of a row. It lists created objects only on a later run, since a first
- * registration always creates some.
- */
-const detailOf = ({ result, cluster, created, warnings = [] }: Added): string =>
-  summary(cluster) +
-  (created.length > 0 && result !== 'registered' ? `. ${listCreated(created)}` : '') +
-  warnings.map((warning) => ` (${warning})`).join('');
-
-function report(flags: Output, { result, cluster, created, warnings = [] }: Added): void {
-  show(flags, cluster, () => print(`${headlines[result]} ${cluster.name}: ${summary(cluster)}`));
-  if (created.length > 0) printNote(listCreated(created));
-  for (const warning of warnings) printNote(`Warning: ${warning}`);
-  for (const { type, status, reason, message } of cluster.conditions) {
-    if (status === 'False') printNote(`Warning: ${type} is False (${reason}). ${message}`);
-  }
-}
-
-async function addAll(contexts: string[], flags: Output, addOne: AddOne): Promise<void> {
-  const names = contexts.map(nameFromContext);
-  const widest = (texts: (string | undefined)[]): number =>
-    Math.max(...texts.map((text = '<none>') => text.length));
-  const printRows = rowPrinter([widest(contexts), widest(names), 'registered'.length]);
-  if (flags.output !== 'json') printRows([['CONTEXT', 'NAME', 'RESULT', 'DETAIL']]);
-
-  async function attempt(context: string, name: string | undefined, step: string): Promise<Added> {
-    // Adding both would make the second a rotation of the first.
-    if (name && names.indexOf(name) < names.lastIndexOf(name)) {
-      throw new Error('Several contexts give this name. Add each with a name and --context.');
-    }
-    return addOne(context, name, step);
-  }
-
-  const results: ContextResult[] = [];
-  for (const [index, context] of contexts.entries()) {
-    const name = names[index];
-    const outcome = await attempt(context, name, `[${index + 1}/${contexts.length}] `).catch(
-      (error: unknown) => ({ result: 'failed', error: messageOf(error) }) as const,
-    );
-    results.push({ context, name, ...outcome });
-    if (flags.output === 'json') continue;
-    printRows([
-      outcome.result === 'failed'
-        ? [context, name, { text: 'failed', colour: 'red' }, outcome.error.replaceAll('\n', ' ')]
-        : [context, name, { text: outcome.result, colour: 'green' }, detailOf(outcome)],
-    ]);
-  }
-  if (flags.output === 'json') printJson({ results });
-  const failed = results.filter(({ result }) => result === 'failed').length;
-  if (failed > 0) throw new Error(`${failed} of ${counted(results.length, 'context')} failed.`);
+async function providerOf(
+  client: RollcallClient,
+  flags: AddFlags,
+): Promise<AddRequest['provider']> {
+  const { credentialProvider: name, credentialProviderArg: args } = flags;
+  if (!name) return undefined;
+  const { providers } = await client.call('listProviders', {});
+  return { name, args, isAws: providers.some((one) => one.name === name && one.kind === 'aws') };
 }
 
 async function add(givenName: string | undefined, flags: AddFlags): Promise<void> {
@@ -141,32 +68,29 @@ async function add(givenName: string | undefined, flags: AddFlags): Promise<void
   const { loadKubeconfig } = await import('../onboarding/local-kubeconfig.ts');
   const { addCluster, addInCluster } = await import('../onboarding/add-cluster.ts');
   if (flags.inCluster) {
-    return report(
+    return reportAdded(
       flags,
       await addInCluster(client, { name: givenName ?? 'in-cluster', ...settings, force }),
     );
   }
-  const provider = flags.credentialProvider
-    ? { name: flags.credentialProvider, args: flags.credentialProviderArg }
-    : undefined;
+  const provider = await providerOf(client, flags);
   const kubeconfig = await loadKubeconfig(flags.kubeconfig);
 
-  const addOne: AddOne = async (contextName, chosenName, step = '') => {
-    const context = await kubeconfig.select(contextName);
-    const name = chosenName ?? nameFromContext(context.name);
+  function requestFor(context: LocalContext): AddRequest {
+    const name = givenName ?? nameFromContext(context.name);
     if (!name) throw new Error(`The context "${context.name}" gives no name. Name the cluster.`);
     const registration = { name, ...settings, server, tlsServerName, proxyUrl, force };
     const account = { serviceAccount, accountNamespace, clusterRoles, rotate };
-    const request = { context, registration, provider, ...account };
-    return addCluster(client, request, `${step}Contacting ${name}`);
-  };
+    return { context, registration, provider, ...account };
+  }
 
   if (flags.allContexts) {
     // A wrong URL or token is one failure, not one for each context.
     await client.call('whoami', {});
-    return addAll(kubeconfig.contextNames, flags, addOne);
+    return addAllContexts(kubeconfig, flags, (context) => addCluster(client, requestFor(context)));
   }
-  report(flags, await addOne(flags.context, givenName));
+  const request = requestFor(await kubeconfig.select(flags.context));
+  reportAdded(flags, await addCluster(client, request, `Contacting ${request.registration.name}`));
 }
 
 /** The options that mean nothing without a kubeconfig. */
@@ -189,7 +113,7 @@ export function addClusterAddCommand(cluster: Command): void {
     .option('--kubeconfig <file>', 'or - for standard input (default: KUBECONFIG, ~/.kube/config)')
     .option('--context <name>', 'the context to send (default: the current one)')
     .addOption(
-      new Option('--all-contexts', 'add every context, and report each').conflicts([
+      new Option('--all-contexts', 'add every context, 8 at a time, and report each').conflicts([
         'context',
         'server',
         'tlsServerName',
@@ -210,7 +134,7 @@ export function addClusterAddCommand(cluster: Command): void {
     .addOption(
       new Option(
         '--credential-provider <name>',
-        "have the server run this plugin of its operator's for the context's server",
+        'have the server get the credential from this provider; see "rollcall provider list"',
       ).conflicts('serviceAccount'),
     )
     .option('--credential-provider-arg <text>', 'an argument for that plugin; repeatable', repeated)
@@ -242,6 +166,7 @@ export function addClusterAddCommand(cluster: Command): void {
         'cluster add prod-eu --service-account --renew # EKS, GKE, AKS',
         'cluster add edge --kubeconfig k3s.yaml --server https://10.0.0.7:6443',
         'cluster add --all-contexts --service-account',
+        'cluster add --all-contexts --credential-provider aws',
         'cluster add edge --agent --image registry.example.com/rollcall:1 | kubectl apply -f -',
       ),
     )

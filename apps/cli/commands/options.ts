@@ -58,3 +58,21 @@ export function given(fields: Record<string, unknown>): Record<string, unknown> 
   const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
+
+const isRemoval = (text: string): boolean => text.endsWith('-') && !text.includes('=');
+
+/** Labels or annotations as a merge patch. As in kubectl, `key-` removes one. */
+export const edits = (flag: string, texts?: string[]): object | undefined =>
+  texts &&
+  Object.fromEntries<string | null>(
+    texts.map((text) => (isRemoval(text) ? [text.slice(0, -1), null] : pair(flag, text))),
+  );
+
+/** Fields as a merge patch, in which an empty argument clears one. */
+export const emptyAsNull = (fields: Record<string, unknown>): Record<string, unknown> =>
+  Object.fromEntries(
+    Object.entries(fields).map(([key, value]) => [key, value === '' ? null : value]),
+  );
+
+export const dryRunQuery = ({ dryRun }: { dryRun?: boolean }): { dryRun: 'true' } | undefined =>
+  dryRun ? { dryRun: 'true' } : undefined;

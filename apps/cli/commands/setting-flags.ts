@@ -2,6 +2,7 @@ import { InvalidArgumentError, type Command } from 'commander';
 import type { ClusterSettings } from '#contract';
 import {
   commaSeparated,
+  edits,
   futureTime,
   given,
   pair,
@@ -119,15 +120,8 @@ export function settingsFrom(flags: SettingFlags): Record<string, unknown> {
   return settings ?? {};
 }
 
-const isRemoval = (text: string): boolean => text.endsWith('-') && !text.includes('=');
-
-/** The flags' settings as a merge patch. As in kubectl, `key-` removes a label or an annotation. */
+/** The flags' settings as a merge patch. */
 export function patchFrom(flags: SettingFlags): Record<string, unknown> {
-  const edits = (flag: string, texts?: string[]): object | undefined =>
-    texts &&
-    Object.fromEntries<string | null>(
-      texts.map((text) => (isRemoval(text) ? [text.slice(0, -1), null] : pair(flag, text))),
-    );
   const whole = (target?: Reference): object | undefined =>
     target && { namespace: null, ...target };
   const { label, annotation, authUser, authController, ...rest } = flags;

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { holdsRole, NoAnswerError, rightsOf, type Difference, type RollcallClient } from '#client';
 import type { Labels, Role, Whoami } from '#contract';
 import { messageOf } from '#terminal';
-import type { FleetDocument, Path } from './fleet-document.ts';
+import type { Path } from './fleet-document.ts';
 
 /** What applying a fleet file does to one resource. */
 export interface Change {
@@ -10,6 +10,9 @@ export interface Change {
   name: string;
   action: 'create' | 'update' | 'remove' | 'none';
   differences: Difference[];
+  /** Why it was not made. */
+  error?: string;
+  note?: string;
   /** Makes the change, and may resolve to a note for the user. Absent if there is nothing to do. */
   commit?: () => Promise<unknown>;
 }
@@ -19,12 +22,11 @@ export interface PlanOptions {
   /** Who applies the file. Only what lies in their scope is pruned. */
   caller: Whoami;
   progress: (text: string) => void;
+  /** Is told of each entry that the server refuses, with its place in the file. */
+  onRefused: (path: Path, change: Change) => void;
 }
 
-/**
- * Compares a section of the file with the server, changing nothing. It reports problems to the
- * FleetDocument.
- */
+/** Compares a section of the file with the server, changing nothing. */
 export type Planner = (client: RollcallClient, options: PlanOptions) => Promise<Change[]>;
 
 const CONCURRENCY = 8;
@@ -35,18 +37,24 @@ export const mapConcurrently = <Item, Result>(
   work: (item: Item) => Promise<Result>,
 ): Promise<Result[]> => pMap(items, work, { concurrency: CONCURRENCY });
 
-/** Plans each entry. An entry that is refused is reported to the document, with its line. */
-export async function planEach<Wanted extends { name: string; path: Path }, Plan>(
-  document: FleetDocument,
+/** Plans each entry against its namesake, and leaves out those that are refused. */
+export async function planEach<Wanted extends { name: string; path: Path }, Stored, Plan>(
+  {
+    kind,
+    stored,
+    onRefused,
+  }: { kind: string; stored: Map<string, Stored> } & Pick<PlanOptions, 'onRefused'>,
   entries: Wanted[],
-  plan: (wanted: Wanted) => Promise<Plan>,
+  plan: (wanted: Wanted, before: Stored | undefined) => Promise<Plan>,
 ): Promise<Plan[]> {
   const attempts = await mapConcurrently(entries, async (wanted) => {
+    const { name, path } = wanted;
     try {
-      return [await plan(wanted)];
+      return [await plan(wanted, stored.get(name))];
     } catch (error) {
       if (error instanceof NoAnswerError) throw error;
-      document.report(wanted.path, `${wanted.name}: ${messageOf(error)}`);
+      const action = stored.has(name) ? 'update' : 'create';
+      onRefused(path, { kind, name, action, differences: [], error: messageOf(error) });
       return [];
     }
   });
@@ -79,16 +87,12 @@ interface NamedKind<Wanted, Stored> {
 export function plannerByName<
   Wanted extends { name: string; path: Path },
   Stored extends { name: string },
->(
-  document: FleetDocument,
-  entries: Wanted[],
-  { kind, list, plan, clustersOf, remove }: NamedKind<Wanted, Stored>,
-): Planner {
-  return async (client, { prune, caller }) => {
+>(entries: Wanted[], { kind, list, plan, clustersOf, remove }: NamedKind<Wanted, Stored>): Planner {
+  return async (client, { prune, caller, onRefused }) => {
     const stored = await list(client);
     const named = new Map(stored.map((one) => [one.name, one]));
-    const changes = await planEach(document, entries, (wanted) =>
-      plan(client, wanted, named.get(wanted.name)),
+    const changes = await planEach({ kind, stored: named, onRefused }, entries, (wanted, before) =>
+      plan(client, wanted, before),
     );
     const listed = new Set(entries.map(({ name }) => name));
     const removals = stored

@@ -89,8 +89,7 @@ export interface WantedCluster {
 const asBase64 = (text?: string): string | undefined =>
   text?.includes('-----BEGIN') ? Buffer.from(text).toString('base64') : text;
 
-function checkAcrossEntries(document: FleetDocument, entries: Entry[]): void {
-  document.reportRepeated('clusters', entries);
+function checkOneDefault(document: FleetDocument, entries: Entry[]): void {
   const firstDefault = entries.find((entry) => entry.default);
   entries.forEach((entry, index) => {
     if (entry.default && entry !== firstDefault) {
@@ -109,7 +108,7 @@ export async function resolveClusters(
   document: FleetDocument,
   entries: Entry[],
 ): Promise<WantedCluster[]> {
-  checkAcrossEntries(document, entries);
+  checkOneDefault(document, entries);
   const { folder } = document;
   const kubeconfigs = new Map<string, Promise<LocalKubeconfig>>();
 
@@ -162,10 +161,9 @@ export async function resolveClusters(
 
   const wanted: WantedCluster[] = [];
   const onlySettings = clusterSettingsSchema.partial().strip();
-  for (const [index, entry] of entries.entries()) {
-    const path = ['clusters', index];
+  for (const { name, path, entry } of document.locate('clusters', entries)) {
     const credential = await credentialOf(entry, path);
-    wanted.push({ name: entry.name, path, settings: onlySettings.parse(entry), credential });
+    wanted.push({ name, path, settings: onlySettings.parse(entry), credential });
   }
   return wanted;
 }

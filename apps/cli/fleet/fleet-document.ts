@@ -5,6 +5,12 @@ import { fileLabel, readText, STDIN } from '../read-text.ts';
 
 export type Path = PropertyKey[];
 
+export interface Located<Entry> {
+  name: string;
+  path: Path;
+  entry: Entry;
+}
+
 const MAX_PROBLEMS_SHOWN = 50;
 const MAX_ALIAS_USES = 50_000;
 
@@ -97,11 +103,14 @@ export class FleetDocument {
     this.#reportAt(offsetOf(this.#root, path), message);
   }
 
-  reportRepeated(section: string, entries: { name: string }[]): void {
+  /** Gives each entry of a section its place in the file, and reports names that are repeated. */
+  locate<Entry extends { name: string }>(section: string, entries: Entry[]): Located<Entry>[] {
     const names = new Set<string>();
-    entries.forEach(({ name }, index) => {
+    return entries.map((entry, index) => {
+      const { name } = entry;
       if (names.has(name)) this.report([section, index, 'name'], `${name} is listed twice`);
       names.add(name);
+      return { name, path: [section, index], entry };
     });
   }
 

@@ -36,17 +36,10 @@ async function planEntry(
 }
 
 export function checkPlanner(document: FleetDocument, entries: CheckRequest[]): Planner {
-  document.reportRepeated('checks', entries);
-  const wanted = entries.map((request, at) => ({
-    name: request.name,
-    path: ['checks', at],
-    request,
-  }));
-
-  return plannerByName(document, wanted, {
+  return plannerByName(document.locate('checks', entries), {
     kind: 'check',
     list: async (client) => (await client.call('listChecks', {})).checks,
-    plan: (client, { request }, before) => planEntry(client, request, before),
+    plan: (client, { entry }, before) => planEntry(client, entry, before),
     clustersOf: ({ selector }) => selector,
     remove: (client, name) => client.call('removeCheck', { name }),
   });

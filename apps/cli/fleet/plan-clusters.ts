@@ -135,7 +135,7 @@ function checkDuplicates(document: FleetDocument, plans: Planned[]): void {
 }
 
 export function clusterPlanner(document: FleetDocument, entries: WantedCluster[]): Planner {
-  return async (client, { prune, caller, progress }) => {
+  return async (client, { prune, caller, progress, onRefused }) => {
     if (prune && entries.length === 0) {
       const remedy = 'Remove them with "rollcall cluster remove".';
       document.report(['clusters'], `an empty list never prunes every cluster. ${remedy}`);
@@ -150,10 +150,13 @@ export function clusterPlanner(document: FleetDocument, entries: WantedCluster[]
     );
 
     let checked = 0;
-    const plans = await planEach(document, entries, (wanted) =>
-      planEntry(client, wanted, registered.get(wanted.name), pruned).finally(() =>
-        progress(`Checked ${++checked} of ${entries.length} clusters`),
-      ),
+    const plans = await planEach(
+      { kind: 'cluster', stored: registered, onRefused },
+      entries,
+      (wanted, before) =>
+        planEntry(client, wanted, before, pruned).finally(() =>
+          progress(`Checked ${++checked} of ${entries.length} clusters`),
+        ),
     );
     checkDuplicates(document, plans);
     for (const { wanted, change, after } of plans) {

@@ -36,17 +36,10 @@ async function planEntry(
 }
 
 export function grantPlanner(document: FleetDocument, entries: GrantRequest[]): Planner {
-  document.reportRepeated('grants', entries);
-  const wanted = entries.map((request, at) => ({
-    name: request.name,
-    path: ['grants', at],
-    request,
-  }));
-
-  return plannerByName(document, wanted, {
+  return plannerByName(document.locate('grants', entries), {
     kind: 'grant',
     list: async (client) => (await client.call('listGrants', {})).grants,
-    plan: (client, { request }, before) => planEntry(client, request, before),
+    plan: (client, { entry }, before) => planEntry(client, entry, before),
     clustersOf: ({ scope }) => scope,
     remove: (client, name) => client.call('removeGrant', { name }),
   });

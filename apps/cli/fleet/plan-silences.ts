@@ -15,17 +15,19 @@ const keyOf = ({ selector = '', cluster, from, until, comment }: SilenceRequest)
   JSON.stringify([selector, cluster, from, until, comment]);
 
 /** The request that would have made a silence. One with no `from` started when it was created. */
-const asRequest = (silence: Silence): SilenceRequest => ({
-  ...silence,
+export const toSilenceRequest = (silence: Silence): SilenceRequest => ({
   cluster: silence.cluster ?? undefined,
+  selector: silence.selector || undefined,
   from: silence.from === silence.created ? undefined : silence.from,
+  until: silence.until,
+  comment: silence.comment,
 });
 
 /** Plans the file's silences. Expired entries are ignored, so an old file still applies. */
 export function silencePlanner(entries: SilenceRequest[]): Planner {
   return async (client, { prune, caller }) => {
     const { silences } = await client.call('listSilences', {});
-    const existing = new Set(silences.map(asRequest).map(keyOf));
+    const existing = new Set(silences.map(toSilenceRequest).map(keyOf));
     const wanted = new Map(entries.map((entry) => [keyOf(entry), entry]));
 
     const changes = [...wanted].map(([key, body]): Change => {
@@ -43,7 +45,7 @@ export function silencePlanner(entries: SilenceRequest[]): Planner {
       };
     });
     const removals = silences
-      .filter((silence) => prune && !wanted.has(keyOf(asRequest(silence))))
+      .filter((silence) => prune && !wanted.has(keyOf(toSilenceRequest(silence))))
       .filter(
         ({ selector, scope }) => !isOutOfScope(caller, 'editor', joinSelectors(selector, scope)),
       )

@@ -43,7 +43,8 @@ async function resolve(document: FleetDocument, entry: Entry, path: Path): Promi
     }
     const { data, error } = subscriptionRequestSchema.safeParse({
       ...entry,
-      headers,
+      // An entry that says nothing of its destination keeps all of it, headers included.
+      ...((entry.headers ?? entry.url ?? entry.urls ?? entry.routingKey) && { headers }),
       ...(entry.url && { url: await read(entry.url) }),
       ...(entry.urls && { urls: await Promise.all(entry.urls.map(read)) }),
       ...(entry.routingKey && { routingKey: await read(entry.routingKey) }),
@@ -105,11 +106,12 @@ export async function subscriptionPlanner(
   document: FleetDocument,
   entries: Entry[],
 ): Promise<Planner> {
-  document.reportRepeated('subscriptions', entries);
-  const resolving = entries.map((entry, at) => resolve(document, entry, ['subscriptions', at]));
+  const resolving = document
+    .locate('subscriptions', entries)
+    .map(({ entry, path }) => resolve(document, entry, path));
   const wanted = (await Promise.all(resolving)).flat();
 
-  return plannerByName(document, wanted, {
+  return plannerByName(wanted, {
     kind: 'subscription',
     list: async (client) => (await client.call('listSubscriptions', {})).subscriptions,
     plan: planEntry,

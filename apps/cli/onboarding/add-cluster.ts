@@ -1,7 +1,9 @@
 import type { RollcallClient } from '#client';
-import type { Cluster, Registration } from '#contract';
+import { type Cluster, type Registration, recogniseProvider } from '#contract';
+import { type EksTarget, eksTargetOf } from '#kube';
 import { withSpinner } from '#terminal';
 import { findCluster } from '../find-cluster.ts';
+import { pluginOf } from './exec-plugin.ts';
 import { kubeconfigText } from './local-kubeconfig.ts';
 import type { AccountRequest, Onboarded } from './service-account.ts';
 
@@ -11,7 +13,7 @@ export interface AddRequest extends Omit<AccountRequest, 'existing'> {
    * The credential provider for the server to run. If set, only the context's server and CA are
    * sent.
    */
-  provider?: { name: string; args?: string[] };
+  provider?: { name: string; args?: string[]; isAws: boolean };
 }
 
 export interface Added extends Onboarded {
@@ -27,7 +29,34 @@ function resultOf(
   return before.revision === after.revision && created.length === 0 ? 'unchanged' : 'updated';
 }
 
-function bodyOf({ context, registration, provider }: AddRequest): Registration {
+/** The EKS cluster that a context's plugin signs for, or that its name gives, else the registered name. */
+function eksTargetFor({ context, registration }: AddRequest): EksTarget {
+  const plugin = pluginOf(context);
+  const [, region, clusterName] =
+    /^arn:[^:]+:eks:([^:]+):\d+:cluster\/(.+)$/.exec(context.name) ?? [];
+  return (
+    (plugin && eksTargetOf(plugin.command, plugin.args)) ?? {
+      clusterName: clusterName ?? registration.name,
+      region,
+    }
+  );
+}
+
+/** A new cluster that states no provider gets the one that its context shows. */
+function withProvider(request: AddRequest): AddRequest {
+  const { context, registration } = request;
+  const signs = {
+    server: String(context.cluster.server),
+    context: context.name,
+    command: pluginOf(context)?.command,
+  };
+  const provider =
+    registration.provider ?? (request.provider?.isAws ? 'eks' : recogniseProvider(signs));
+  return { ...request, registration: { ...registration, provider } };
+}
+
+function bodyOf(request: AddRequest): Registration {
+  const { context, registration, provider } = request;
   if (!provider) return { ...registration, kubeconfig: kubeconfigText(context) };
   const field = (key: string): string | undefined => {
     const value = context.cluster[key];
@@ -40,7 +69,12 @@ function bodyOf({ context, registration, provider }: AddRequest): Registration {
     ...rest
   } = registration;
   const caData = field('certificate-authority-data');
-  return { ...rest, credentialProvider: { ...provider, server, caData, tlsServerName, proxyUrl } };
+  const { isAws, ...named } = provider;
+  const config = isAws ? { ...eksTargetFor(request) } : undefined;
+  return {
+    ...rest,
+    credentialProvider: { ...named, config, server, caData, tlsServerName, proxyUrl },
+  };
 }
 
 export async function addInCluster(
@@ -55,13 +89,14 @@ export async function addInCluster(
   return { result: resultOf(existing, onboarded), ...onboarded };
 }
 
-/** Registers or rotates one context, showing `progress` on a terminal meanwhile. */
+/** Registers or rotates one context, showing any `progress` on a terminal meanwhile. */
 export async function addCluster(
   client: RollcallClient,
-  request: AddRequest,
-  progress: string,
+  given: AddRequest,
+  progress?: string,
 ): Promise<Added> {
-  const existing = await findCluster(client, request.registration.name);
+  const existing = await findCluster(client, given.registration.name);
+  const request = existing ? given : withProvider(given);
   let register = async (): Promise<Onboarded> => ({
     cluster: await client.call('registerCluster', { body: bodyOf(request) }),
     created: [],
@@ -70,6 +105,6 @@ export async function addCluster(
     const { prepareServiceAccount } = await import('./service-account.ts');
     register = await prepareServiceAccount(client, { ...request, existing });
   }
-  const onboarded = await withSpinner(progress, register);
+  const onboarded = await (progress ? withSpinner(progress, register) : register());
   return { result: resultOf(existing, onboarded), ...onboarded };
 }

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { parseInput } from '#contract';
 import { printNote, systemMessage } from '#terminal';
 import type { LocalContext } from './local-kubeconfig.ts';
+import { takeTurns } from './take-turns.ts';
 
 // YAML reads a bare `true` among the arguments as a boolean.
 const wordSchema = z.union([z.string(), z.boolean().transform(String)]);
@@ -23,6 +24,7 @@ const credentialSchema = z
   .object({ token: z.string(), clientCertificateData: z.string(), clientKeyData: z.string() })
   .partial()
   .refine(({ token, clientKeyData }) => token ?? clientKeyData);
+type Credential = z.infer<typeof credentialSchema>;
 
 const extensionsSchema = z.array(z.object({ name: z.string(), extension: z.unknown() })).catch([]);
 
@@ -33,15 +35,34 @@ function clusterInfo({ extensions, ...cluster }: LocalContext['cluster']): objec
   return { ...cluster, config };
 }
 
+const atTerminal = takeTurns();
+const firstRuns = new Map<string, Promise<unknown>>();
+
 /**
  * Runs a context's `exec` plugin once. client-node would run it again for every request, without
- * KUBERNETES_EXEC_INFO, and would hide a prompt to sign in.
+ * KUBERNETES_EXEC_INFO, and would hide a prompt to sign in. A plugin's first run may prompt, so it
+ * has the terminal to itself, and later runs wait for it.
  */
-export async function runExecPlugin({
-  cluster,
-  user,
-}: LocalContext): Promise<z.infer<typeof credentialSchema>> {
+export async function runExecPlugin({ cluster, user }: LocalContext): Promise<Credential> {
   const plugin = parseInput(pluginSchema, user.exec, `kubeconfig's "exec"`);
+  const key = JSON.stringify([plugin.command, plugin.env]);
+  const first = firstRuns.get(key);
+  if (first) return first.then(() => run(plugin, cluster));
+  const result = atTerminal('sign in', () => run(plugin, cluster));
+  firstRuns.set(key, Promise.allSettled([result]));
+  return result;
+}
+
+/** The command and arguments of a context's `exec` plugin, if it has one. */
+export function pluginOf({ user }: LocalContext): { command: string; args: string[] } | undefined {
+  const plugin = pluginSchema.pick({ command: true, args: true }).safeParse(user.exec).data;
+  return plugin && { command: plugin.command, args: plugin.args ?? [] };
+}
+
+async function run(
+  plugin: z.infer<typeof pluginSchema>,
+  cluster: LocalContext['cluster'],
+): Promise<Credential> {
   const { apiVersion, command } = plugin;
   const interactive = Boolean(process.stdin.isTTY) && plugin.interactiveMode !== 'Never';
   const spec = {

@@ -19,6 +19,7 @@ import {
 import { describeObject, LocalCluster, type NamedObject } from './local-cluster.ts';
 import { kubeconfigText, type LocalContext } from './local-kubeconfig.ts';
 import { OwnedObjects } from './owned-objects.ts';
+import { takeTurns } from './take-turns.ts';
 
 export interface AccountRequest {
   context: LocalContext;
@@ -156,6 +157,9 @@ async function undo(owned: OwnedObjects, cause: unknown): Promise<never> {
   throw new Error(lines.join('\n'), { cause });
 }
 
+/** Two contexts may lead to one cluster, and one that fails removes the account that it made there. */
+const inCluster = takeTurns();
+
 /**
  * Signs in to a cluster with the local credential, and returns the step that creates Rollcall's
  * service account and registers its token. They are apart because signing in may prompt.
@@ -171,7 +175,18 @@ export async function prepareServiceAccount(
   if (registration.impersonate && !existing?.impersonate && !holdsRole(caller, 'admin'))
     throw new Error('--impersonate needs the role admin. Ask an admin to run this.');
   const local = await LocalCluster.open(request.context);
-  return () => register(client, local, ownerLabels(caller.org, registration.name), request);
+  return async () => {
+    const system = {
+      apiVersion: 'v1',
+      kind: 'Namespace',
+      metadata: { name: 'kube-system', uid: '' },
+    };
+    const identity = (await local.read(system).catch(() => undefined))?.metadata.uid;
+    const owner = ownerLabels(caller.org, registration.name);
+    return inCluster(identity ?? String(request.context.cluster.server), () =>
+      register(client, local, owner, request),
+    );
+  };
 }
 
 async function register(

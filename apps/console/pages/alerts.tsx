@@ -1,18 +1,22 @@
 import { useQuery } from '@tanstack/react-query';
-import { useState, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
+import type { Alert } from 'rollcall/client';
 import { Empty, Loaded, Page, Section } from '../parts/page.tsx';
-import { Table } from '../parts/table.tsx';
-import { Age, ClusterLink, count, Status } from '../parts/values.tsx';
+import { PagedTable } from '../parts/table.tsx';
+import { Age, ClusterLink, Status } from '../parts/values.tsx';
+import { href } from '../route.ts';
 import { useHasRole, useSession } from '../session.ts';
 import { SilenceDialog, Silences } from './silences.tsx';
 import { Subscriptions } from './subscriptions.tsx';
 
-const PAGE_SIZE = 100;
+function Subject({ alert: { cluster, source } }: { alert: Alert }): ReactNode {
+  if (source) return <a href={href('/sources')}>Source {source}</a>;
+  return cluster ? <ClusterLink name={cluster} /> : 'Rollcall itself';
+}
 
 function Firing(): ReactNode {
   const { client } = useSession();
   const mayEdit = useHasRole('editor');
-  const [shown, setShown] = useState(PAGE_SIZE);
   // This is polled, because a silence starts and ends with no event.
   const query = useQuery({
     queryKey: ['alerts'],
@@ -23,36 +27,28 @@ function Firing(): ReactNode {
     <Section title="Firing">
       <Loaded query={query}>
         {({ alerts }) => (
-          <>
-            <Table
-              items={alerts.slice(0, shown)}
-              keyOf={({ cluster, condition }) => `${cluster} ${condition}`}
-              empty={<Empty>Nothing is firing.</Empty>}
-              columns={{
-                Cluster: ({ cluster }) =>
-                  cluster ? <ClusterLink name={cluster} /> : 'Rollcall itself',
-                State: ({ silenced }) => (
-                  <Status tone={silenced ? 'unsure' : 'bad'}>
-                    {silenced ? 'Silenced' : 'Firing'}
-                  </Status>
-                ),
-                Condition: ({ condition }) => condition,
-                Severity: ({ severity }) => severity,
-                Reason: ({ reason }) => reason,
-                Since: ({ since }) => <Age time={since} />,
-                Message: ({ message }) => message,
-                Actions:
-                  mayEdit &&
-                  (({ cluster, silenced }) =>
-                    cluster && !silenced && <SilenceDialog cluster={cluster} />),
-              }}
-            />
-            {alerts.length > shown && (
-              <button className="more" onClick={() => setShown(shown + PAGE_SIZE)}>
-                Show more of {count(alerts.length)}
-              </button>
-            )}
-          </>
+          <PagedTable
+            items={alerts}
+            keyOf={({ cluster, source, condition }) => `${cluster} ${source} ${condition}`}
+            empty={<Empty>Nothing is firing.</Empty>}
+            columns={{
+              Cluster: (alert) => <Subject alert={alert} />,
+              State: ({ silenced }) => (
+                <Status tone={silenced ? 'unsure' : 'bad'}>
+                  {silenced ? 'Silenced' : 'Firing'}
+                </Status>
+              ),
+              Condition: ({ condition }) => condition,
+              Severity: ({ severity }) => severity,
+              Reason: ({ reason }) => reason,
+              Since: ({ since }) => <Age time={since} />,
+              Message: ({ message }) => message,
+              Actions:
+                mayEdit &&
+                (({ cluster, silenced }) =>
+                  cluster && !silenced && <SilenceDialog cluster={cluster} />),
+            }}
+          />
         )}
       </Loaded>
     </Section>

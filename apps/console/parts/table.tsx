@@ -1,4 +1,7 @@
-import type { ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
+import { count } from './values.tsx';
+
+const PAGE_SIZE = 100;
 
 interface Props<Item> {
   /** Each column's heading and cell. One that is false is left out; "Actions" has no visible heading. */
@@ -37,5 +40,20 @@ export function Table<Item>({ columns, items, keyOf, empty }: Props<Item>): Reac
         ))}
       </tbody>
     </table>
+  );
+}
+
+/** A table that shows its first rows, and more on request. */
+export function PagedTable<Item>({ items, ...table }: Props<Item>): ReactNode {
+  const [shown, setShown] = useState(PAGE_SIZE);
+  return (
+    <>
+      <Table {...table} items={items.slice(0, shown)} />
+      {items.length > shown && (
+        <button type="button" className="more" onClick={() => setShown(shown + PAGE_SIZE)}>
+          Show more of {count(items.length)}
+        </button>
+      )}
+    </>
   );
 }

@@ -1,29 +1,46 @@
 import { z } from 'zod';
 import * as bridge from '../bridge.ts';
-import { removedSchema, type Route } from './route.ts';
+import * as sources from '../sources.ts';
+import { dryRunQuerySchema, removedSchema, type Route } from './route.ts';
 
 const pruneQuerySchema = z.strictObject({ prune: z.enum(['true', 'false']).optional() });
 
 export const bridgeRoutes = {
   createSource: {
     at: 'POST /v1/sources',
-    summary: "Import a hub's ClusterProfile or Cluster objects, and follow them",
+    summary: 'Import the clusters that a hub or a cloud account lists, and follow them',
     needs: 'admin',
-    body: bridge.sourceRequestSchema,
+    query: dryRunQuerySchema,
+    body: sources.sourceRequestSchema,
     status: 201,
-    response: bridge.sourceSchema,
+    response: sources.sourceSchema,
   },
   listSources: {
     at: 'GET /v1/sources',
     summary: 'List import sources',
     needs: 'viewer',
-    response: z.object({ sources: z.array(bridge.sourceSchema) }),
+    response: z.object({ sources: z.array(sources.sourceSchema) }),
   },
   getSource: {
     at: 'GET /v1/sources/{name}',
-    summary: 'Get a source, with each object that it could not import',
+    summary: 'Get a source, with each entry that it left out',
     needs: 'viewer',
-    response: bridge.sourceSchema,
+    response: sources.sourceSchema,
+  },
+  updateSource: {
+    at: 'PATCH /v1/sources/{name}',
+    summary: 'Change a source. Its clusters follow.',
+    needs: 'admin',
+    query: dryRunQuerySchema,
+    body: sources.sourcePatchSchema,
+    response: sources.sourceSchema,
+  },
+  confirmSource: {
+    at: 'POST /v1/sources/{name}/confirm',
+    summary: 'Remove the clusters that a source holds back, because too many left its list at once',
+    needs: 'admin',
+    body: sources.confirmationSchema.default({}),
+    response: z.object({ clusters: z.array(z.string()).describe('Those that were removed') }),
   },
   removeSource: {
     at: 'DELETE /v1/sources/{name}',
@@ -36,6 +53,7 @@ export const bridgeRoutes = {
     at: 'POST /v1/syncs',
     summary: 'Copy a resource type from one cluster to every cluster that a selector matches',
     needs: 'admin',
+    query: dryRunQuerySchema,
     body: bridge.syncRequestSchema,
     status: 201,
     response: bridge.syncSchema,
@@ -50,6 +68,14 @@ export const bridgeRoutes = {
     at: 'GET /v1/syncs/{name}',
     summary: 'Get a sync, with the state of each target',
     needs: 'viewer',
+    response: bridge.syncSchema,
+  },
+  updateSync: {
+    at: 'PATCH /v1/syncs/{name}',
+    summary: 'Change what a sync reads, or which clusters it writes to. It keeps its copies.',
+    needs: 'admin',
+    query: dryRunQuerySchema,
+    body: bridge.syncPatchSchema,
     response: bridge.syncSchema,
   },
   removeSync: {

@@ -78,6 +78,12 @@ export const clusterRoutes = {
     query: conditions.heartbeatQuerySchema,
     response: z.object({ heartbeats: z.array(conditions.heartbeatSchema) }),
   },
+  listProviders: {
+    at: 'GET /v1/providers',
+    summary: 'List the credential providers that the operator lets the org use',
+    needs: 'viewer',
+    response: z.object({ providers: z.array(clusters.credentialProviderSchema) }),
+  },
   getClusterEndpoint: {
     at: 'GET /v1/clusters/{name}/endpoint',
     summary: "Choose the address of a cluster for a client's IP, by default the caller's",

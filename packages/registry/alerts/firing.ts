@@ -1,11 +1,38 @@
 import { sql } from 'kysely';
-import type { Alert } from '#contract';
+import type { Alert, Labels } from '#contract';
 import { blindMessage, activeAlertsAt } from '../clusters/active-alerts.ts';
 import type { WithUnrecorded } from '../clusters/unrecorded.ts';
 import type { Store } from '../store/parts.ts';
 import { severityOf } from './notice.ts';
-import { createSilenceMatcher } from './routing/silence-matcher.ts';
+import { createSilenceMatcher, type SilenceMatcher } from './routing/silence-matcher.ts';
 import { listSilences } from './silences.ts';
+
+async function sourceAlerts(
+  { db, clock }: Pick<Store, 'db' | 'clock'>,
+  org: string,
+  silencedUntil: SilenceMatcher,
+): Promise<Alert[]> {
+  const sources = await db
+    .selectFrom('bridges')
+    .select(['name', 'conditions', sql<Labels>`coalesce(state -> 'labels', '{}')`.as('labels')])
+    .where('org', '=', org)
+    .orderBy('name')
+    .execute();
+  return sources.flatMap(({ name: source, labels, conditions }) =>
+    conditions
+      .filter(({ status }) => status === 'False')
+      .map(({ type: condition, reason, message, lastTransitionTime: since }) => ({
+        cluster: null,
+        source,
+        condition,
+        severity: severityOf({ condition }),
+        reason,
+        message,
+        since,
+        silenced: silencedUntil({ name: null, source, labels }, clock.now()) !== undefined,
+      })),
+  );
+}
 
 /** What fires now. It comes from the read models, so it is true even while no notifier runs. */
 export async function listAlerts(
@@ -37,11 +64,13 @@ export async function listAlerts(
           reason,
           message,
           since,
-          silenced: silencedUntil(cluster, now) !== undefined,
+          silenced:
+            silencedUntil({ name: cluster.name, labels: cluster.labels }, now) !== undefined,
         },
       ];
     }),
   );
+  alerts.push(...(await sourceAlerts(parts, org, silencedUntil)));
 
   const blind = clusters
     .flatMap(({ conditions }) => conditions.filter((condition) => condition.blind))

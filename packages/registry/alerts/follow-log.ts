@@ -6,6 +6,7 @@ import type { Store } from '../store/parts.ts';
 import type { Tx } from '../store/tables.ts';
 import { enqueue } from './delivery/enqueue.ts';
 import { followReceiverChanges } from './delivery/receiver-change.ts';
+import { isSourceEvent } from './routing/conditions.ts';
 import { Router } from './routing/router.ts';
 import { isRuleChange } from './routing/rule-changes.ts';
 import { emptyRoutingState, SELF, upgradeRoutingState } from './routing/state.ts';
@@ -59,7 +60,11 @@ export function followLog(parts: Pick<Store, 'db' | 'clock'>, org: string): Prom
     const last = Date.parse(events.at(-1)?.time ?? new Date(0).toISOString());
     const horizon = more ? last : Math.max(now, last);
 
-    const uids = [SELF, ...events.filter(isClusterEvent).map((event) => event.uid)];
+    const uids = [
+      SELF,
+      ...events.filter(isClusterEvent).map((event) => event.uid),
+      ...events.filter(isSourceEvent).map(({ data }) => data.uid),
+    ];
     const rulesChange = events.some(isRuleChange);
     const stored = await tx
       .selectFrom('notifier_orgs')

@@ -10,8 +10,9 @@ export interface AlertEvent {
 
 /** What one subscription was told of one alert. Its resolve repeats this, whatever changed since. */
 export interface SentAlert {
-  /** Null for Probing, which belongs to no cluster. */
+  /** Null for Probing and for the alert of a source. */
   cluster: string | null;
+  source?: string;
   condition: AlertCondition;
   /** Of a check. */
   severity?: Severity;
@@ -47,8 +48,16 @@ export const severityOf = ({
 }: Pick<SentAlert, 'condition' | 'severity'>): Severity =>
   severity ?? (condition === 'Ready' || condition === 'Probing' ? 'critical' : 'warning');
 
+function sourceSummary({ kind, source, condition, reason }: AlertNotice): string {
+  const duty = condition === 'SourceImported' ? 'import all its clusters' : 'follow its list';
+  if (kind === 'trigger') return `The source ${source} cannot ${duty} (${reason})`;
+  return `The source ${source} ${reason === 'Removed' ? 'was removed' : `can ${duty} again`}`;
+}
+
 /** One line for a person. */
-export function summaryOf({ kind, cluster, condition, reason, flapping }: AlertNotice): string {
+export function summaryOf(notice: AlertNotice): string {
+  if (notice.source !== undefined) return sourceSummary(notice);
+  const { kind, cluster, condition, reason, flapping } = notice;
   const [fails, passes] = isCheckType(condition) ? ['fails', 'passes'] : ['is not', 'is'];
   if (kind === 'trigger') {
     const problem = cluster === null ? 'Rollcall is blind' : `${cluster} ${fails} ${condition}`;

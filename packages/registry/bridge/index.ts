@@ -1,4 +1,3 @@
-export { createSource, createSync, removeSync } from './commands.ts';
 export { LEASE_MS, releaseLeases, renewLeases, saveStatus } from './leases.ts';
 export {
   type Bridge,
@@ -8,6 +7,9 @@ export {
   listSources,
   listSyncs,
 } from './queries.ts';
+export { RemovalGuard } from './removal-guard.ts';
 export { senderTo } from './sender.ts';
-export type { Strategy } from './sources/strategy.ts';
-export { strategyFor } from './strategies.ts';
+export { createSource, updateSource } from './source-commands.ts';
+export type { Listed, Listing } from './sources/entry.ts';
+export { listingFor } from './strategies.ts';
+export { createSync, ownerOf, removeSync, updateSync } from './sync-commands.ts';

@@ -16,7 +16,7 @@ export async function renewLeases({ db }: Pick<Store, 'db'>, holder: string): Pr
         where lease.holder = excluded.holder or lease.until < now()
       returning uid, until, status
     )
-    select org, kind, state, created, pruning, until, status from bridges join held using (uid)
+    select org, kind, state, created, pruning, conditions, until, status from bridges join held using (uid)
   `.execute(db);
   return rows;
 }

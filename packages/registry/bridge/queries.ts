@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import {
   RollcallError,
   type Source,
+  type SourceCondition,
   type SourceState,
   type SourceStatus,
   type Sync,
@@ -17,6 +18,7 @@ interface Row<Kind, State, Status> {
   state: State;
   created: Date;
   pruning: boolean;
+  conditions: SourceCondition[];
   /** The end of its lease, and what the holder last said. */
   until: Date | null;
   status: Status | null;
@@ -31,7 +33,7 @@ export async function readBridges<Kind extends Bridge['kind']>(
   { org, kind, name }: { org: string; kind?: Kind; name?: string },
 ): Promise<BridgeOf<Kind>[]> {
   const { rows } = await sql<BridgeOf<Kind>>`
-    select org, kind, state, created, pruning, until, status
+    select org, kind, state, created, pruning, conditions, until, status
     from bridges left join bridge_leases using (uid)
     where org = ${org} and kind = coalesce(${kind ?? null}, kind) and name = coalesce(${name ?? null}, name)
     order by name`.execute(db);
@@ -39,13 +41,13 @@ export async function readBridges<Kind extends Bridge['kind']>(
 }
 
 /** What nobody runs any more is not reported as well. */
-function overrides(
-  { until, status }: Bridge,
-  now: number,
-): { state: 'waiting'; message: string } | undefined {
-  if (status && until && until.getTime() > now) return undefined;
-  return { state: 'waiting', message: 'No process with the role bridge has reported on it.' };
-}
+const NOT_RUNNING = {
+  state: 'waiting',
+  message: 'No process with the role bridge has reported on it.',
+} as const;
+
+const isRunning = ({ until, status }: Bridge, now: number): boolean =>
+  status !== null && until !== null && until.getTime() > now;
 
 export const toSource = (row: BridgeOf<'source'>, now: number): Source => ({
   ...row.state,
@@ -56,8 +58,9 @@ export const toSource = (row: BridgeOf<'source'>, now: number): Source => ({
     imported: 0,
     problems: [],
     ...row.status,
-    ...overrides(row, now),
+    ...(!isRunning(row, now) && { ...NOT_RUNNING, reason: 'NotRunning', held: undefined }),
   },
+  conditions: row.conditions,
 });
 
 export const toSync = (row: BridgeOf<'sync'>, now: number): Sync => ({
@@ -68,7 +71,7 @@ export const toSync = (row: BridgeOf<'sync'>, now: number): Sync => ({
     message: '',
     targets: [],
     ...row.status,
-    ...overrides(row, now),
+    ...(!isRunning(row, now) && NOT_RUNNING),
     ...(row.pruning && { state: 'pruning' }),
   },
 });
@@ -76,24 +79,24 @@ export const toSync = (row: BridgeOf<'sync'>, now: number): Sync => ({
 export async function listSources(
   { db, clock }: Pick<Store, 'db' | 'clock'>,
   org: string,
-  name?: string,
 ): Promise<Source[]> {
-  return (await readBridges(db, { org, kind: 'source', name })).map((row) =>
-    toSource(row, clock.now()),
-  );
+  return (await readBridges(db, { org, kind: 'source' })).map((row) => toSource(row, clock.now()));
 }
 
 export async function listSyncs(
   { db, clock }: Pick<Store, 'db' | 'clock'>,
   org: string,
-  name?: string,
 ): Promise<Sync[]> {
-  return (await readBridges(db, { org, kind: 'sync', name })).map((row) =>
-    toSync(row, clock.now()),
-  );
+  return (await readBridges(db, { org, kind: 'sync' })).map((row) => toSync(row, clock.now()));
 }
 
-function only<Found>([found]: Found[], kind: string, name: string): Found {
+export async function requireBridge<Kind extends Bridge['kind']>(
+  db: Db,
+  org: string,
+  kind: Kind,
+  name: string,
+): Promise<BridgeOf<Kind>> {
+  const [found] = await readBridges(db, { org, kind, name });
   if (found) return found;
   throw new RollcallError(
     'not_found',
@@ -105,10 +108,11 @@ export const getSource = async (
   parts: Pick<Store, 'db' | 'clock'>,
   org: string,
   name: string,
-): Promise<Source> => only(await listSources(parts, org, name), 'source', name);
+): Promise<Source> =>
+  toSource(await requireBridge(parts.db, org, 'source', name), parts.clock.now());
 
 export const getSync = async (
   parts: Pick<Store, 'db' | 'clock'>,
   org: string,
   name: string,
-): Promise<Sync> => only(await listSyncs(parts, org, name), 'sync', name);
+): Promise<Sync> => toSync(await requireBridge(parts.db, org, 'sync', name), parts.clock.now());

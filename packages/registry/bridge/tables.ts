@@ -1,5 +1,5 @@
-import type { Generated } from 'kysely';
-import type { SourceState, SourceStatus, SyncState, SyncStatus } from '#contract';
+import type { ColumnType, Generated } from 'kysely';
+import type { SourceCondition, SourceState, SourceStatus, SyncState, SyncStatus } from '#contract';
 import type { Json } from '../store/tables.ts';
 
 declare module '../store/tables.ts' {
@@ -13,6 +13,7 @@ declare module '../store/tables.ts' {
       created: Date;
       pruning: Generated<boolean>;
       state: Json<SourceState | SyncState>;
+      conditions: ColumnType<SourceCondition[], undefined, string>;
     };
   }
 

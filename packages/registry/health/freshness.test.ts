@@ -85,3 +85,10 @@ test.each([
     expect(nextReview(unrenewed(), day * DAY)).toBe(next * DAY);
   },
 );
+
+test('given a token that its hub rewrites, when that is overdue, then it is reported', () => {
+  const life = { ...token(15 * MINUTE), renewAt: Infinity, warningMs: 3 * MINUTE };
+  expect(judgeFreshness(life, 11 * MINUTE).status).toBe('True');
+  expect(nextReview(life, 11 * MINUTE)).toBe(12 * MINUTE);
+  expect(judgeFreshness(life, 12 * MINUTE).reason).toBe('CredentialExpiring');
+});

@@ -13,6 +13,8 @@ const LONGEST_RETRY_MS = 60_000;
 export interface Lifetime {
   expires: number;
   neverExpires: boolean;
+  /** How long before its end a credential is reported, if not the usual 14 days. */
+  warningMs?: number;
   /** Of the first to expire among the certificates that the connection relies on. */
   certificateExpires: number;
   certificate: Omit<CertificateExpiry, 'expires'>;
@@ -32,6 +34,8 @@ const verdict = (status: ConditionStatus, reason: string, message: string): Verd
 });
 
 const date = (time: number): string => new Date(time).toISOString();
+
+const warningAt = ({ expires, warningMs = WARNING_MS }: Lifetime): number => expires - warningMs;
 
 const OWNERS = {
   server: { name: 'API server', remedy: 'Renew it there.' },
@@ -79,7 +83,7 @@ export function judgeFreshness(life: Lifetime, now: number): Verdict {
     const message = `${cause}. Correct that, or rotate the token, before it expires at ${date(expires)}.`;
     return verdict('False', 'RenewalFailed', message);
   }
-  if (!renewed && expires - WARNING_MS <= now) {
+  if (!renewed && warningAt(life) <= now) {
     return verdict(
       'False',
       'CredentialExpiring',
@@ -103,7 +107,7 @@ export function nextReview(life: Lifetime, now: number): number {
   const backOff =
     renewalFailures === 0 ? 0 : Math.min(500 * 2 ** renewalFailures, LONGEST_RETRY_MS);
   const turns = [
-    expires - WARNING_MS,
+    warningAt(life),
     expires,
     certificateExpires - WARNING_MS,
     renewalAlarmAt(life),

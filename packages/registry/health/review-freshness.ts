@@ -1,10 +1,19 @@
 import { RollcallError } from '#contract';
+import type { ClusterState } from '../clusters/cluster-state.ts';
 import { requireCluster } from '../clusters/queries.ts';
 import type { Writer } from '../store/write.ts';
 import { decideCondition } from './conditions.ts';
 import { judgeFreshness, type Lifetime, nextReview } from './freshness.ts';
 
 const millis = (time: Date | string | null): number => (time ? new Date(time).getTime() : Infinity);
+
+const SHORT_LIFE_MS = 48 * 3_600_000;
+
+/** A hub rewrites a short-lived token before it ends, so only its last fifth is cause for a warning. */
+function warningFor({ source, credential }: ClusterState): number | undefined {
+  const life = millis(credential.expires) - millis(credential.rotated);
+  return source !== null && life <= SHORT_LIFE_MS ? life / 5 : undefined;
+}
 
 /** Brings CredentialFresh up to date, and sets when to look again. */
 export async function reviewFreshness(writer: Writer, name: string): Promise<void> {
@@ -24,6 +33,7 @@ export async function reviewFreshness(writer: Writer, name: string): Promise<voi
   }
   const life: Lifetime = {
     expires: Math.min(millis(cluster.credential.expires), millis(cluster.credentialExpires)),
+    warningMs: warningFor(cluster),
     neverExpires: upkeep.never_expires,
     certificateExpires: millis(upkeep.server_expires),
     certificate: upkeep.expiring_certificate ?? { owner: 'server', kind: 'leaf', subject: '' },

@@ -1,4 +1,8 @@
-export { dropImported, importCluster, removeSource } from './import-cluster.ts';
+export { CandidateReader } from './import/candidates.ts';
+export { importCluster } from './import/import-cluster.ts';
+export { AWAITS_REMOVAL, type ImportPlan, planImport, type Wanted } from './import/plan-import.ts';
+export { previewSource } from './import/preview-source.ts';
+export { confirmRemoval, dropImported, removeSource } from './import/remove-imported.ts';
 export { registerCluster } from './register-cluster.ts';
 export { removeCluster } from './remove-cluster.ts';
 export { maintainCredential } from './renew-credential.ts';

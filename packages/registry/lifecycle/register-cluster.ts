@@ -1,14 +1,8 @@
-import {
-  type RegisteredCluster,
-  type Registration,
-  RollcallError,
-  type SourceState,
-} from '#contract';
+import { type RegisteredCluster, type Registration, RollcallError } from '#contract';
 import type { Principal } from '../access/principal.ts';
 import { isConfined } from '../access/rights.ts';
 import { NOT_JOINED } from '../agents/agent-dialer.ts';
 import { forceNextIdentity, forgetAgents, issueAgentToken } from '../agents/tokens.ts';
-import { readBridges } from '../bridge/queries.ts';
 import { about, type ClusterState } from '../clusters/cluster-state.ts';
 import { checkIdentity } from '../clusters/decide.ts';
 import { loadByIdentity, loadCluster } from '../clusters/projection.ts';
@@ -38,7 +32,14 @@ import {
 import { rotateCredential } from './rotate-credential.ts';
 import { type Verification, verifyCluster } from './verify-cluster.ts';
 
-type Found = Verification & { look: Look };
+/** What a cluster showed when it was asked. */
+export type Found = Verification & { look: Look };
+
+/** An import source that registers a cluster, and its own rules, which run under the lock. */
+interface Importer {
+  name: string;
+  check(writer: Writer, current: ClusterState | undefined, found: Found | undefined): Promise<void>;
+}
 
 /** A request, and what its slow work found. */
 interface Attempt {
@@ -48,7 +49,7 @@ interface Attempt {
   /** Undefined for a cluster with an agent, or one that is away and gets no new credential. */
   found: Found | undefined;
   /** The import source that asks, if one does. */
-  source: SourceState | undefined;
+  source: Importer | undefined;
 }
 
 /** What stands in for the verification of a new cluster whose agent has yet to connect. */
@@ -93,22 +94,6 @@ async function registerNew(
   await startHealth(writer, cluster, dates, round);
 }
 
-/** A source changes only what it registered, and nothing once it is removed. */
-async function checkSource(
-  { tx, org }: Writer,
-  source: SourceState,
-  current?: ClusterState,
-): Promise<void> {
-  const [standing] = await readBridges(tx, { org, kind: 'source', name: source.name });
-  if (standing?.state.uid !== source.uid)
-    throw new RollcallError('conflict', 'The source was removed.');
-  if (!current || current.source === source.name) return;
-  throw new RollcallError(
-    'conflict',
-    `A cluster named ${current.name} exists, and this source did not register it. Remove or rename one.`,
-  );
-}
-
 /** Returns the first token of a cluster that gets an agent. One that loses its agent loses its tokens. */
 async function registerAgent({ tx }: Writer, { body, plan }: Attempt): Promise<string | undefined> {
   const { connection, secret, seen } = plan;
@@ -135,7 +120,7 @@ async function commit(
     return undefined;
   }
 
-  if (attempt.source) await checkSource(writer, attempt.source, current);
+  await attempt.source?.check(writer, current, found);
   const settings = wantedSettings(current, body, plan);
   if (found && !body.force) {
     const { identity } = found.inventory;
@@ -204,14 +189,16 @@ export async function registerCluster(
   parts: Store & Connector & WithSettings & WithChecks,
   principal: Principal,
   body: Registration,
-  { dryRun = false, source }: { dryRun?: boolean; source?: SourceState } = {},
+  { dryRun = false, source }: { dryRun?: boolean; source?: Importer } = {},
 ): Promise<RegisteredCluster> {
   const connection = await readConnection(parts, principal, body);
   let found: Found | undefined;
   // Sealing needs the uid and generation before the lock, so a race is settled by planning again.
   for (;;) {
     const plan = await planRegistration(parts, principal, body, connection);
-    found ??= await verifyPlan(parts, principal.org, body, plan, dryRun);
+    // A source follows many clusters, and asks one only to prove a new credential.
+    if (!source || plan.secret)
+      found ??= await verifyPlan(parts, principal.org, body, plan, dryRun);
     const attempt = { principal, body, plan, found, source };
     const cluster = await (dryRun ? writeDryRun : write)(parts, principal, (writer) =>
       commit(parts, writer, attempt),

@@ -9,10 +9,10 @@ import type { Principal } from '../access/principal.ts';
 import { checkRevision, settingsOf } from '../clusters/decide.ts';
 import { readCluster, requireCluster } from '../clusters/queries.ts';
 import { reviewFreshness } from '../health/review-freshness.ts';
+import { mergePatch } from '../store/merge-patch.ts';
 import type { Store } from '../store/parts.ts';
 import { write } from '../store/write.ts';
 import { applySettings } from './apply-settings.ts';
-import { mergePatch } from './merge-patch.ts';
 
 export function updateCluster(
   parts: Store,

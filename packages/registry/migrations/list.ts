@@ -9,6 +9,7 @@ import { mixedStreaksMigration } from './0008-mixed-streaks.ts';
 import { checksMigration } from './0009-checks.ts';
 import { grantsMigration } from './0010-grants.ts';
 import { agentsMigration } from './0011-agents.ts';
+import { sourceConditionsMigration } from './0012-source-conditions.ts';
 
 /** Applied in name order. A released migration never changes. */
 export const migrations: Record<string, Migration> = {
@@ -22,4 +23,5 @@ export const migrations: Record<string, Migration> = {
   '0009-checks': checksMigration,
   '0010-grants': grantsMigration,
   '0011-agents': agentsMigration,
+  '0012-source-conditions': sourceConditionsMigration,
 };

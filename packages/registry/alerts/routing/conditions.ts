@@ -1,4 +1,4 @@
-import type { ConditionState, ConditionType } from '#contract';
+import type { ConditionState, ConditionType, EventOf } from '#contract';
 import {
   endsAlert,
   throttlingDue,
@@ -6,9 +6,16 @@ import {
   type ActiveAlert,
   alertIn,
 } from '../../clusters/active-alerts.ts';
+import { isEventOf } from '../../store/projection.ts';
 import type { AlertEvent } from '../notice.ts';
 import type { ClusterAlerts } from './state.ts';
 import { recordRecovery, recordActive, recordUnknown } from './timing.ts';
+
+const sourceEvents = ['SourceUpdated', 'SourceConditionChanged', 'SourceDeleted'] as const;
+
+/** An event that bears on an import source's alerts. */
+export type SourceEvent = EventOf<(typeof sourceEvents)[number]>;
+export const isSourceEvent = isEventOf(sourceEvents);
 
 function raise(
   cluster: ClusterAlerts,

@@ -50,9 +50,11 @@ export class Dispatcher {
       alert.told[subscription.uid] = covering;
       return;
     }
-    const { name, labels } = cluster;
+    const { name, source, labels } = cluster;
     const { condition, severity, since, reason, message, event } = alert;
-    const shared = Object.entries(labels).find(([key]) => key === subscription.groupBy);
+    const shared = Object.entries(source ? {} : labels).find(
+      ([key]) => key === subscription.groupBy,
+    );
     const number = alert.wave?.number ?? 1;
     const { deduplicates } = receivers[subscription.kind];
     const wave = number > 1 && deduplicates ? number : undefined;
@@ -68,6 +70,7 @@ export class Dispatcher {
     const group = shared?.join('=');
     const sent = {
       cluster: name,
+      source,
       condition,
       severity,
       labels,

@@ -10,7 +10,7 @@ import {
   type SubscriptionState,
 } from '#contract';
 import { adoptReleasedAlert, recordBlindness, endBlindness } from './blindness.ts';
-import { applyCondition, reviewThrottling } from './conditions.ts';
+import { applyCondition, isSourceEvent, reviewThrottling, type SourceEvent } from './conditions.ts';
 import { type Dispatch, Dispatcher } from './dispatcher.ts';
 import { applyRuleChange, isRuleChange } from './rule-changes.ts';
 import { type SilenceMatcher, createSilenceMatcher } from './silence-matcher.ts';
@@ -76,6 +76,7 @@ export class Router {
     this.advance(time);
     if (isClusterEvent(event)) return this.#applyToCluster(event, time);
     this.#forward(event, undefined);
+    if (isSourceEvent(event)) return this.#applyToSource(event, time);
     if (!isRuleChange(event)) return;
     applyRuleChange(this.state, event);
     this.#silenceMatcher = createSilenceMatcher(this.state.silences);
@@ -99,8 +100,17 @@ export class Router {
     this.#review(cluster, time);
   }
 
+  #applyToSource(event: SourceEvent, time: number): void {
+    const source = this.#find(event.data.uid, null);
+    source.source = event.data.name;
+    if (event.type === 'SourceDeleted') return this.#remove(source, event);
+    source.labels = event.data.labels ?? {};
+    if (event.type === 'SourceConditionChanged') applyCondition(source, event.data, event);
+    this.#review(source, time);
+  }
+
   /** A removed cluster cannot flap, so its resolves wait for no keepFiringFor. */
-  #remove(cluster: ClusterAlerts, event: ClusterEvent): void {
+  #remove(cluster: ClusterAlerts, event: RollcallEvent): void {
     for (const alert of cluster.alerts) {
       for (const subscription of this.state.subscriptions)
         this.#dispatcher.resolve(cluster, alert, subscription, { reason: 'Removed', event });
@@ -154,8 +164,10 @@ export class Router {
     if (subscription.disabled || subscription.types.length > 0) return false;
     if (condition === 'Probing') return true;
     if (cluster.ephemeral) return false;
+    // A source that fails hides clusters, which concerns those who ask whether clusters are Ready.
+    const type = cluster.source === undefined ? condition : 'Ready';
     return (
-      subscription.conditions.some((wanted) => wanted === condition || wanted === ANY_CONDITION) &&
+      subscription.conditions.some((wanted) => wanted === type || wanted === ANY_CONDITION) &&
       this.#selects(subscription, cluster.labels)
     );
   }

@@ -72,10 +72,13 @@ export interface AlertState extends ActiveAlert {
   wave?: Wave;
 }
 
-/** A cluster, or Rollcall itself, and its alerts. */
+/** A cluster, an import source or Rollcall itself, and its alerts. */
 export interface ClusterAlerts {
   uid: string;
+  /** Of a cluster. */
   name: string | null;
+  /** The name of a source. */
+  source?: string;
   labels: Labels;
   ephemeral?: boolean;
   blind: boolean;

@@ -1,8 +1,16 @@
 import { z } from 'zod';
-import { parseInput, type SourceState } from '#contract';
+import { parseInput } from '#contract';
 import type { Provider } from '#kube';
 import type { KubeObject } from '#syncer';
-import { cannotImport, secretSchema, type Strategy } from './strategy.ts';
+import { groupBy } from '../../collections.ts';
+import {
+  cannotImport,
+  type Entry,
+  entryOf,
+  type HubStrategy,
+  type SourceContext,
+} from './entry.ts';
+import { kubeconfigIn, SECRETS } from './secret.ts';
 
 const CONSUMER_LABEL = 'x-k8s.io/cluster-inventory-consumer';
 
@@ -35,76 +43,76 @@ const profileSchema = z.object({
     .prefault({}),
 });
 
-const profiles = {
-  resource: {
-    apiVersion: ['multicluster.x-k8s.io/v1alpha1', 'multicluster.x-k8s.io/v1alpha2'],
-    kind: 'ClusterProfile',
-  },
-  holdBack(profile: KubeObject): string | undefined {
-    const { conditions } = parseInput(profileSchema, profile, 'profile').status;
-    const health = conditions.find(({ type }) => type === 'ControlPlaneHealthy');
-    return health?.status === 'True' ? undefined : 'Waiting for ControlPlaneHealthy to be True.';
-  },
+const PROFILES = {
+  apiVersion: ['multicluster.x-k8s.io/v1alpha1', 'multicluster.x-k8s.io/v1alpha2'],
+  kind: 'ClusterProfile',
 };
 
-const labelledSecret = (consumer: string): Strategy => ({
-  ...profiles,
-  secrets: {
-    labelSelector: `${CONSUMER_LABEL}=${consumer}`,
-    keyOf: ({ metadata }) => metadata.labels?.[PROFILE_LABEL],
-  },
-  fieldsOf({ metadata: { name } }, secretsAt) {
-    const found = secretsAt(name);
-    if (found.length !== 1) {
-      throw cannotImport(
-        `${found.length} Secrets have the labels ${CONSUMER_LABEL}=${consumer} and ${PROFILE_LABEL}=${name}. Exactly one must.`,
-      );
-    }
-    const { Config } = parseInput(secretSchema, found[0], 'Secret').data;
-    if (!Config) throw cannotImport('Its Secret has no key Config. Put the kubeconfig there.');
-    return { kubeconfig: Buffer.from(Config, 'base64').toString() };
-  },
-});
+function progressOf(profile: KubeObject): Pick<Entry, 'wait'> {
+  const { conditions = [] } = profileSchema.safeParse(profile).data?.status ?? {};
+  const health = conditions.find(({ type }) => type === 'ControlPlaneHealthy');
+  return health?.status === 'True' ? {} : { wait: 'Waiting for ControlPlaneHealthy to be True.' };
+}
 
-const credentialProvider = (providers: Provider[]): Strategy => ({
-  ...profiles,
-  fieldsOf(profile) {
-    const { accessProviders, credentialProviders } = parseInput(
-      profileSchema,
-      profile,
-      'profile',
-    ).status;
-    const offers = new Map(
-      [...credentialProviders, ...accessProviders].map(({ name, cluster }) => [name, cluster]),
+function fieldsOfSecret({ metadata }: KubeObject, consumer: string, found: KubeObject[]): object {
+  const [secret, another] = found;
+  if (secret && !another) return { kubeconfig: kubeconfigIn(secret, 'Config') };
+  throw cannotImport(
+    `${found.length} Secrets have the labels ${CONSUMER_LABEL}=${consumer} and ${PROFILE_LABEL}=${metadata.name}. Exactly one must.`,
+  );
+}
+
+function fieldsOfOffer(profile: KubeObject, providers: Provider[]): object {
+  const { accessProviders, credentialProviders } = parseInput(
+    profileSchema,
+    profile,
+    'profile',
+  ).status;
+  const offers = new Map(
+    [...credentialProviders, ...accessProviders].map(({ name, cluster }) => [name, cluster]),
+  );
+  const provider = providers.find(({ name }) => offers.has(name));
+  const cluster = provider && offers.get(provider.name);
+  if (!cluster) {
+    throw cannotImport(
+      `It offers none of this org's credential providers: ${providers.map(({ name }) => name).join(', ')}.`,
     );
-    const provider = providers.find(({ name }) => offers.has(name));
-    const cluster = provider && offers.get(provider.name);
-    if (!cluster) {
-      throw cannotImport(
-        `It offers none of this org's credential providers: ${providers.map(({ name }) => name).join(', ')}.`,
-      );
-    }
-    const extension = (key: keyof typeof EXTENSIONS, taken: unknown): unknown =>
-      taken
-        ? cluster.extensions.find(({ name }) => name === EXTENSIONS[key])?.extension
-        : undefined;
-    return {
-      credentialProvider: {
-        name: provider.name,
-        server: cluster.server,
-        caData: cluster['certificate-authority-data'],
-        tlsServerName: cluster['tls-server-name'],
-        proxyUrl: cluster['proxy-url'],
-        config: extension('config', provider.execConfig.provideClusterInfo),
-        args: extension('args', provider.profileSourcedCLIArgsPolicy !== 'Ignore'),
-        env: extension('env', provider.profileSourcedEnvVarsPolicy !== 'Ignore'),
-      },
-    };
-  },
-});
+  }
+  const extension = (key: keyof typeof EXTENSIONS, taken: unknown): unknown =>
+    taken ? cluster.extensions.find(({ name }) => name === EXTENSIONS[key])?.extension : undefined;
+  return {
+    credentialProvider: {
+      name: provider.name,
+      server: cluster.server,
+      caData: cluster['certificate-authority-data'],
+      tlsServerName: cluster['tls-server-name'],
+      proxyUrl: cluster['proxy-url'],
+      config: extension('config', provider.aws ?? provider.execConfig?.provideClusterInfo),
+      args: extension('args', provider.profileSourcedCLIArgsPolicy !== 'Ignore'),
+      env: extension('env', provider.profileSourcedEnvVarsPolicy !== 'Ignore'),
+    },
+  };
+}
 
 /** Takes each profile's credential from its consumer's Secret or, with no consumer, from a provider. */
-export const clusterProfileStrategy = (
-  { consumer }: SourceState,
-  providers: Provider[],
-): Strategy => (consumer === undefined ? credentialProvider(providers) : labelledSecret(consumer));
+export function clusterProfiles({ source, providers }: SourceContext): HubStrategy {
+  const { consumer, labelSelector } = source;
+  return {
+    watches: [
+      { resource: PROFILES, labelSelector },
+      ...(consumer ? [{ resource: SECRETS, labelSelector: `${CONSUMER_LABEL}=${consumer}` }] : []),
+    ],
+    entriesOf([profiles = [], secrets = []]) {
+      const byProfile = groupBy(secrets, ({ metadata }) => metadata.labels?.[PROFILE_LABEL]);
+      return profiles.map((profile) => {
+        const found = byProfile.get(profile.metadata.name) ?? [];
+        return {
+          ...entryOf(profile, ...found),
+          ...progressOf(profile),
+          read: () =>
+            consumer ? fieldsOfSecret(profile, consumer, found) : fieldsOfOffer(profile, providers),
+        };
+      });
+    },
+  };
+}

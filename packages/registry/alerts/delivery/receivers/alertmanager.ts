@@ -30,6 +30,7 @@ function toAlert(notice: AlertNotice, context: RenderContext): object {
       check,
       org: context.org,
       cluster: cluster ?? undefined,
+      source: notice.source,
       severity: severityOf(notice),
       wave: wave?.toString(),
       ...Object.fromEntries(own),

@@ -26,7 +26,7 @@ function eventsOf(id: string, notice: Notice, context: RenderContext): object[] 
     group === undefined ? summaryOf(notice) : `Clusters with ${group}: ${summaryOf(notice)}`;
   const payload = {
     summary: summary.slice(0, LONGEST_SUMMARY),
-    source: cluster ?? 'rollcall',
+    source: cluster ?? notice.source ?? 'rollcall',
     severity: severityOf(notice),
     timestamp: since,
     class: condition,

@@ -23,6 +23,7 @@ function cloudEvent(id: string, notice: Notice, context: RenderContext): object 
       alertaction: notice.kind,
       alertcondition: notice.condition,
       alertseverity: severityOf(notice),
+      alertsource: notice.source,
     }),
     ...(notice.kind === 'trigger' && notice.flapping && { alertflapping: true }),
     datacontenttype: 'application/json',

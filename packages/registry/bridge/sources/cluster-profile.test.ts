@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { strategyFor } from './strategies.ts';
+import { clusterProfiles } from './cluster-profile.ts';
 
 const provider = (name, policy = 'Ignore') => ({
   name,
@@ -18,7 +18,9 @@ const status = {
   accessProviders: [offer('both', 'https://current')],
 };
 const chosen = (...providers) =>
-  strategyFor({ kind: 'ClusterProfile' }, providers).fieldsOf({ status }).credentialProvider;
+  clusterProfiles({ source: {}, providers })
+    .entriesOf([[{ metadata: { name: 'a' }, status }]])[0]
+    .read().credentialProvider;
 
 test("the first provider in the operator's order is used, and accessProviders wins over its twin", () => {
   expect(chosen(provider('absent'), provider('old'), provider('both')).server).toBe('https://old');

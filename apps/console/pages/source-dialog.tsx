@@ -1,0 +1,140 @@
+import { useMutation } from '@tanstack/react-query';
+import { useState, type ReactNode } from 'react';
+import {
+  describeImportPlan,
+  type PlannedImport,
+  type Source,
+  type SourceField,
+  type SourceKind,
+  sourceKindFields,
+  sourceKindSchema,
+  type SourceRequest,
+} from 'rollcall/client';
+import { Dialog } from '../parts/dialog.tsx';
+import { Choice, Field, type Fields, fieldsOf } from '../parts/fields.tsx';
+import { Problem } from '../parts/page.tsx';
+import { PagedTable } from '../parts/table.tsx';
+import { useSession } from '../session.ts';
+import { parseLabels } from './labels-dialog.tsx';
+import { namesIn } from './rights-fields.tsx';
+
+const kindNames: Record<SourceKind, string> = {
+  ArgoCD: 'Argo CD',
+  ClusterAPI: 'Cluster API',
+  EKS: 'Amazon EKS',
+  Kubeconfig: 'Secrets that hold a kubeconfig',
+  ClusterProfile: 'ClusterProfile objects',
+  Cluster: 'Cluster Registry objects',
+};
+
+const inputs: Record<SourceField, { label: string; placeholder?: string }> = {
+  cluster: { label: 'Hub: the registered cluster that holds them' },
+  namespace: { label: 'Namespace' },
+  consumer: { label: 'Consumer, to use its Secrets' },
+  key: { label: 'Key of each Secret', placeholder: 'value' },
+  provider: { label: 'Credential provider' },
+  regions: { label: 'Regions', placeholder: 'eu-west-1, us-east-1' },
+  roleArn: { label: 'Role to assume' },
+  labelSelector: { label: 'Label selector', placeholder: 'env=prod' },
+  labels: { label: 'Labels to add', placeholder: 'team=platform' },
+  namePrefix: { label: 'Prefix for names', placeholder: 'eu-' },
+};
+
+function requestIn(field: Fields): SourceRequest {
+  const kind = sourceKindSchema.parse(field('kind'));
+  const text = (name: SourceField): string | undefined => field(name) || undefined;
+  return {
+    name: field('name'),
+    kind,
+    cluster: text('cluster'),
+    namespace: text('namespace'),
+    consumer: text('consumer'),
+    key: text('key'),
+    provider: text('provider'),
+    regions: text('regions') ? namesIn(field('regions'), /[\s,]/) : undefined,
+    roleArn: text('roleArn'),
+    labelSelector: text('labelSelector'),
+    labels: parseLabels(field('labels')),
+    namePrefix: text('namePrefix'),
+  };
+}
+
+function Preview({ source: { plan = [], status } }: { source: Source }): ReactNode {
+  if (status.state === 'failing')
+    return <Problem error={new Error(`The list failed. ${status.message}`)} />;
+  return (
+    <>
+      <p role="status">{describeImportPlan(plan)}. Nothing was changed.</p>
+      <PagedTable<PlannedImport>
+        items={plan}
+        keyOf={({ object, cluster }) => `${object} ${cluster}`}
+        columns={{
+          Action: ({ action }) => action,
+          Cluster: ({ cluster, object }) => cluster ?? object,
+          Detail: ({ message, server }) => message || server,
+        }}
+      />
+    </>
+  );
+}
+
+function SourceFields(): ReactNode {
+  const { client } = useSession();
+  const [kind, setKind] = useState<SourceKind>('ArgoCD');
+  const preview = useMutation({
+    mutationFn: async (field: Fields) =>
+      client.call('createSource', { body: requestIn(field), query: { dryRun: 'true' } }),
+  });
+  const { needs, takes } = sourceKindFields[kind];
+  return (
+    <>
+      <div className="fields" onChange={preview.reset}>
+        <Field label="Name" name="name" required />
+        <Choice
+          label="Import from"
+          name="kind"
+          value={kind}
+          options={Object.entries(kindNames)}
+          onChange={({ target }) => setKind(sourceKindSchema.parse(target.value))}
+        />
+        {needs.map((name) => (
+          <Field key={name} name={name} {...inputs[name]} required />
+        ))}
+        {takes.map((name) => (
+          <Field
+            key={name}
+            name={name}
+            {...inputs[name]}
+            label={`${inputs[name].label} (optional)`}
+          />
+        ))}
+      </div>
+      <button
+        type="button"
+        aria-disabled={preview.isPending}
+        onClick={({ currentTarget: { form } }) =>
+          !preview.isPending && form?.reportValidity() && preview.mutate(fieldsOf(form))
+        }
+      >
+        {preview.isPending ? 'Listing…' : 'Show what it would import'}
+      </button>
+      <Problem error={preview.error} />
+      {preview.data && <Preview source={preview.data} />}
+    </>
+  );
+}
+
+export function SourceDialog(): ReactNode {
+  const { client } = useSession();
+  return (
+    <Dialog
+      opener="Add source"
+      look="primary"
+      title="Import clusters from where they are listed"
+      verb="Create source"
+      submit={(field) => client.call('createSource', { body: requestIn(field) })}
+    >
+      <SourceFields />
+    </Dialog>
+  );
+}
