@@ -137,7 +137,7 @@ test("Argo CD's Secrets are shown in a dry run, imported, and followed, and a re
   await cluster('proxied').toMatchObject({ code: 'not_found' });
 
   const written = await rollcall.cli(['kubeconfig', '-o', 'argocd']);
-  await hub.kubectl(['apply', '-f', '-'], { input: written.stdout });
+  await hub.kubectl(['apply', '-n', 'argocd', '-f', '-'], { input: written.stdout });
   await expect
     .poll(argo.problems)
     .toMatchObject({ 'rollcall.default.plain': expect.stringMatching(/^skipped.*own gateway/) });

@@ -81,7 +81,7 @@ function parseFlags<Body>(schema: z.ZodType<Body>, fields: unknown): Body {
   const flags = new Map<PropertyKey | undefined, string>(Object.entries(flagOfField));
   const lines = error.issues.map((issue) => {
     const [field = '', ...rest] = issue.path;
-    return describeIssue({ ...issue, path: [flags.get(field) ?? field, ...rest] });
+    return `${flags.get(field) ?? String(field)}: ${describeIssue({ ...issue, path: rest })}`;
   });
   throw new Error(lines.join('\n'));
 }
