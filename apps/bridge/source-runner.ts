@@ -21,6 +21,8 @@ import { describe, FIRST_LIST, requireOrigin, type Task } from './task.ts';
 
 /** Changes that come within this time share one pass over the list. */
 const GATHER_MS = 200;
+/** Imports end many times a second, and a pass costs time in proportion to the whole list. */
+const AFTER_IMPORT_MS = 2000;
 /** A list that recovers unchanged tells nobody, so an incomplete one is looked at this often. */
 const INCOMPLETE_MS = 1000;
 const IDLE_MS = 60_000;
@@ -58,7 +60,8 @@ export class SourceRunner implements Task {
       passes ??= this.#start(hub, signal);
       const removed = names.filter((name) => !fleet.has(name));
       this.#importer?.forget(removed);
-      if (removed.length > 0 || fleet.size !== size) passes.hurry(GATHER_MS);
+      if (removed.length > 0) passes.hurry(GATHER_MS);
+      else if (fleet.size !== size) passes.hurry(AFTER_IMPORT_MS);
       size = fleet.size;
     }
   }
@@ -124,7 +127,7 @@ export class SourceRunner implements Task {
   #start(hub: ClusterState | undefined, signal: AbortSignal): Repeating {
     const { org, state } = this.#source;
     const listing = listingFor(this.#registry, org, state, hub);
-    const hurry = (): void => passes.hurry(GATHER_MS);
+    const hurry = (): void => passes.hurry(AFTER_IMPORT_MS);
     const importer = (this.#importer = new Importer(this.#registry, this.#source, signal, hurry));
     const passes = repeat('follow source', IDLE_MS, this.#registry.log, async () => {
       let againAt = performance.now() + INCOMPLETE_MS;
@@ -135,7 +138,7 @@ export class SourceRunner implements Task {
       }
     });
     signal.addEventListener('abort', () => void passes.stop());
-    listing.start(signal, hurry);
+    listing.start(signal, () => passes.hurry(GATHER_MS));
     return passes;
   }
 

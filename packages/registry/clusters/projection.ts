@@ -6,7 +6,16 @@ import { applyEvents, clusterChanges, type ClusterState, type Fleet } from './cl
 const hasAlertOrIsBlind = ({ troubles, conditions }: ClusterState): boolean =>
   Object.keys(troubles).length > 0 || conditions.some((condition) => condition.blind);
 
+/**
+ * A cluster as a transaction last saved it. A command appends several events to one cluster and reads
+ * it between them, while every other change of the org waits.
+ */
+const lastSaved = new WeakMap<Db, { org: string; name: string; json: string }>();
+
 export async function loadClusters(db: Db, org: string, names: string[]): Promise<Fleet> {
+  const saved = lastSaved.get(db);
+  if (saved?.org === org && names.length === 1 && names[0] === saved.name)
+    return new Map([[saved.name, JSON.parse(saved.json) as ClusterState]]);
   const rows = await db
     .selectFrom('clusters')
     .select(['state', 'ca_data'])
@@ -39,7 +48,9 @@ export async function loadByIdentity(
 }
 
 export async function saveClusters(tx: Tx, org: string, clusters: ClusterState[]): Promise<void> {
-  if (clusters.length === 0) return;
+  const [first] = clusters;
+  if (!first) return;
+  lastSaved.set(tx, { org, name: first.name, json: JSON.stringify(first) });
   await sql`
     insert into clusters (org, name, uid, identity, is_default, troubled, deregister_at, state, ca_data)
     select ${org}, name, uid, identity, is_default, troubled, deregister_at, state::json, ca_data from unnest(
@@ -70,6 +81,7 @@ export const clustersProjection = defineProjection({
     await saveClusters(tx, org, [...fleet.values()]);
     const removed = names.filter((name) => !fleet.has(name));
     if (removed.length === 0) return;
+    lastSaved.delete(tx);
     await tx.deleteFrom('clusters').where('org', '=', org).where('name', 'in', removed).execute();
   },
 });
