@@ -76,7 +76,8 @@ export function createSourceReview(parts: Store & WithSettings & WithLogging): {
       from bridges left join bridge_leases using (uid) where kind = 'source'`.execute(parts.db);
     const now = parts.clock.now();
     const before = now - lastPass > LONGEST_GAP_MS ? new Map<string, number>() : failingSince;
-    [failingSince, lastPass] = [new Map(), now];
+    failingSince = new Map();
+    lastPass = now;
     for (const row of rows) {
       for (const type of sourceConditionTypes) {
         const key = `${row.uid} ${type}`;
