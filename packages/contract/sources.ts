@@ -41,6 +41,9 @@ const fieldsSchema = z
     roleArn: roleArnSchema.describe('EKS: the role that lists the clusters and signs in to them'),
     labelSelector: selectorSchema.describe('Only the entries with these labels'),
     labels: labelsSchema.describe("Added to each cluster. They win over an entry's own."),
+    impersonate: z
+      .boolean()
+      .describe('Each cluster impersonates from the moment that it is imported'),
     namePrefix: z
       .string()
       .regex(/^[a-z0-9][a-z0-9-]{0,39}$/, 'must be up to 40 lower-case letters, digits and hyphens')
@@ -51,7 +54,7 @@ const fieldsSchema = z
 export type SourceField = keyof z.infer<typeof fieldsSchema>;
 export const sourceFields = fieldsSchema.keyof().options;
 
-const common: SourceField[] = ['labelSelector', 'labels', 'namePrefix'];
+const common: SourceField[] = ['labelSelector', 'labels', 'namePrefix', 'impersonate'];
 
 /** The fields that each kind of source must have, and the others that it may have. */
 export const sourceKindFields: Record<SourceKind, Record<'needs' | 'takes', SourceField[]>> = {
@@ -61,7 +64,7 @@ export const sourceKindFields: Record<SourceKind, Record<'needs' | 'takes', Sour
   ClusterAPI: { needs: ['cluster'], takes: ['namespace', ...common] },
   Kubeconfig: {
     needs: ['cluster', 'namespace', 'labelSelector', 'key'],
-    takes: ['labels', 'namePrefix'],
+    takes: ['labels', 'namePrefix', 'impersonate'],
   },
   EKS: { needs: ['provider', 'regions'], takes: ['roleArn', ...common] },
 };
@@ -97,6 +100,7 @@ export const sourcePatchSchema = fieldsSchema
     labelSelector: shape.labelSelector.nullable(),
     labels: labelsPatchSchema,
     namePrefix: shape.namePrefix.nullable(),
+    impersonate: shape.impersonate.nullable(),
   })
   .partial()
   .describe('A JSON merge patch (RFC 7386): null removes a label or a field');

@@ -216,7 +216,7 @@ test('--keep-going applies the good entries beside a silent new cluster, and pru
 });
 
 const bridges = `sources:
-  - { name: argo, kind: ArgoCD, cluster: eu, namespace: argocd, labels: { a: 1.10 }, namePrefix: eu- }
+  - { name: argo, kind: ArgoCD, cluster: eu, namespace: argocd, impersonate: true, labels: { a: 1.10 }, namePrefix: eu- }
 syncs:
   - name: maps
     resource: { apiVersion: v1, kind: ConfigMap }
@@ -232,7 +232,7 @@ test('sources and syncs are created with their hub, changed in place, and pruned
   ];
   expect((await apply(fleet + bridges)).stdout).toMatch(/4 created/);
   const [source, sync] = await stored();
-  expect(source.labels).toEqual({ a: '1.10' });
+  expect(source).toMatchObject({ labels: { a: '1.10' }, impersonate: true });
 
   const changed = bridges
     .replace('a: 1.10 }, namePrefix: eu-', 'b: c }')
@@ -293,8 +293,14 @@ silences:
   }
   expect(await changes()).toEqual(before);
 
-  const { token } = (await api('POST', '/v1/tokens', { name: 'reader', role: 'viewer' })).body;
-  const partial = await clientOf(rollcall.url, token).cli(['export']);
+  const { token } = (
+    await api('POST', '/v1/tokens', { name: 'team', role: 'editor', scope: 'env=prod' })
+  ).body;
+  const team = clientOf(rollcall.url, token);
+  const partial = await team.cli(['export']);
+  expect(
+    await team.cli(['apply', '-f', '-', '--dry-run', '--exit-code'], { input: partial.stdout }),
+  ).toMatchObject({ code: 0 });
   expect(partial.stderr).toMatch(/Left out.*grants/);
   expect(partial.stdout).not.toContain('grants');
 });

@@ -193,6 +193,9 @@ test('only an admin changes impersonate', async () => {
   expect((await grouped.api('PATCH', '/v1/clusters/shop', { impersonate: false })).status).toBe(
     403,
   );
+  expect(await grouped.api('PATCH', '/v1/sources/all', { namePrefix: 'x-' })).toMatchObject(
+    problem(403, 'forbidden', 'Kubernetes groups'),
+  );
   expect((await lead.api('PATCH', '/v1/clusters/shop', { impersonate: false })).status).toBe(200);
 });
 

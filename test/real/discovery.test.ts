@@ -286,3 +286,93 @@ test('a dry run that may not list the Secrets says so, and fails', async () => {
     stderr: expect.stringMatching(/The list failed.*forbidden/i),
   });
 });
+
+test("Argo CD's looser spellings are read as Argo CD reads them", async () => {
+  const argo = await namespace('shapes', '--kind', 'ArgoCD', '--name-prefix', 'eu-');
+  const [one, two, three] = [await simulate(), await simulate(), await simulate()];
+  await argo.addArgo('a', one, {
+    name: 'aws/prod/a',
+    config: { bearerToken: undefined, BearerToken: one.token },
+  });
+  await argo.addArgo('b', two, { name: 'aws/prod/b' });
+  await argo.addArgo('c', three, { name: `https://${'a'.repeat(59)}.example.com` });
+  const roleArn = 'arn:aws:iam::111122223333:role/admin';
+  await argo.addArgo('role', one, { config: { awsAuthConfig: { clusterName: 'x', roleArn } } });
+  await argo.addArgo('echo', one, { config: { execProviderConfig: { command: 'echo a/hidden' } } });
+  await argo.add('hub', ARGO, { server: 'https://kubernetes.default.svc?__scope=a' });
+  const { plan } = JSON.parse((await argo.create('--dry-run', '-o', 'json')).stdout);
+  expect(Object.fromEntries(plan.map((row) => [row.object, row.message || row.cluster]))).toEqual({
+    a: 'eu-aws-prod-a',
+    b: 'eu-aws-prod-b',
+    c: `eu-${'a'.repeat(59)}`,
+    role: expect.stringContaining(`may not assume ${roleArn}`),
+    echo: expect.stringContaining('the command "echo"'),
+    hub: expect.stringContaining('the hub itself'),
+  });
+});
+
+test("a source's clusters impersonate from their first event, under a new name too", async () => {
+  const argo = await namespace('careful', '--kind', 'ArgoCD', '--impersonate');
+  await argo.addArgo('first', await simulate());
+  await argo.create();
+  await cluster('first').toMatchObject({ impersonate: true });
+  await argo.patch('first', { stringData: { name: 'second' } });
+  await cluster('second').toMatchObject({ impersonate: true });
+  expect(await eventsOf(rollcall, 'cluster=second&type=ClusterRegistered')).toMatchObject([
+    { data: { impersonate: true } },
+  ]);
+});
+
+test('a hub that hides its Cluster objects costs no cluster and no label', async () => {
+  const capi = await namespace('hiding');
+  const user = await hub.certificateUser('importer');
+  await register(rollcall, 'limited', hub.kubeconfig(user), { force: true });
+  const grant = async (name, verbs, resource) => {
+    await hub.kubectl([
+      '-n',
+      'hiding',
+      'create',
+      'role',
+      name,
+      '--verb',
+      verbs,
+      '--resource',
+      resource,
+    ]);
+    await hub.kubectl([
+      '-n',
+      'hiding',
+      'create',
+      'rolebinding',
+      name,
+      '--role',
+      name,
+      '--user',
+      'importer',
+    ]);
+  };
+  const flags = ['--kind', 'ClusterAPI', '--cluster', 'limited'];
+  await grant('list', 'list', 'secrets');
+  expect((await capi.create(...flags, '--dry-run')).stderr).toMatch(/cannot watch/);
+  await grant('watch', 'watch', 'secrets');
+  await grant('objects', 'list,watch', 'clusters.cluster.x-k8s.io');
+  await hub.api('POST', '/apis/cluster.x-k8s.io/v1beta2/namespaces/hiding/clusters', {
+    apiVersion: 'cluster.x-k8s.io/v1beta2',
+    kind: 'Cluster',
+    metadata: { name: 'kept', labels: { env: 'prod' } },
+  });
+  await capi.add(
+    'kept-kubeconfig',
+    { 'cluster.x-k8s.io/cluster-name': 'kept' },
+    { value: (await simulate()).kubeconfig() },
+  );
+  await capi.create(...flags, '-l', 'env=prod');
+  await cluster('kept').toMatchObject({ labels: { env: 'prod' } });
+  const { uid } = await clusterOf('kept');
+
+  await hub.kubectl(['-n', 'hiding', 'delete', 'rolebinding', 'objects']);
+  await rollcall.restart();
+  await capi.status().toMatchObject({ reason: 'ListFailed', imported: 1 });
+  await rollcall.cli(['source', 'update', 'hiding', '-l', '', '--label', 'seen=again']);
+  await cluster('kept').toMatchObject({ uid, labels: { env: 'prod', seen: 'again' } });
+});

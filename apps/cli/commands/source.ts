@@ -33,6 +33,7 @@ interface SourceFlags extends Output, Partial<Record<TextFlag, string>> {
   kind?: SourceKind;
   region?: string[];
   label?: string[];
+  impersonate?: boolean;
   dryRun?: true;
 }
 
@@ -47,6 +48,7 @@ const flagOfField: Record<SourceField, string> = {
   labelSelector: '--selector',
   labels: '--label',
   namePrefix: '--name-prefix',
+  impersonate: '--impersonate',
 };
 
 const withSourceFlags = (command: Command): Command =>
@@ -60,6 +62,8 @@ const withSourceFlags = (command: Command): Command =>
       commaSeparated,
     )
     .option('--name-prefix <text>', "put before each cluster's name")
+    .option('--impersonate', 'have the gateway act as each caller on its clusters')
+    .option('--no-impersonate', 'do not turn that on for further clusters')
     .option('--key <key>', 'Kubeconfig: the key of each Secret that holds it')
     .option('--consumer <name>', "ClusterProfile: use this consumer's labelled Secrets")
     .option('--provider <name>', 'EKS: an aws provider; see "rollcall provider list"')

@@ -14,10 +14,16 @@ import {
 } from '#contract';
 import { patchBetween } from '../merge-patch.ts';
 import { type Change, type Planner, plannerByName } from './change.ts';
+import { flagSchema } from './entry-values.ts';
 import type { FleetDocument } from './fleet-document.ts';
 
 // A key with no value is an error in both, since a blank selector or namespace would mean all.
-export const sourceEntriesSchema = z.array(sourceRequestSchema);
+export const sourceEntriesSchema = z.array(
+  z
+    .looseObject({ impersonate: flagSchema.optional() })
+    .transform((entry): unknown => entry)
+    .pipe(sourceRequestSchema),
+);
 export const syncEntriesSchema = z.array(syncRequestSchema);
 
 export const toSyncRequest = ({ name, resource, source, target }: Sync): SyncRequest => ({
@@ -57,8 +63,12 @@ async function planSource(
   stored: Source | undefined,
   clusters: Set<string>,
 ): Promise<Change> {
-  const { name, kind, labelSelector, ...rest } = entry;
-  const fields = { ...rest, ...(labelSelector?.trim() && { labelSelector }) };
+  const { name, kind, labelSelector, impersonate, ...rest } = entry;
+  const fields = {
+    ...rest,
+    ...(labelSelector?.trim() && { labelSelector }),
+    ...(impersonate && { impersonate }),
+  };
   const before = stored && toSourceRequest(stored);
   if (before && before.kind !== kind)
     throw new Error(`It is of the kind ${before.kind}. Give the ${kind} one another name.`);

@@ -83,7 +83,8 @@ async function planEntry(
     return { wanted, after, change };
   };
 
-  if (!credential) {
+  const keepsAgent = credential?.agent && !credential.force && before?.credential.kind === 'agent';
+  if (!credential || keepsAgent) {
     if (before) {
       return planned({ ...before, ...settings }, () => replaceSettings(client, before, settings));
     }

@@ -37,6 +37,7 @@ const inputs: Record<SourceField, { label: string; placeholder?: string }> = {
   roleArn: { label: 'Role to assume' },
   labelSelector: { label: 'Label selector', placeholder: 'env=prod' },
   labels: { label: 'Labels to add', placeholder: 'team=platform' },
+  impersonate: { label: 'Through the gateway, act as' },
   namePrefix: { label: 'Prefix for names', placeholder: 'eu-' },
 };
 
@@ -56,6 +57,7 @@ function requestIn(field: Fields): SourceRequest {
     labelSelector: text('labelSelector'),
     labels: parseLabels(field('labels')),
     namePrefix: text('namePrefix'),
+    impersonate: field('impersonate') === 'yes',
   };
 }
 
@@ -100,14 +102,24 @@ function SourceFields(): ReactNode {
         {needs.map((name) => (
           <Field key={name} name={name} {...inputs[name]} required />
         ))}
-        {takes.map((name) => (
-          <Field
-            key={name}
-            name={name}
-            {...inputs[name]}
-            label={`${inputs[name].label} (optional)`}
-          />
-        ))}
+        {takes
+          .filter((name) => name !== 'impersonate')
+          .map((name) => (
+            <Field
+              key={name}
+              name={name}
+              {...inputs[name]}
+              label={`${inputs[name].label} (optional)`}
+            />
+          ))}
+        <Choice
+          {...inputs.impersonate}
+          name="impersonate"
+          options={[
+            ['', "The cluster's credential"],
+            ['yes', 'Each caller (impersonate)'],
+          ]}
+        />
       </div>
       <button
         type="button"

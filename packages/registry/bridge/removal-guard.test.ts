@@ -39,6 +39,15 @@ test('given batches that add up to most within a minute, then the one that tips 
   expect(settle(guard, names(4, 8), 12, 10_000)).toEqual([]);
 });
 
+test('given held clusters, when a restore lists them again one by one, then none is removed', () => {
+  const guard = new RemovalGuard();
+  settle(guard, names(6), 6);
+  for (let left = 5; left >= 0; left -= 1) {
+    expect(settle(guard, names(left), 6, 60_000 - left * 5000)).toEqual([]);
+    expect(guard.held).toEqual(names(left));
+  }
+});
+
 test('given held clusters, when new ones arrive, then they stay held until they are listed again', () => {
   const guard = new RemovalGuard(names(3));
   expect(settle(guard, names(3), 100)).toEqual([]);

@@ -27,7 +27,8 @@ export class RemovalGuard {
   review(missing: string[], owned: number, now: number): { remove: string[]; againAt: number } {
     const since = new Map(missing.map((name) => [name, this.#missingSince.get(name) ?? now]));
     this.#missingSince = since;
-    const stillHeld = this.held.length > 0 && this.held.every((name) => since.has(name));
+    // A restore brings entries back one by one, so the rest stay held however few they become.
+    const stillHeld = this.held.some((name) => since.has(name));
     this.held = stillHeld ? missing : [];
     if (stillHeld || missing.length === 0) return { remove: [], againAt: Infinity };
 

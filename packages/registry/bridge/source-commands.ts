@@ -51,6 +51,7 @@ async function admit(
   // An empty selector or set of labels is none, so that equal sources compare as equal.
   if (!given.labelSelector?.trim()) delete given.labelSelector;
   if (Object.keys(given.labels ?? {}).length === 0) delete given.labels;
+  if (!given.impersonate) delete given.impersonate;
   checkProviders(parts, writer.org, given);
   if (cluster) await requireReadable(writer, given);
   return given;

@@ -13,7 +13,7 @@ import { withAwsProvider, withProviderFor } from './plugins.ts';
 import { SECRETS, secretText } from './secret.ts';
 
 const TYPE_LABEL = 'argocd.argoproj.io/secret-type';
-const IN_CLUSTER = /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?$/i;
+const IN_CLUSTER = /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?([?#]|$)/i;
 
 /** Go writes a field that is not set as null or as ''. */
 const text = z
@@ -21,28 +21,40 @@ const text = z
   .nullish()
   .transform((value) => value || undefined);
 
-const configSchema = z.object({
+/** An object whose keys may be in any case, as Go reads JSON. */
+function goObject<Shape extends z.ZodRawShape>(shape: Shape) {
+  const spellings = new Map(Object.keys(shape).map((key) => [key.toLowerCase(), key]));
+  return z
+    .record(z.string(), z.unknown())
+    .transform((given): unknown =>
+      Object.fromEntries(
+        Object.entries(given).map(([key, value]) => [
+          spellings.get(key.toLowerCase()) ?? '',
+          value,
+        ]),
+      ),
+    )
+    .pipe(z.object(shape));
+}
+
+const configSchema = goObject({
   bearerToken: text,
   username: text,
   proxyUrl: text,
-  tlsClientConfig: z
-    .object({
-      insecure: z.boolean().nullish(),
-      serverName: text,
-      caData: text,
-      certData: text,
-      keyData: text,
-    })
-    .nullish(),
-  awsAuthConfig: z.object({ clusterName: z.string(), roleARN: text }).nullish(),
-  execProviderConfig: z
-    .object({
-      command: z.string(),
-      args: z.array(z.string()).nullish(),
-      env: z.record(z.string(), z.string()).nullish(),
-      config: z.unknown().optional(),
-    })
-    .nullish(),
+  tlsClientConfig: goObject({
+    insecure: z.boolean().nullish(),
+    serverName: text,
+    caData: text,
+    certData: text,
+    keyData: text,
+  }).nullish(),
+  awsAuthConfig: goObject({ clusterName: z.string(), roleARN: text }).nullish(),
+  execProviderConfig: goObject({
+    command: z.string(),
+    args: z.array(z.string()).nullish(),
+    env: z.record(z.string(), z.string()).nullish(),
+    config: z.unknown().optional(),
+  }).nullish(),
 });
 
 function readConfig(secret: KubeObject): z.output<typeof configSchema> {
@@ -93,7 +105,9 @@ function credentialOf(secret: KubeObject, server: string, providers: Provider[])
 function nameOf(secret: KubeObject): string {
   const given = secretText(secret, 'name')?.slice(0, 2048);
   const url = given && /^https?:\/\//i.test(given) && URL.parse(given);
-  const name = url ? toDnsLabel(url.host + url.pathname) : given && nameFromContext(given);
+  // Without a port, team/prod/eu is a path, and no context of OpenShift.
+  const plain = given?.includes(':') ? given : given?.replaceAll('/', '-');
+  const name = url ? toDnsLabel(url.host + url.pathname) : plain && nameFromContext(plain);
   return name || (toDnsLabel(secret.metadata.name) ?? '');
 }
 

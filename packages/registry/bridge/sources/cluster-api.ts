@@ -33,11 +33,11 @@ function progressOf({ metadata, status }: KubeObject): Pick<Entry, 'skip' | 'wai
 export function clusterApi({ source, providers }: SourceContext): HubStrategy {
   const selects = parseSelector(source.labelSelector ?? '');
 
-  function toEntry(secret: KubeObject, clusters: Map<string, KubeObject>): Entry[] {
+  function toEntry(secret: KubeObject, clusters: Map<string, KubeObject> | undefined): Entry[] {
     const { namespace, labels: { [NAME_LABEL]: name = '', ...own } = {} } = secret.metadata;
     // The label is on the cluster's other Secrets too, such as NAME-user-kubeconfig.
     if (secret.metadata.name !== `${name}-kubeconfig`) return [];
-    const cluster = clusters.get(keyOf({ name, namespace }));
+    const cluster = clusters?.get(keyOf({ name, namespace }));
     const labels = { ...own, ...cluster?.metadata.labels };
     if (!selects({ [NAME_LABEL]: name, ...labels })) return [];
     const entry = entryOf(secret, ...(cluster ? [cluster] : []));
@@ -48,6 +48,7 @@ export function clusterApi({ source, providers }: SourceContext): HubStrategy {
         object: source.namespace ? entry.object : keyOf(secret.metadata),
         name: toDnsLabel(name) ?? '',
         labels,
+        hasHiddenLabels: !clusters,
         buildingUntil: entry.created + BUILDING_MS,
         read: () => fieldsOfKubeconfig(providers, kubeconfigIn(secret, 'value')),
       },
@@ -63,10 +64,13 @@ export function clusterApi({ source, providers }: SourceContext): HubStrategy {
           kind: 'Cluster',
         },
         optional: true,
+        // Without their labels, a selector would take clusters that still match to have left.
+        mayBeHidden: !source.labelSelector,
       },
     ],
-    entriesOf([secrets = [], clusters = []]) {
-      const byKey = new Map(clusters.map((cluster) => [keyOf(cluster.metadata), cluster]));
+    entriesOf([secrets = [], clusters]) {
+      const byKey =
+        clusters && new Map(clusters.map((cluster) => [keyOf(cluster.metadata), cluster]));
       return secrets.flatMap((secret) => toEntry(secret, byKey));
     },
   };

@@ -14,6 +14,8 @@ export interface Entry {
   /** The cluster's name, before the source's prefix. */
   name: string;
   labels: Labels;
+  /** Whether some of its labels cannot be read, so that its cluster keeps those that it has. */
+  hasHiddenLabels?: boolean;
   /** Why it is not to be imported. A cluster that was imported from it is removed. */
   skip?: string;
   /** Why it is not to be imported yet. Once it has been, this no longer counts. */
@@ -55,15 +57,20 @@ export interface SourceContext {
 export interface Watched {
   resource: ResourceType;
   labelSelector?: string;
-  /** Whether the source goes on without them, if the hub has none or will not show them. */
+  /** Whether the source goes on if the hub has no such type. */
   optional?: true;
+  /** Whether it also goes on if the hub will not show them. */
+  mayBeHidden?: boolean;
 }
 
 /** How a source turns a hub's objects into entries. */
 export interface HubStrategy {
   watches: Watched[];
-  /** Is given one list for each of the watches. It runs at each change, so `read` does the parsing. */
-  entriesOf(lists: KubeObject[][]): Entry[];
+  /**
+   * Is given one list for each of the watches, or undefined for one that is hidden. It runs at each
+   * change, so `read` does the parsing.
+   */
+  entriesOf(lists: (KubeObject[] | undefined)[]): Entry[];
 }
 
 /** The parts of an entry that come from its object's metadata. `inputs` are other objects that it reads. */

@@ -66,8 +66,10 @@ export function withProviderFor(providers: Provider[], route: Route, plugin: Plu
     best(allowed, ({ execConfig }) => startsWith(plugin.args, execConfig.args ?? [])) ??
     namesakes[0];
   if (!provider) {
+    // What follows a space may be an argument, and so a secret.
+    const shown = printable(programOf(plugin.command.trim().replace(/\s.*/s, '')), 128);
     throw cannotImport(
-      `It signs in through the command "${printable(program, 128)}", which Rollcall never runs for a Secret. ` +
+      `It signs in through the command "${shown}", which Rollcall never runs for a Secret. ` +
         'Ask the operator to list a provider with that name or command in ROLLCALL_PROVIDER_FILE, or put a token in the Secret.',
     );
   }

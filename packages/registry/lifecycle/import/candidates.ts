@@ -29,6 +29,10 @@ type Reading = Importable | { problem: string };
 /** An entry, the name that it wants, and what it holds. */
 export type Candidate = { entry: Entry; name: string } & Reading;
 
+/** A name that its prefix makes too long is cut. */
+const withPrefix = (prefix: string | undefined, name: string): string =>
+  prefix ? (prefix + name).slice(0, 63).replace(/-+$/, '') : name;
+
 /** A source imports with every check that an admin's request meets. */
 export const importerOf = (org: string): Principal =>
   principalOf(system(org, 'bridge'), unlimited('admin', 'none'));
@@ -52,7 +56,7 @@ export class CandidateReader {
     const candidates: Candidate[] = [];
     for (const entry of entries) {
       const { object, version, skip } = entry;
-      const name = (this.#source.namePrefix ?? '') + entry.name;
+      const name = withPrefix(this.#source.namePrefix, entry.name);
       if (skip) {
         candidates.push({ entry, name, problem: skip });
         continue;
@@ -70,7 +74,8 @@ export class CandidateReader {
     try {
       parseInput(nameSchema, name, `name, ${name.slice(0, 128)}`);
       const labels = { ...entry.labels, ...this.#source.labels };
-      const body = parseInput(registrationSchema, { name, labels, ...entry.read() }, 'entry');
+      const fields = { name, labels, ...(this.#source.impersonate && { impersonate: true }) };
+      const body = parseInput(registrationSchema, { ...fields, ...entry.read() }, 'entry');
       const { server = '', caData } =
         (await readConnection(this.#parts, importerOf(this.#org), body)) ?? {};
       const digest = createHash('sha256').update(JSON.stringify(body)).digest('base64');

@@ -79,10 +79,13 @@ export function planImport(candidates: Candidate[], situation: Situation): Impor
     const holder = holders.get(name);
     const isSuccessor =
       holder === undefined ? entry.created > Date.parse(cluster.registered) : holder !== entry.uid;
-    if (isSame) return void plan.wanted.push({ ...candidate, isSuccessor });
+    const { body } = candidate;
+    const labels = { ...(entry.hasHiddenLabels && cluster.labels), ...body.labels };
+    const wanted = { ...candidate, body: { ...body, labels }, isSuccessor };
+    if (isSame) return void plan.wanted.push(wanted);
     if (!complete)
       return leave(candidate, 'waiting', 'Its server changes once the list is complete.');
-    if (!isSuccessor) return void plan.wanted.push({ ...candidate, isSuccessor });
+    if (!isSuccessor) return void plan.wanted.push(wanted);
     plan.missing.push(name);
     leave(candidate, 'waiting', AWAITS_REMOVAL);
   }
@@ -100,7 +103,7 @@ export function planImport(candidates: Candidate[], situation: Situation): Impor
       const other = holder ?? rivals.find((one) => one !== rival) ?? rival;
       const isSame =
         holder && serverOf(rival) !== undefined && serverOf(rival) === serverOf(holder);
-      const message = `It wants the name ${name}, as ${other.entry.object} does. Rename one, or leave one out with a label selector.`;
+      const message = `It wants the name ${name}, as ${other.entry.object} does. Rename one, or import them with two sources that have different name prefixes.`;
       leave(rival, isSame ? 'skipped' : 'failed', message);
     }
   }

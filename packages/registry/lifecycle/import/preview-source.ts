@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { commonNamespaces, type PlannedImport, type Source } from '#contract';
 import { printable } from '#kube';
@@ -15,6 +16,8 @@ import { isInStep } from './import-cluster.ts';
 import { planImport, type Wanted } from './plan-import.ts';
 
 const LIST_WITHIN_MS = 25_000;
+/** A credential that may list but not watch is refused only after the list. */
+const WATCH_REFUSAL_MS = 200;
 const COMPARED_AT_ONCE = 16;
 
 const leftOutActions = { waiting: 'wait', skipped: 'skip', failed: 'fail' } as const;
@@ -28,6 +31,7 @@ async function listOnce(listing: Listing): Promise<Listed> {
     listing.start(stop.signal, () => listing.state() !== 'pending' && resolve());
   });
   clearTimeout(timer);
+  if (listing.state() === 'complete') await sleep(WATCH_REFUSAL_MS);
   const listed = listing.current();
   stop.abort();
   const message = `The list was not complete after ${LIST_WITHIN_MS / 1000}s.`;
