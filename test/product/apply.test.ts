@@ -300,7 +300,7 @@ silences:
   const partial = await team.cli(['export']);
   expect(
     await team.cli(['apply', '-f', '-', '--dry-run', '--exit-code'], { input: partial.stdout }),
-  ).toMatchObject({ code: 0 });
+  ).toMatchObject({ code: 0, stderr: '' });
   expect(partial.stderr).toMatch(/Left out.*grants/);
   expect(partial.stdout).not.toContain('grants');
 });

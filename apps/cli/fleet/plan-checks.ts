@@ -24,13 +24,16 @@ async function planEntry(
   before: CustomCheck | undefined,
 ): Promise<Change> {
   const { name, ...given } = request;
+  const unchanged: Change = { kind: 'check', name, action: 'none', differences: [] };
+  if (before && differences(managedPart(before), { ...defaultCheckRules, ...given }).length === 0)
+    return unchanged;
   const save = (query?: { dryRun: 'true' }): Promise<CustomCheck> =>
     before
       ? client.call('updateCheck', { name, body: { ...defaultCheckRules, ...given }, query })
       : client.call('createCheck', { body: request, query });
   const after = await save({ dryRun: 'true' });
   const found = differences(before ? managedPart(before) : defaultCheckRules, managedPart(after));
-  if (found.length === 0) return { kind: 'check', name, action: 'none', differences: [] };
+  if (found.length === 0) return unchanged;
   const action = before ? 'update' : 'create';
   return { kind: 'check', name, action, differences: found, commit: () => save() };
 }

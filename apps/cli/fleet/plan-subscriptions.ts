@@ -93,9 +93,12 @@ async function planEntry(
   // A receiver that answered 410 stays disabled, unless the entry says otherwise.
   const { disabled, ...defaults } = defaultRulesOf(kind);
   const body = { ...defaults, ...given };
+  const unchanged: Change = { kind: 'subscription', name, action: 'none', differences: [] };
+  // A destination cannot be read back, so an entry that has one always differs here.
+  if (differences(before, { ...before, ...body }).length === 0) return unchanged;
   const after = await client.call('updateSubscription', { name, body, query });
   const found = differences(managedPart(before), managedPart(after));
-  if (found.length === 0) return { kind: 'subscription', name, action: 'none', differences: [] };
+  if (found.length === 0) return unchanged;
   const commit = async (): Promise<void> => {
     await client.call('updateSubscription', { name, body });
   };
