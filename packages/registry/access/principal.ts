@@ -1,7 +1,7 @@
 import { type Clearance, hasRole, RollcallError } from '#contract';
 import type { Author } from '../store/write.ts';
 import { OutOfScope } from './confine.ts';
-import type { Rights } from './rights.ts';
+import { isLimitedInside, type Rights } from './rights.ts';
 
 /** Who is calling, and the one set of rights that the call is judged by. */
 export interface Principal extends Author, Rights {
@@ -75,4 +75,14 @@ export async function underAnyRights<Result>(
   }
   // Rights that are for the right clusters have the most to say.
   throw refusals.reduce((best, next) => (best instanceof OutOfScope ? next : best));
+}
+
+/** For a change after which callers can act as a cluster's credential, with all its rights. */
+export function checkWholeCredential(principal: Principal, action: string): void {
+  authorize(principal, 'admin', action);
+  if (!isLimitedInside(principal)) return;
+  throw new RollcallError(
+    'forbidden',
+    `${action} needs an admin that has no namespaces or Kubernetes groups of its own. Ask one.`,
+  );
 }

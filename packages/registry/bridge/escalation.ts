@@ -1,8 +1,9 @@
 // Sources and syncs work with the clusters' own credentials. These rules keep a caller from
 // reaching through one what it cannot reach itself.
-import { type Labels, RollcallError, selectorImplies, type SyncRequest } from '#contract';
+import { type Labels, selectorImplies, type SyncRequest } from '#contract';
 import { checkNamespace, outOfReach } from '../access/confine.ts';
-import { isLimitedInside, reaches, reachOf, type Rights } from '../access/rights.ts';
+import { checkWholeCredential, type Principal } from '../access/principal.ts';
+import { reaches, reachOf, type Rights } from '../access/rights.ts';
 
 export type Labelled = { name: string; labels: Labels };
 
@@ -10,16 +11,11 @@ export type Labelled = { name: string; labels: Labels };
  * A source registers clusters with any server and labels, so no selector could hold it. Unless they
  * impersonate, callers then act as their whole credentials.
  */
-export function checkSourceControl(rights: Rights): void {
-  checkNamespace(rights, undefined, 'a source');
-  if (isLimitedInside(rights)) {
-    throw new RollcallError(
-      'forbidden',
-      'A source needs an admin that has no Kubernetes groups of its own. Ask one.',
-    );
-  }
-  if (!reachOf(rights)) return;
-  throw outOfReach(rights, 'a source may import any', 'Use a token with no selector or scope.');
+export function checkSourceControl(principal: Principal): void {
+  checkNamespace(principal, undefined, 'a source');
+  checkWholeCredential(principal, 'A source');
+  if (!reachOf(principal)) return;
+  throw outOfReach(principal, 'a source may import any', 'Use a token with no selector or scope.');
 }
 
 export function checkOrigin(

@@ -1,7 +1,7 @@
 // The rules that keep a change to a cluster from giving its caller the reach of a source or a sync.
 import { parseSelector } from '#contract';
 import { checkNamespace, outOfReach } from '../access/confine.ts';
-import { authorize, type Principal } from '../access/principal.ts';
+import { authorize, checkWholeCredential, type Principal } from '../access/principal.ts';
 import { isConfined, reaches } from '../access/rights.ts';
 import {
   checkOrigin,
@@ -14,7 +14,7 @@ import type { ClusterState } from '../clusters/cluster-state.ts';
 import { widens } from '../clusters/decide.ts';
 import { loadCluster } from '../clusters/projection.ts';
 import type { Writer } from '../store/write.ts';
-import { checkWholeCredential, mayEnter } from './escalation.ts';
+import { mayEnter } from './escalation.ts';
 
 type Bounded = Labelled & { namespaces: string[] };
 

@@ -8,8 +8,8 @@ import {
 } from '#contract';
 import { checkNamespaces, checkScope, holderOf, outOfScope } from '../access/confine.ts';
 import { selectorsOfMakers } from '../access/makers.ts';
-import { authorize, type Principal } from '../access/principal.ts';
-import { excessOver, inScope, isLimitedInside, outlasts } from '../access/rights.ts';
+import { authorize, checkWholeCredential, type Principal } from '../access/principal.ts';
+import { excessOver, inScope, outlasts } from '../access/rights.ts';
 import { widens } from '../clusters/decide.ts';
 import type { Db } from '../store/tables.ts';
 
@@ -56,16 +56,6 @@ function checkOtherGrants({ held }: Principal, before: Labels, after: Labels): v
   throw new RollcallError(
     'forbidden',
     `${holderOf(entered)} would apply to the cluster with these labels, and give you more than you have there, or for longer. Ask an admin.`,
-  );
-}
-
-/** For a change after which callers can act as a cluster's credential, with all its rights. */
-export function checkWholeCredential(principal: Principal, action: string): void {
-  authorize(principal, 'admin', action);
-  if (!isLimitedInside(principal)) return;
-  throw new RollcallError(
-    'forbidden',
-    `${action} needs an admin that has no namespaces or Kubernetes groups of its own. Ask one.`,
   );
 }
 
