@@ -117,6 +117,15 @@ export const sourceStateSchema = z.object({
 });
 export type SourceState = z.infer<typeof sourceStateSchema>;
 
+/** A request without the fields that say nothing, so that equal sources compare as equal. */
+export function withoutBlankFields(request: SourceRequest): SourceRequest {
+  const kept = { ...request };
+  if (!kept.labelSelector?.trim()) delete kept.labelSelector;
+  if (Object.keys(kept.labels ?? {}).length === 0) delete kept.labels;
+  if (!kept.impersonate) delete kept.impersonate;
+  return kept;
+}
+
 /** The request that would create a source as it stands. */
 export function toSourceRequest(source: SourceState): SourceRequest {
   const { name, kind } = source;

@@ -11,6 +11,7 @@ import {
   type SyncRequest,
   syncRequestSchema,
   toSourceRequest,
+  withoutBlankFields,
 } from '#contract';
 import { patchBetween } from '../merge-patch.ts';
 import { type Change, type Planner, plannerByName } from './change.ts';
@@ -63,22 +64,17 @@ async function planSource(
   stored: Source | undefined,
   clusters: Set<string>,
 ): Promise<Change> {
-  const { name, kind, labelSelector, impersonate, ...rest } = entry;
-  const fields = {
-    ...rest,
-    ...(labelSelector?.trim() && { labelSelector }),
-    ...(impersonate && { impersonate }),
-  };
+  const wanted = withoutBlankFields(entry);
+  const { name, kind } = wanted;
   const before = stored && toSourceRequest(stored);
   if (before && before.kind !== kind)
     throw new Error(`It is of the kind ${before.kind}. Give the ${kind} one another name.`);
-  const wanted = { name, kind, ...fields };
   const change = changeOf('source', before, wanted);
   if (change.action === 'none') return change;
 
   const save: Save<Source> = (query) => {
     if (!before) return client.call('createSource', { body: entry, query });
-    const body = sourcePatchSchema.strip().parse(patchBetween(before, fields));
+    const body = sourcePatchSchema.strip().parse(patchBetween(before, wanted));
     return client.call('updateSource', { name, body, query });
   };
   const { plan = [], status } = (await tryOut(save, clusters.has(entry.cluster ?? ''))) ?? {};

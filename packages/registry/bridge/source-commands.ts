@@ -9,6 +9,7 @@ import {
   sourceRequestSchema,
   type SourceState,
   toSourceRequest,
+  withoutBlankFields,
 } from '#contract';
 import { checkAwsUse, KubeconfigRefused } from '#kube';
 import type { Principal } from '../access/principal.ts';
@@ -47,11 +48,7 @@ async function admit(
   uid: string,
 ): Promise<SourceState> {
   const { cluster = '', namespace = '' } = request;
-  const given = { ...request, cluster, namespace, uid };
-  // An empty selector or set of labels is none, so that equal sources compare as equal.
-  if (!given.labelSelector?.trim()) delete given.labelSelector;
-  if (Object.keys(given.labels ?? {}).length === 0) delete given.labels;
-  if (!given.impersonate) delete given.impersonate;
+  const given = { ...withoutBlankFields(request), cluster, namespace, uid };
   checkProviders(parts, writer.org, given);
   if (cluster) await requireReadable(writer, given);
   return given;
