@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { commonNamespaces, type PlannedImport, type Source } from '#contract';
 import { printable } from '#kube';
@@ -25,14 +24,19 @@ const leftOutActions = { waiting: 'wait', skipped: 'skip', failed: 'fail' } as c
 async function listOnce(listing: Listing): Promise<Listed> {
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
-  let timer: NodeJS.Timeout | undefined;
-  await new Promise<void>((resolve) => {
-    timer = setTimeout(resolve, LIST_WITHIN_MS);
-    listing.start(stop.signal, () => listing.state() !== 'pending' && resolve());
+  let deadline: NodeJS.Timeout | undefined;
+  let grace: NodeJS.Timeout | undefined;
+  const listed = await new Promise<Listed>((resolve) => {
+    const finish = (): void => resolve(listing.current());
+    deadline = setTimeout(finish, LIST_WITHIN_MS);
+    listing.start(stop.signal, () => {
+      // The first failure counts, because each retry's list clears it again.
+      if (listing.state() === 'failed') finish();
+      else if (listing.state() === 'complete') grace ??= setTimeout(finish, WATCH_REFUSAL_MS);
+    });
   });
-  clearTimeout(timer);
-  if (listing.state() === 'complete') await sleep(WATCH_REFUSAL_MS);
-  const listed = listing.current();
+  clearTimeout(deadline);
+  clearTimeout(grace);
   stop.abort();
   const message = `The list was not complete after ${LIST_WITHIN_MS / 1000}s.`;
   return listed.state === 'pending' ? { ...listed, message } : listed;
