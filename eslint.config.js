@@ -25,7 +25,7 @@ const layers = {
   'packages/runtime': [],
   'packages/outbound': [],
   'packages/contract': [],
-  'packages/terminal': [],
+  'packages/terminal': ['contract'],
   'packages/tunnel': [],
   'packages/kube': ['contract', 'outbound'],
   'packages/checks': ['contract', 'kube'],

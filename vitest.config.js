@@ -8,7 +8,7 @@ const wholeProduct = {
 /** The files that run a second time, with their clusters behind agents. */
 const throughAgent = [
   'test/product/{readiness,inventory,checks,custom-checks,gateway,gateway-fidelity}.test.ts',
-  'test/real/{kubernetes,checks,gateway,gateway-differential,sources,syncs}.test.ts',
+  'test/real/{kubernetes,checks,gateway,gateway-differential,search,sources,syncs}.test.ts',
 ];
 
 export default defineConfig({

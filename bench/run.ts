@@ -20,6 +20,8 @@ const benchmarks = [
   'tunnel',
   'sync',
   'discovery',
+  'search',
+  'report',
   'console',
 ];
 

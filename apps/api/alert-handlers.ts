@@ -1,13 +1,10 @@
 import type { alertRoutes } from '#contract';
 import type { Registry } from '#registry';
 import * as alerts from '#registry/alerts';
-import { clusterUptime, fleetUptime, orgMetrics } from '#registry/reports';
 import { dryRunOf, type Handlers } from './mount-routes.ts';
-import type { Replies } from './replies.ts';
 
 export const alertHandlers = (
   registry: Registry,
-  replies: Replies,
   httpSender = new alerts.HttpSender(registry.settings),
 ): Handlers<typeof alertRoutes> => ({
   listAlerts: async ({ org }) => ({ alerts: await alerts.listAlerts(registry, org) }),
@@ -36,7 +33,8 @@ export const alertHandlers = (
     deliveries: await alerts.listDeliveries(registry, org, name, query),
   }),
 
-  createSilence: ({ principal, body }) => alerts.createSilence(registry, principal, body),
+  createSilence: (call) =>
+    alerts.createSilence(registry, call.principal, call.body, dryRunOf(call)),
 
   listSilences: async ({ org }) => ({ silences: await alerts.listSilences(registry, org) }),
 
@@ -45,13 +43,4 @@ export const alertHandlers = (
   removeSilence: async ({ principal, name }) => ({
     removed: await alerts.removeSilence(registry, principal, name),
   }),
-
-  getUptime: ({ org, name, query }) => clusterUptime(registry, org, name, query),
-
-  listUptime: async ({ org, query }) => ({ clusters: await fleetUptime(registry, org, query) }),
-
-  async getMetrics({ org, response }) {
-    const { type, text } = await orgMetrics(registry, org);
-    return replies.send(org, response, text, type);
-  },
 });

@@ -17,6 +17,7 @@ import { mountLogin } from './mount-login.ts';
 import { mountRoutes, sendJson } from './mount-routes.ts';
 import { withOrgLimits } from './org-limits.ts';
 import { Replies } from './replies.ts';
+import { reportHandlers } from './report-handlers.ts';
 
 /** Adds the REST API, the Kubernetes API and the console. */
 export function mountApi(app: Express, context: ApiContext): void {
@@ -31,7 +32,8 @@ export function mountApi(app: Express, context: ApiContext): void {
     ...clusterHandlers(context),
     ...logHandlers(context, replies),
     ...accessHandlers(registry),
-    ...alertHandlers(registry, replies),
+    ...alertHandlers(registry),
+    ...reportHandlers(context, replies),
     ...gatewayHandlers(context, replies),
     ...bridgeHandlers(registry),
     ...checkHandlers(registry),

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { escapeControlsInLines, print } from '#terminal';
 import { addAccessCommands } from './commands/access.ts';
 import { addAgentCommand } from './commands/agent.ts';
-import { addAlertCommands } from './commands/alerts.ts';
+import { addAlertsCommand } from './commands/alerts.ts';
 import { addApplyCommand } from './commands/apply.ts';
 import { addAuditCommands } from './commands/audit.ts';
 import { addCheckCommands } from './commands/check.ts';
@@ -12,16 +12,20 @@ import { addClusterCommands } from './commands/cluster.ts';
 import { addCompletionCommands } from './commands/completion.ts';
 import { addEventCommands } from './commands/events.ts';
 import { addExportCommand } from './commands/export.ts';
+import { addGetCommand } from './commands/get.ts';
 import { addGrantCommands } from './commands/grant.ts';
 import { addKubeconfigCommand } from './commands/kubeconfig.ts';
 import { addLoginCommands } from './commands/login.ts';
 import { examples } from './commands/options.ts';
 import { addOrgCommands } from './commands/org.ts';
 import { addProviderCommands } from './commands/provider.ts';
+import { addSilenceCommands } from './commands/silence.ts';
 import { addSourceCommands } from './commands/source.ts';
 import { addSubscriptionCommands } from './commands/subscription.ts';
 import { addSyncCommands } from './commands/sync.ts';
 import { addTokenCommands } from './commands/token.ts';
+import { addUptimeCommand } from './commands/uptime.ts';
+import { addVersionsCommand } from './commands/versions.ts';
 
 const environment = `
 Environment:
@@ -70,7 +74,11 @@ export function createProgram(): Command {
   addApplyCommand(program);
   addExportCommand(program);
   addEventCommands(program);
-  addAlertCommands(program);
+  addGetCommand(program);
+  addVersionsCommand(program);
+  addUptimeCommand(program);
+  addAlertsCommand(program);
+  addSilenceCommands(program);
   addSubscriptionCommands(program);
   addKubeconfigCommand(program);
   addSyncCommands(program);

@@ -9,6 +9,8 @@ import { AuditPage } from './pages/audit.tsx';
 import { ChecksPage } from './pages/checks.tsx';
 import { ClusterPage } from './pages/cluster.tsx';
 import { FleetPage } from './pages/fleet.tsx';
+import { ReportsPage } from './pages/reports.tsx';
+import { SearchPage } from './pages/search.tsx';
 import { SourcesPage } from './pages/sources.tsx';
 import { TokensPage } from './pages/tokens.tsx';
 import { Page } from './parts/page.tsx';
@@ -18,6 +20,8 @@ import { useHasRole, useSession } from './session.ts';
 
 const pages = [
   { path: '/', name: 'Fleet', Content: FleetPage },
+  { path: '/search', name: 'Search', Content: SearchPage },
+  { path: '/reports', name: 'Reports', Content: ReportsPage },
   { path: '/sources', name: 'Sources', Content: SourcesPage },
   { path: '/checks', name: 'Checks', Content: ChecksPage },
   { path: '/alerts', name: 'Alerts', Content: AlertsPage },

@@ -14,7 +14,7 @@ import {
 import * as secrets from '#registry/secrets';
 import type { Tables } from '#registry/store';
 import { openRuntime, type Settings } from '#runtime';
-import { counted, type Output, print, printNote, printTable, show, withSpinner } from '#terminal';
+import { counted, type Output, print, printNote, show, showTable, withSpinner } from '#terminal';
 
 async function withRegistry<T>(
   settings: Settings,
@@ -51,11 +51,11 @@ export function keys(settings: Settings, options: Output & { forget?: string }):
       printNote(`Destroyed ${counted(destroyed, 'secret')}. Register the affected clusters again.`);
     }
     const keys = await secrets.listKeys(registry);
-    show(options, { keys }, () =>
-      printTable(
-        { KEY: (key) => key.id, STATE: (key) => key.state, SECRETS: (key) => key.secrets },
-        keys,
-      ),
+    await showTable(
+      options,
+      { keys },
+      { KEY: (key) => key.id, STATE: (key) => key.state, SECRETS: (key) => key.secrets },
+      keys,
     );
     await secrets.requireKeys(registry);
   });
@@ -92,11 +92,11 @@ export function rebuild(settings: Settings, options: Output & { org?: string }):
       );
       orgs.push({ org, ...rebuilt });
     }
-    show(options, { orgs }, () =>
-      printTable(
-        { ORG: (row) => row.org, EVENTS: (row) => row.events, CLUSTERS: (row) => row.clusters },
-        orgs,
-      ),
+    await showTable(
+      options,
+      { orgs },
+      { ORG: (row) => row.org, EVENTS: (row) => row.events, CLUSTERS: (row) => row.clusters },
+      orgs,
     );
   });
 }

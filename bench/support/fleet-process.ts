@@ -1,5 +1,6 @@
 // Serves a share of the simulated clusters of fleet.ts, and answers each of its messages.
 import { startSimulatedCluster } from '../../test/support/simulated-cluster.ts';
+import { realisticPods } from './realistic-pods.ts';
 import { realisticReplies } from './realistic-replies.ts';
 
 /** Above the ports of system services, and below those of `freePort` and outgoing connections. */
@@ -29,6 +30,12 @@ const commands = {
       ).length;
       return { rounds, looks: requests.filter(({ path }) => path.endsWith('/apiservices')).length };
     }),
+
+  pods(options) {
+    const handler = realisticPods(options);
+    for (const cluster of clusters) cluster.setFault(handler);
+    return [];
+  },
 
   async behave({ servers, as }) {
     const chosen = new Set(servers);

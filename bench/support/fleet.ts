@@ -53,6 +53,7 @@ export async function startFleet(size: number, shape?: Shape) {
     clusters: clusters.map((cluster, index) => ({ ...cluster, name: `cluster-${index}` })),
     /** What each cluster has seen since the last call. A round is a /readyz with the token. */
     takeTraffic: () => askAll('traffic'),
+    servePods: (pods: number, delayMs: number) => askAll('pods', () => ({ pods, delayMs })),
     behave: (chosen: { server: string }[], as: 'healthy' | 'refusing' | 'silent') =>
       askAll('behave', () => ({ servers: chosen.map(({ server }) => server), as })),
   };

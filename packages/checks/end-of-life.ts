@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type Cluster, type FleetVersion, inVersionRange } from '#contract';
 
 const datesSchema = z.record(
   z.string().regex(/^\d{1,4}\.\d{1,4}$/, 'must be a minor version, such as 1.38'),
@@ -11,7 +12,7 @@ export const endOfLifeSchema = z
   .partial();
 
 export type EndOfLifeTable = Required<z.infer<typeof endOfLifeSchema>>;
-export type Distribution = keyof EndOfLifeTable;
+type Distribution = keyof EndOfLifeTable;
 
 // From endoflife.date (MIT licence) as of August 2026, and for 1.37 from kubernetes.io/releases.
 // A provider's date is the end of its standard support. GKE's for 1.34 is left out, since the
@@ -39,3 +40,34 @@ export const endOfLifeTable = (newer: Partial<EndOfLifeTable> = {}): EndOfLifeTa
   gke: { ...column(3), ...newer.gke },
   aks: { ...column(4), ...newer.aks },
 });
+
+const DAY_MS = 86_400_000;
+const providers = ['eks', 'gke', 'aks'] as const;
+
+type Versioned = Pick<Cluster, 'provider' | 'kubernetesVersion'>;
+
+/** EKS and GKE also name themselves in their versions, such as `v1.34.1-gke.1200`. */
+const distributionOf = ({ provider, kubernetesVersion }: Versioned): Distribution =>
+  providers.find((name) => name === provider.toLowerCase()) ??
+  providers.find((name) => kubernetesVersion.includes(`-${name}`)) ??
+  'upstream';
+
+/** When support for a cluster's minor version ends. One with no date has ended if a later one has. */
+export function supportOf(
+  cluster: Versioned,
+  table: EndOfLifeTable,
+  now: number,
+): Omit<FleetVersion, 'clusters'> {
+  const version = /^v?(\d{1,4}\.\d{1,4})\b/.exec(cluster.kubernetesVersion)?.[1] ?? null;
+  const distribution = distributionOf(cluster);
+  if (!version) return { version, distribution, endOfLife: null, ended: false };
+  const dates = table[distribution];
+  const isOver = (lastDay: string): boolean => now >= Date.parse(lastDay) + DAY_MS;
+  const endOfLife = dates[version] ?? null;
+  const ended = endOfLife
+    ? isOver(endOfLife)
+    : Object.entries(dates).some(
+        ([other, day]) => inVersionRange(other, `>${version}`) && isOver(day),
+      );
+  return { version, distribution, endOfLife, ended };
+}

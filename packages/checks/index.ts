@@ -9,7 +9,7 @@ export {
 } from './check.ts';
 export { customCheck } from './custom/custom-check.ts';
 export { Evaluator } from './custom/evaluator.ts';
-export { endOfLifeSchema, endOfLifeTable, type EndOfLifeTable } from './end-of-life.ts';
+export { endOfLifeSchema, endOfLifeTable, type EndOfLifeTable, supportOf } from './end-of-life.ts';
 export { Reader, type Send } from './reader.ts';
 export { ReplyCache } from './reply-cache.ts';
 export { digest, runCheck } from './run-check.ts';

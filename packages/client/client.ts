@@ -6,7 +6,9 @@ import {
   type RollcallEvent,
   type RouteName,
   type Routes,
+  type SearchLine,
 } from '#contract';
+import { receiveSearch, type SearchOptions } from './search.ts';
 import {
   CALL_TIMEOUT_MS,
   callJson,
@@ -83,6 +85,20 @@ export class RollcallClient {
     // "Now" is fixed first, so that a connection lost before the first event loses nothing.
     const after = options.after ?? (await this.lastPosition());
     yield* followLog(this.#options, { ...options, after });
+  }
+
+  /**
+   * Asks clusters for objects now, and yields results, errors and progress as they come. The result
+   * is whole only if `done.answered` equals `done.asked` in the last line.
+   *
+   * @example
+   * for await (const line of client.search({ resource: 'pods', image: 'log4j' }))
+   *   if ('object' in line) console.log(line.cluster, line.object.metadata.name);
+   * @throws RollcallError if Rollcall refuses the search
+   * @throws NoAnswerError if the search is cut off before its last line
+   */
+  search(options: SearchOptions): AsyncGenerator<SearchLine> {
+    return receiveSearch(this.#options, options);
   }
 
   /** The position of the org's newest event. */

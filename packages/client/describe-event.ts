@@ -2,6 +2,7 @@ import type { RollcallEvent } from '#contract';
 import { describeSourceOrigin, describeSyncOrigin } from './describe-bridge.ts';
 import { describeResource } from './describe-check.ts';
 import { describeEndpoint } from './describe-cluster.ts';
+import { describeSilence } from './describe-silence.ts';
 import { describeDifference, differences } from './differences.ts';
 import { describeGrant } from './rights.ts';
 
@@ -60,10 +61,8 @@ export function describeEvent(event: RollcallEvent): string {
     }
     case 'SubscriptionCreated':
       return `${event.data.name} (${event.data.kind})${event.data.selector && ` for ${event.data.selector}`}`;
-    case 'SilenceCreated': {
-      const { cluster, selector, until, comment } = event.data;
-      return `${[cluster, selector].filter(Boolean).join(', ') || 'Everything'} until ${until}: ${comment}`;
-    }
+    case 'SilenceCreated':
+      return describeSilence(event.data);
     case 'ClusterAccessed':
       return `${event.data.method} ${event.data.path}`;
     default:

@@ -101,12 +101,13 @@ function urlOf(base: string, path: string, { name, query = {} }: RequestParts): 
   return url;
 }
 
+const anyObject = z.custom((value) => typeof value === 'object' && value !== null);
+
 /**
  * Types an object as a reply without validating it. The route's schema would drop the fields, and
  * refuse the event types, that a newer server adds.
  */
-export const asReply = <Reply>(json: unknown): Reply =>
-  z.custom<Reply>((value) => typeof value === 'object' && value !== null).parse(json);
+export const asReply = <Reply>(json: unknown): Reply => anyObject.parse(json) as Reply;
 
 /** Sends one request and returns a successful response of the route's media type, unread. */
 export async function send(

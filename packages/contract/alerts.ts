@@ -1,13 +1,11 @@
 import { z } from 'zod';
 import { conditionChoiceSchema, severitySchema } from './conditions.ts';
-import { actorNameSchema } from './grants.ts';
 import { labelKeySchema, selectorSchema } from './labels.ts';
 import {
   durationSchema,
   nameSchema,
   queryIntegerSchema,
   textSchema,
-  timeInputSchema,
   timeSchema,
 } from './values.ts';
 
@@ -207,31 +205,6 @@ export const deliveryQuerySchema = z.strictObject({
   limit: queryIntegerSchema(1, 1000).default(100),
 });
 export type DeliveryQuery = z.output<typeof deliveryQuerySchema>;
-
-export const silenceRequestSchema = z.strictObject({
-  selector: selectorSchema.optional(),
-  cluster: nameSchema.optional(),
-  from: timeInputSchema.optional(),
-  until: timeInputSchema,
-  comment: textSchema(1024).min(1),
-});
-export type SilenceRequest = z.output<typeof silenceRequestSchema>;
-
-export const silenceStateSchema = z.object({
-  id: z.string(),
-  selector: z.string(),
-  cluster: z.string().nullable(),
-  from: timeSchema,
-  until: timeSchema,
-  comment: z.string(),
-  scope: z.string().optional().describe("Its creator's scope. It covers no cluster outside that."),
-});
-export type SilenceState = z.infer<typeof silenceStateSchema>;
-
-export const silenceSchema = silenceStateSchema
-  .extend({ created: timeSchema, actor: z.string(), actorName: actorNameSchema })
-  .meta({ id: 'Silence' });
-export type Silence = z.infer<typeof silenceSchema>;
 
 /** An alert that fires. When Rollcall itself cannot see, the condition is Probing, with no cluster. */
 export const alertSchema = z

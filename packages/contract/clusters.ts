@@ -286,6 +286,12 @@ export const connectionFactsSchema = z.object({
 });
 export type ConnectionFacts = z.infer<typeof connectionFactsSchema>;
 
+const expirySchema = z.object({
+  what: z.string().describe('Such as `credential`, `stated expiry` or `server certificate`'),
+  expires: timeSchema,
+});
+export type Expiry = z.infer<typeof expirySchema>;
+
 export const clusterSchema = z
   .object({
     name: z.string(),
@@ -300,6 +306,10 @@ export const clusterSchema = z
     ...inventorySchema.shape,
     conditions: z.array(conditionSchema),
     agent: agentStatusSchema.optional(),
+    expiring: z
+      .array(expirySchema)
+      .optional()
+      .describe('In a list with `expiresBefore`: what expires by then, the earliest first'),
   })
   .meta({ id: 'Cluster' });
 export type Cluster = z.infer<typeof clusterSchema>;
@@ -332,6 +342,9 @@ export const clusterListQuerySchema = clusterQuerySchema.extend({
   selector: selectorSchema.optional(),
   provider: settingsShape.provider.optional(),
   version: versionRangeSchema.optional(),
+  expiresBefore: timeInputSchema
+    .optional()
+    .describe('Clusters whose credential or certificates expire before this time, or have expired'),
   ready: z
     .enum([...conditionStatusSchema.options, 'true', 'false', 'unknown'])
     .optional()

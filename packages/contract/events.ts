@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { tokenSchema } from './access.ts';
-import { silenceStateSchema, subscriptionStateSchema } from './alerts.ts';
+import { subscriptionStateSchema } from './alerts.ts';
 import { syncStateSchema } from './bridge.ts';
 import { checkStateSchema } from './checks.ts';
 import {
@@ -13,6 +13,7 @@ import { conditionStateSchema } from './conditions.ts';
 import { accessSchema } from './gateway.ts';
 import { actorNameSchema, grantStateSchema } from './grants.ts';
 import { labelsSchema } from './labels.ts';
+import { silenceStateSchema } from './silences.ts';
 import { sourceConditionSchema, sourceStateSchema } from './sources.ts';
 import {
   nameSchema,

@@ -56,16 +56,17 @@ const EQUALS = new RegExp(`^(${KEY})\\s*(==?|!=)\\s*(${VALUE})$`);
 const COMPARES = new RegExp(`^(${KEY})\\s*([<>])\\s*(\\d+)$`);
 const AMONG = new RegExp(`^(${KEY})\\s+(in|notin)\\s*\\(([^()]*)\\)$`);
 
-const valueOf = (labels: Labels, key: string): string | undefined =>
+/** A label's value. `constructor` and the like are labels as any other. */
+export const labelValue = (labels: Labels, key: string): string | undefined =>
   Object.hasOwn(labels, key) ? labels[key] : undefined;
 
 function among(key: string, values: (string | undefined)[], wanted: boolean): Selector {
-  return (labels) => values.includes(valueOf(labels, key)) === wanted;
+  return (labels) => values.includes(labelValue(labels, key)) === wanted;
 }
 
 function compares(key: string, operator: '<' | '>', operand: number): Selector {
   return (labels) => {
-    const value = valueOf(labels, key) ?? '';
+    const value = labelValue(labels, key) ?? '';
     const difference = /^\d+$/.test(value) ? Number(value) - operand : 0;
     return operator === '<' ? difference < 0 : difference > 0;
   };
@@ -157,3 +158,10 @@ export const selectorSchema = z
     }
   })
   .describe('A Kubernetes label selector, such as `env=prod,tier in (a,b),!canary`');
+
+/** Labels as `key=value` with commas between them, by key. */
+export const formatLabels = (labels: Labels): string =>
+  Object.keys(labels)
+    .sort()
+    .map((key) => `${key}=${labels[key]}`)
+    .join();

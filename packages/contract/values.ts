@@ -101,3 +101,18 @@ export const queryIntegerSchema = (min: number, max: number): z.ZodCoercedNumber
     .max(max, `must be at most ${max}`);
 
 export const positionSchema = queryIntegerSchema(0, Number.MAX_SAFE_INTEGER);
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    // Newer versions of Node take offsets too, which every replica must be able to read.
+    return /^[a-z]/i.test(timeZone) && Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+export const timeZoneSchema = z
+  .string()
+  .trim()
+  .max(64, { abort: true })
+  .refine(isTimeZone, 'must be an IANA time zone, such as Europe/Berlin');

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { selectorSchema } from './labels.ts';
 
 /** What each operator accepts of a version's difference from the bound. */
 const operators: Record<string, (difference: number) => boolean> = {
@@ -37,3 +38,14 @@ export const versionRangeSchema = z
     'must be a version or comparisons, such as 1.33, <1.34 or >=1.32,<1.33.5',
   )
   .describe('Kubernetes versions, such as `1.33`, `<1.34` or `>=1.32,<1.33.5`');
+
+export const versionQuerySchema = z.strictObject({ selector: selectorSchema.optional() });
+
+export const fleetVersionSchema = z.object({
+  version: z.string().nullable().describe('A minor version, such as `1.34`; null if not known'),
+  distribution: z.string().describe('Whose dates apply: upstream, eks, gke or aks'),
+  clusters: z.int(),
+  endOfLife: z.iso.date().nullable().describe('The last day of support, if it is known'),
+  ended: z.boolean().describe('Whether support is known to have ended'),
+});
+export type FleetVersion = z.infer<typeof fleetVersionSchema>;

@@ -90,7 +90,7 @@ export const readEntries = async (db: Executor, org: string, query: PageQuery): 
 export async function* scanEntries(
   db: Executor,
   org: string,
-  filter: EntryFilter,
+  filter: Omit<PageQuery, 'order'>,
 ): AsyncGenerator<Entry[]> {
   let { after } = filter;
   let more = true;
@@ -143,6 +143,23 @@ const latest = (org: string, wanted: LatestQuery): RawBuilder<unknown> => sql`
 /** For each subject and topic, the last event up to a position. Oldest first. */
 export async function readLatest(db: Executor, org: string, wanted: LatestQuery): Promise<Entry[]> {
   const { rows } = await sql<Row>`select ${COLUMNS} from ${latest(org, wanted)}`.execute(db);
+  return rows.map(toEntry);
+}
+
+/** For each subject and topic, the first event after a position. Oldest first. */
+export async function readEarliest(
+  db: Executor,
+  org: string,
+  { subjects, topics, position }: LatestQuery,
+): Promise<Entry[]> {
+  const { rows } = await sql<Row>`
+    select ${COLUMNS} from unnest(${subjects}::text[]) s, unnest(${topics}::text[]) t, lateral (
+      select * from log_events
+      where org = ${org} and (topic, subject, position) > (t, s, ${position}::bigint)
+      order by topic, subject, position limit 1
+    ) earliest
+    where topic = t and subject = s
+    order by position`.execute(db);
   return rows.map(toEntry);
 }
 

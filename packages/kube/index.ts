@@ -30,6 +30,7 @@ export {
   type CredentialKind,
   type CredentialValidity,
 } from './credential.ts';
+export { Deadline } from './deadline.ts';
 export type { ClusterRequest, Reply } from './http-session.ts';
 export { connectionInCluster } from './in-cluster.ts';
 export { listNamespaces, takeInventory, type Inventory } from './inventory.ts';
@@ -42,6 +43,7 @@ export {
   failureOfReply,
   type Failure,
   type FailureReason,
+  MAX_MESSAGE_LENGTH,
   type Outcome,
 } from './outcome.ts';
 export { parseJson } from './parse-json.ts';

@@ -5,6 +5,7 @@ import type { WithUnrecorded } from './clusters/unrecorded.ts';
 import { pruneHeartbeats } from './health/heartbeats.ts';
 import { createSweep } from './health/sweep.ts';
 import { orgsWithExpired, removeExpired } from './lifecycle/remove-cluster.ts';
+import { createRunRecorder } from './reports/process-runs.ts';
 import { OrgWorker } from './store/org-worker.ts';
 import type { Store, WithLogging, WithSettings } from './store/parts.ts';
 import type { Tables } from './store/tables.ts';
@@ -29,6 +30,7 @@ export function startHousekeeping(
     poll,
     repeat('read clock', 10_000, log, () => clock.synchronise(db)),
     repeat('sweep', Math.min(2000, settings.staleAfter / 4), log, sweep.pass),
+    repeat('record run', Math.min(2000, settings.staleAfter / 4), log, createRunRecorder(parts)),
     repeat('remove expired clusters', 2000, log, async () => {
       for (const org of await orgsWithExpired(parts)) remover.wake(org);
     }),

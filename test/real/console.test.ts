@@ -9,6 +9,7 @@ import { startKubernetes } from '../support/kubernetes.ts';
 import { quickChecks, quickRounds } from '../support/modes.ts';
 import { subscribe } from '../support/receivers.ts';
 import { runCli, startRollcall } from '../support/rollcall.ts';
+import { pod, servingPods } from '../support/simulated-pods.ts';
 
 const HTML = '<img src=x onerror=alert(1)>';
 let rollcall, browse;
@@ -298,6 +299,8 @@ test.each([
       '/tokens': 'Revoke',
       '/checks': HTML,
       '/sources': 'odd/argocd',
+      '/reports?groupBy=env': 'By cluster',
+      '/search?resource=pods': 'incomplete',
       '/': 'Down',
     })) {
       await go(path);
@@ -382,6 +385,66 @@ test('a source is previewed, added and followed, and its held removals are confi
   await org.api('POST', '/v1/syncs', { name: 'maps', ...sync, target: { selector: 'env=prod' } });
   await sees('[aria-label=Syncs]').toMatch(
     /maps\s+ConfigMap\s+hub\/\*\s+env=prod\s+ok\s+0 of 0 synced/,
+  );
+  expect(errors).toEqual([]);
+});
+
+test('a search shows what it found and who did not answer, and can be stopped', async () => {
+  const org = await newOrg(rollcall, 'search');
+  (await enrol(org, 'eu')).setFault(servingPods([pod('web'), pod(HTML, 'log4j-app:2.14')]));
+  const other = await enrol(org, 'us');
+  other.setFault('no-rbac');
+  const { page, press, sees, errors } = await open(org, '/search');
+  await page.getByLabel('Image contains').fill('log4j');
+  await press('Search');
+  await sees('[aria-label=Results]').toMatch(
+    /1 found. 1 of 2 clusters did not answer.*eu\s+default\s+<img/s,
+  );
+  await sees('[aria-label="Did not answer"]').toMatch(/us\s+Forbidden/);
+
+  other.setFault((request) => request.url.includes('/pods'));
+  await press('Search');
+  await sees('[aria-label=Results]').toContain('1 found so far, in 1 of 2');
+  await press('Stop');
+  await sees('[aria-label=Results]').toContain('It was stopped, so the result is incomplete');
+  expect(errors).toEqual([]);
+});
+
+test('a maintenance window is previewed and made, and the reports answer for the fleet', async () => {
+  const org = await newOrg(rollcall, 'reports');
+  const credentialExpires = new Date(Date.now() + 20 * 86_400_000);
+  await enrol(org, 'eu', { labels: { team: 'shop' }, credentialExpires }, { version: 'v1.30.2' });
+  await (await enrol(org, 'us', { labels: { team: 'bank' } })).stop();
+  await untilReason(org, 'us', 'ConnectionRefused');
+  const { page, press, sees, go, errors } = await open(org, '/alerts');
+  await press('New silence');
+  await page.getByLabel('Label selector').fill('team=shop');
+  await page.getByLabel('Repeats').selectOption('Every Sunday');
+  await page.getByLabel('Time zone').selectOption('Europe/Berlin');
+  await page.getByText('Only some conditions').click();
+  await page.getByLabel('Ready', { exact: true }).check();
+  await page.getByLabel('Maintenance').check();
+  await page.getByLabel('Why').fill('patching');
+  await sees('dialog').toMatch(/It covers 1 cluster.\s+Sun.* CES?T, for/);
+  await press('Create silence');
+  await sees('[aria-label=Silences]').toMatch(
+    /team=shop \(Ready\) maintenance\s+0 2 \* \* SUN Europe\/Berlin for 2h.*never/s,
+  );
+
+  await go('/reports');
+  await sees('[aria-label=Versions]').toMatch(/1.30\s+Ended 2025-07-15\s+1/);
+  await sees('[aria-label=Expiring]').toMatch(/eu\s+stated expiry\s+in 19d/);
+  await page.getByLabel('Group by').selectOption('team');
+  await sees('[aria-label="By team"]').toMatch(
+    /team=bank\s+1\s+\d\d?\.\d+%.*team=shop\s+1\s+100.000%/s,
+  );
+  expect(await page.locator('.days').first().locator('rect.bad').count()).toBeGreaterThan(0);
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    press('Download groups as CSV'),
+  ]);
+  expect(await readFile(await download.path(), 'utf8')).toMatch(
+    /^\uFEFFteam,CLUSTERS,.*\r\nbank,1,.*\r\nshop,1,100,100,/,
   );
   expect(errors).toEqual([]);
 });

@@ -1,13 +1,6 @@
 import { describeSourceOrigin, describeSyncOrigin } from '#client';
-import {
-  age,
-  type PlannedImport,
-  type Source,
-  type SourceProblem,
-  type Sync,
-  type SyncTarget,
-} from '#contract';
-import { type Cell, type Columns, print, printTable } from '#terminal';
+import type { PlannedImport, Source, SourceProblem, Sync, SyncTarget } from '#contract';
+import { ageCell, type Cell, type Columns, print, printTable } from '#terminal';
 
 function stateCell(state: string): Cell {
   if (/^(ok|synced|import|keep)$/.test(state)) return { text: state, colour: 'green' };
@@ -21,7 +14,7 @@ export const sourceColumns: Columns<Source> = {
   STATE: ({ status }) => stateCell(status.state),
   IMPORTED: ({ status }) => status.imported,
   PROBLEMS: ({ status }) => status.problems.length,
-  AGE: ({ created }) => age(created),
+  AGE: ({ created }) => ageCell(created),
   MESSAGE: ({ status }) => status.message,
 };
 
@@ -56,7 +49,7 @@ export const syncColumns: Columns<Sync> = {
   STATE: ({ status }) => stateCell(status.state),
   SYNCED: ({ status: { targets } }) =>
     `${targets.filter(({ state }) => state === 'synced').length}/${targets.filter(({ state }) => state !== 'left').length}`,
-  AGE: ({ created }) => age(created),
+  AGE: ({ created }) => ageCell(created),
   MESSAGE: ({ status }) => status.message,
 };
 

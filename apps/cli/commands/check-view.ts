@@ -8,7 +8,7 @@ import {
   type CustomCheck,
   customCheckType,
 } from '#contract';
-import { printRows, printTable } from '#terminal';
+import { type Columns, type Output, printRows, showTable } from '#terminal';
 import { statusColours } from './event-view.ts';
 
 interface Row {
@@ -19,7 +19,11 @@ interface Row {
 }
 
 /** The built-in checks and the org's, with the number of clusters in each state. */
-export async function printChecks(checks: CustomCheck[], clusters: Cluster[]): Promise<void> {
+export async function showChecks(
+  flags: Output,
+  checks: CustomCheck[],
+  clusters: Cluster[],
+): Promise<void> {
   const { builtInChecks } = await import('#checks');
   const rows: Row[] = [
     ...builtInChecks.map(({ type, about }) => ({
@@ -38,7 +42,9 @@ export async function printChecks(checks: CustomCheck[], clusters: Cluster[]): P
     (status: ConditionStatus) =>
     ({ type }: Row) =>
       clusters.filter((cluster) => conditionOf(cluster, type)?.status === status).length;
-  printTable<Row>(
+  await showTable<Row>(
+    flags,
+    { checks },
     {
       CONDITION: ({ type }) => type,
       SEVERITY: ({ severity }) => severity,
@@ -71,14 +77,9 @@ export function printCheck({
   ]);
 }
 
-export function printResults({ results }: CheckTest): void {
-  printTable<CheckTest['results'][number]>(
-    {
-      CLUSTER: ({ cluster }) => cluster,
-      STATUS: ({ status }) => ({ text: status, colour: statusColours[status] }),
-      REASON: ({ reason }) => reason,
-      MESSAGE: ({ message }) => message,
-    },
-    results,
-  );
-}
+export const resultColumns: Columns<CheckTest['results'][number]> = {
+  CLUSTER: ({ cluster }) => cluster,
+  STATUS: ({ status }) => ({ text: status, colour: statusColours[status] }),
+  REASON: ({ reason }) => reason,
+  MESSAGE: ({ message }) => message,
+};

@@ -10,9 +10,18 @@ import {
   parseInput,
   severitySchema,
 } from '#contract';
-import { type Output, print, printJson, printNote, show, withSpinner } from '#terminal';
+import {
+  type Output,
+  print,
+  printJson,
+  printNote,
+  printTable,
+  show,
+  showTable,
+  withSpinner,
+} from '#terminal';
 import { connect } from '../connect.ts';
-import { printCheck, printChecks, printResults } from './check-view.ts';
+import { printCheck, resultColumns, showChecks } from './check-view.ts';
 import { examples, given, outputOption, wholeNumber } from './options.ts';
 import { addRemoveCommand } from './resource.ts';
 
@@ -36,7 +45,7 @@ function checkName(text: string): string {
   );
 }
 
-const withFields = (command: Command): Command =>
+const withFields = (command: Command, output = outputOption()): Command =>
   command
     .argument('<name>', undefined, checkName)
     .option('--api-version <version>', 'of the objects to read, such as apps/v1')
@@ -52,7 +61,7 @@ const withFields = (command: Command): Command =>
         severitySchema.options,
       ),
     )
-    .addOption(outputOption());
+    .addOption(output);
 
 /** With a saved check, flags that leave out the kind change a part of its resource. */
 async function fieldsFrom(
@@ -81,7 +90,7 @@ async function list(flags: Output): Promise<void> {
   const client = await connect();
   const reply = await client.call('listChecks', {});
   if (flags.output === 'json') return printJson(reply);
-  await printChecks(reply.checks, (await client.call('listClusters', {})).clusters);
+  await showChecks(flags, reply.checks, (await client.call('listClusters', {})).clusters);
 }
 
 async function create(name: string, flags: Flags): Promise<void> {
@@ -113,8 +122,8 @@ async function test(
     client.call('testCheck', { name, body }),
   );
   const { results, more } = reply;
-  show(flags, reply, () =>
-    results.length > 0 ? printResults(reply) : printNote('No clusters match.'),
+  await showTable(flags, reply, resultColumns, results, () =>
+    results.length > 0 ? printTable(resultColumns, results) : printNote('No clusters match.'),
   );
   if (more)
     printNote(
@@ -130,7 +139,7 @@ export function addCheckCommands(program: Command): void {
     .command('list')
     .alias('ls')
     .description("list the built-in checks and the org's, with how many clusters fail each")
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .action(list);
 
   withFields(group.command('create').alias('add'))
@@ -162,7 +171,7 @@ export function addCheckCommands(program: Command): void {
     )
     .action(update);
 
-  withFields(group.command('test'))
+  withFields(group.command('test'), outputOption('csv'))
     .description('run a check now, saved or not, and store nothing; exits 1 unless all pass')
     .option('--cluster <name>', 'only on this cluster')
     .option('--limit <count>', 'how many clusters to ask (default: 20)', wholeNumber)

@@ -1,6 +1,14 @@
 import pLimit from 'p-limit';
 import { nameFromContext } from '#client';
-import { counted, messageOf, type Output, printJson, rowPrinter, withSpinner } from '#terminal';
+import {
+  counted,
+  csvPrinter,
+  messageOf,
+  type Output,
+  printJson,
+  rowPrinter,
+  withSpinner,
+} from '#terminal';
 import type { Added } from '../onboarding/add-cluster.ts';
 import type { LocalContext, LocalKubeconfig } from '../onboarding/local-kubeconfig.ts';
 import { takeTurns } from '../onboarding/take-turns.ts';
@@ -22,7 +30,8 @@ export async function addAllContexts(
   const names = contexts.map(nameFromContext);
   const widest = (texts: (string | undefined)[]): number =>
     Math.max(...texts.map((text = '<none>') => text.length));
-  const printRows = rowPrinter([widest(contexts), widest(names), 'registered'.length]);
+  const widths = [widest(contexts), widest(names), 'registered'.length];
+  const printRows = flags.output === 'csv' ? await csvPrinter() : rowPrinter(widths);
   if (flags.output !== 'json') printRows([['CONTEXT', 'NAME', 'RESULT', 'DETAIL']]);
 
   const [limit, atServer] = [pLimit(AT_ONCE), takeTurns()];

@@ -54,6 +54,8 @@ async function add(givenName: string | undefined, flags: AddFlags): Promise<void
   if (flags.credentialProviderArg && !flags.credentialProvider) {
     throw new Error('--credential-provider-arg goes with --credential-provider.');
   }
+  if (flags.output === 'csv' && !flags.allContexts)
+    throw new Error('-o csv goes with --all-contexts. For one cluster, use -o json.');
   if (givenName !== undefined) {
     if (flags.allContexts) throw new Error('--all-contexts names each cluster after its context.');
     parseInput(nameSchema, givenName, 'name');
@@ -124,7 +126,7 @@ export function addClusterAddCommand(cluster: Command): void {
     .option('--tls-server-name <name>', 'the name to expect in its certificate')
     .option('--proxy-url <url>', 'an http, https or socks5 proxy for Rollcall to go through')
     .option('--force', 'accept a cluster known by another name, or another one under this name')
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .optionsGroup('Service account:')
     .option('--service-account', 'use your credential once, to make Rollcall one of its own')
     .option('--account-namespace <name>', 'where it goes (default: where it is, else kube-system)')

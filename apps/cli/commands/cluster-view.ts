@@ -15,7 +15,15 @@ import {
   type Cluster,
   type Condition,
 } from '#contract';
-import { type Cell, type Colour, type Columns, print, printRows, printTable } from '#terminal';
+import {
+  ageCell,
+  type Cell,
+  type Colour,
+  type Columns,
+  print,
+  printRows,
+  printTable,
+} from '#terminal';
 import { statusColours } from './event-view.ts';
 
 const statusCell = (condition?: Condition): Cell =>
@@ -43,7 +51,7 @@ function healthCell(cluster: Cluster): Cell {
   return { text: health, colour: healthColours[health] };
 }
 
-export function printClusters(clusters: Cluster[], wide: boolean, now: number): void {
+export function clusterColumns(wide: boolean, now: number): Columns<Cluster> {
   const columns: Columns<Cluster> = {
     NAME: ({ name }) => name,
     READY: (cluster) => statusCell(readyOf(cluster)),
@@ -52,7 +60,7 @@ export function printClusters(clusters: Cluster[], wide: boolean, now: number): 
     NODES: ({ nodes }) => nodes ?? '<unknown>',
     GPUS: (cluster) => gpusOf(cluster) ?? '<unknown>',
     WARNINGS: warningsCell,
-    AGE: ({ registered }) => age(registered, now),
+    AGE: ({ registered }) => ageCell(registered, now),
   };
   const wideColumns: Columns<Cluster> = {
     DEFAULT: (cluster) => String(cluster.default),
@@ -60,8 +68,24 @@ export function printClusters(clusters: Cluster[], wide: boolean, now: number): 
     ENDPOINT: ({ endpoint, credential }) => (credential.kind === 'agent' ? '<agent>' : endpoint),
     LABELS: ({ labels }) => keyValues(labels).join(',') || null,
   };
-  printTable({ ...columns, ...(wide && wideColumns), HEALTH: healthCell }, clusters);
+  return { ...columns, ...(wide && wideColumns), HEALTH: healthCell };
 }
+
+/** For a list that was filtered by expiry. */
+export const expiryColumns: Columns<Cluster> = {
+  EXPIRES: ({ expiring = [] }) =>
+    expiring.map(({ expires }) => expires.replace(/\.\d+Z$/, 'Z')).join(', '),
+  WHAT: ({ expiring = [] }) => expiring.map(({ what }) => what).join(', '),
+};
+
+export const conditionColumns = (now: number): Columns<Condition> => ({
+  CONDITION: ({ type }) => type,
+  STATUS: statusCell,
+  REASON: ({ reason }) => reason,
+  SINCE: ({ lastTransitionTime }) => ageCell(lastTransitionTime, now),
+  CHECKED: ({ lastHeartbeatTime }) => ageCell(lastHeartbeatTime, now),
+  MESSAGE: ({ message }) => message,
+});
 
 function agentState(
   { connected, version, since }: AgentStatus,
@@ -126,15 +150,5 @@ export function printCluster(cluster: Cluster, now: number): void {
     ]),
   );
   print('');
-  printTable<Condition>(
-    {
-      CONDITION: ({ type }) => type,
-      STATUS: statusCell,
-      REASON: ({ reason }) => reason,
-      SINCE: ({ lastTransitionTime }) => age(lastTransitionTime, now),
-      CHECKED: ({ lastHeartbeatTime }) => age(lastHeartbeatTime, now),
-      MESSAGE: ({ message }) => message,
-    },
-    cluster.conditions,
-  );
+  printTable(conditionColumns(now), cluster.conditions);
 }

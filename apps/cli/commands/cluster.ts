@@ -10,13 +10,20 @@ import {
   type AsOf,
   type ConditionStatus,
 } from '#contract';
-import { type Output, print, printNote, show, withSpinner } from '#terminal';
+import { type Output, print, printNote, printTable, show, showTable, withSpinner } from '#terminal';
 import { connect } from '../connect.ts';
 import { addClusterAddCommand } from './cluster-add.ts';
 import { addAgentTokenCommand } from './cluster-agent.ts';
-import { printCluster, printClusters } from './cluster-view.ts';
+import { clusterColumns, conditionColumns, expiryColumns, printCluster } from './cluster-view.ts';
 import { readEvents, showEvents, withEventFilters, type EventFlags } from './events.ts';
-import { asOfOption, commaSeparated, examples, outputOption, wholeNumber } from './options.ts';
+import {
+  asOfOption,
+  commaSeparated,
+  examples,
+  futureTime,
+  outputOption,
+  wholeNumber,
+} from './options.ts';
 import { patchFrom, withSettingFlags, type SettingFlags } from './setting-flags.ts';
 
 interface ReadFlags extends Output {
@@ -28,6 +35,8 @@ interface ListFlags extends ReadFlags {
   provider?: string;
   version?: string;
   failing?: string;
+  /** The time at which it ends. */
+  expiresWithin?: string;
   ready?: ConditionStatus | Lowercase<ConditionStatus>;
 }
 
@@ -52,14 +61,19 @@ async function momentOf(client: RollcallClient, asOf?: AsOf): Promise<number> {
   return event ? Date.parse(event.time) : Date.now();
 }
 
-async function list({ output, ...query }: ListFlags): Promise<void> {
+async function list({ output, expiresWithin, ...filters }: ListFlags): Promise<void> {
+  const query = { ...filters, ...(expiresWithin && { expiresBefore: expiresWithin }) };
   parseInput(versionRangeSchema.optional(), query.version, '--version');
   parseInput(conditionChoiceSchema.optional(), query.failing, '--failing');
   const client = await connect();
   const reply = await client.call('listClusters', { query });
   const now = await momentOf(client, query.asOf);
-  show({ output }, reply, () => {
-    if (reply.clusters.length > 0) printClusters(reply.clusters, output === 'wide', now);
+  const columns = {
+    ...clusterColumns(output === 'wide' || output === 'csv', now),
+    ...(expiresWithin && expiryColumns),
+  };
+  await showTable({ output }, reply, columns, reply.clusters, () => {
+    if (reply.clusters.length > 0) printTable(columns, reply.clusters);
     else if (Object.keys(query).length > 0) printNote('No clusters match.');
     else printNote('No clusters yet. Add one with "rollcall cluster add".');
   });
@@ -69,7 +83,9 @@ async function get(name: string, { asOf, ...flags }: ReadFlags): Promise<void> {
   const client = await connect();
   const cluster = await client.call('getCluster', { name, query: { asOf } });
   const now = await momentOf(client, asOf);
-  show(flags, cluster, () => printCluster(cluster, now));
+  await showTable(flags, cluster, conditionColumns(now), cluster.conditions, () =>
+    printCluster(cluster, now),
+  );
 }
 
 async function status(name: string, flags: Output): Promise<void> {
@@ -89,7 +105,7 @@ async function refresh(name: string, flags: Output): Promise<void> {
   const cluster = await withSpinner(`Contacting ${name}`, () =>
     client.call('refreshCluster', { name }),
   );
-  show(flags, cluster, () => printClusters([cluster], false, Date.now()));
+  await showTable(flags, cluster, clusterColumns(false, Date.now()), [cluster]);
 }
 
 async function history(name: string, flags: EventFlags): Promise<void> {
@@ -98,7 +114,7 @@ async function history(name: string, flags: EventFlags): Promise<void> {
     const { events } = await readEvents({ cluster: name, limit: 1 });
     if (events.length === 0) throw new Error(`No cluster was ever named ${name}.`);
   }
-  showEvents(flags, page);
+  await showEvents(flags, page);
 }
 
 async function update(
@@ -151,13 +167,19 @@ export function addClusterCommands(program: Command): void {
     .option('--version <range>', "only those of this Kubernetes version, such as 1.33 or '<1.34'")
     .addOption(new Option('--ready <status>', 'only those in this state').choices(statuses))
     .option('--failing <type>', "only those in which this condition is False, or '*' for any")
+    .option(
+      '--expires-within <when>',
+      'only those whose credential or certificates expire within a duration, or by a date',
+      futureTime,
+    )
     .addOption(asOfOption())
-    .addOption(outputOption('wide'))
+    .addOption(outputOption('wide', 'csv'))
     .addHelpText(
       'after',
       examples(
         "cluster list -l 'env=prod,tier in (a,b)' -o wide",
         "cluster list --version '<1.34'",
+        'cluster list --expires-within 30d',
         'cluster list --failing WebhooksAvailable',
         'cluster list --ready False --as-of 2026-07-30T03:00:00Z',
       ),
@@ -169,7 +191,7 @@ export function addClusterCommands(program: Command): void {
     .description('show one cluster with its conditions')
     .argument('<name>')
     .addOption(asOfOption())
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .addHelpText('after', examples('cluster get prod-eu', 'cluster get prod-eu --as-of 2d -o json'))
     .action(get);
 
@@ -185,7 +207,7 @@ export function addClusterCommands(program: Command): void {
     .command('refresh')
     .description("take a cluster's inventory and run its checks now")
     .argument('<name>')
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .addHelpText('after', examples('cluster refresh prod-eu'))
     .action(refresh);
 

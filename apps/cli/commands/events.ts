@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import { eventTypes, type EventPage } from '#contract';
 import {
+  csvPrinter,
   exitWhenOutputCloses,
   type Output,
   print,
@@ -8,7 +9,7 @@ import {
   printTable,
   rowOf,
   rowPrinter,
-  show,
+  showTable,
 } from '#terminal';
 import { connect } from '../connect.ts';
 import { eventColumns } from './event-view.ts';
@@ -47,7 +48,7 @@ export const withEventFilters = (command: Command): Command =>
       wholeNumber,
       100,
     )
-    .addOption(outputOption());
+    .addOption(outputOption('csv'));
 
 const readsForward = ({ after, since }: EventFlags): boolean => (after ?? since) !== undefined;
 
@@ -71,14 +72,14 @@ export async function readEvents(flags: EventFlags): Promise<EventPage> {
   return { events: order === 'asc' ? events : events.reverse(), next };
 }
 
-export function showEvents(flags: EventFlags, page: EventPage): void {
-  show(flags, page, () => {
-    if (page.events.length === 0) return printNote('No events match.');
-    printTable(eventColumns, page.events);
-    if (page.next === undefined) return;
-    const [which, flag] = readsForward(flags) ? ['later', '--after'] : ['earlier', '--before'];
-    printNote(`For ${which} events, add ${flag} ${page.next} or raise --limit.`);
-  });
+export async function showEvents(flags: EventFlags, page: EventPage): Promise<void> {
+  const { events, next } = page;
+  await showTable(flags, page, eventColumns, events, () =>
+    events.length > 0 ? printTable(eventColumns, events) : printNote('No events match.'),
+  );
+  if (next === undefined || flags.output === 'json') return;
+  const [which, flag] = readsForward(flags) ? ['later', '--after'] : ['earlier', '--before'];
+  printNote(`For ${which} events, add ${flag} ${next} or raise --limit.`);
 }
 
 async function watch({ output, type, cluster, ...flags }: WatchFlags): Promise<void> {
@@ -89,7 +90,7 @@ async function watch({ output, type, cluster, ...flags }: WatchFlags): Promise<v
   exitWhenOutputCloses();
   printNote(`Watching after position ${after}.`);
 
-  const printRows = rowPrinter([8, 20, 23, 16, 13]);
+  const printRows = output === 'csv' ? await csvPrinter() : rowPrinter([8, 20, 23, 16, 13]);
   if (output !== 'json') printRows([Object.keys(eventColumns)]);
   let lastNote = '';
   const onRetry = ({ message }: Error): void => {
@@ -122,7 +123,7 @@ export function addEventCommands(program: Command): void {
     .option('--cluster <name>', 'only of this cluster')
     .addOption(typeOption())
     .option('--after <position>', 'start after this position (default: now)', wholeNumber)
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .addHelpText('after', examples('watch --cluster prod-eu', 'watch --after 0 -o json'))
     .action(watch);
 }

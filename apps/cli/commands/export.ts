@@ -10,7 +10,8 @@ export function addExportCommand(program: Command): void {
     .addOption(new Option('-o, --output <format>', 'how to print').choices(['yaml', 'json']))
     .addHelpText('after', examples('export > fleet.yaml'))
     .action(async ({ output }: { output?: 'yaml' | 'json' }) => {
-      const { exportFleet, toYamlLines } = await import('../fleet/export-fleet.ts');
+      const { exportFleet } = await import('../fleet/export-fleet.ts');
+      const { toYamlLines } = await import('../yaml-lines.ts');
       const { fleet, withheld } = await exportFleet(await connect());
       if (output === 'json') printJson(fleet);
       else for (const line of toYamlLines(fleet)) print(line);

@@ -7,9 +7,16 @@ import {
   grantRequestSchema,
   parseInput,
   roles,
-  timeLeft,
 } from '#contract';
-import { type Columns, type Output, print, printNote, printTable, show } from '#terminal';
+import {
+  type Columns,
+  type Output,
+  print,
+  printNote,
+  show,
+  showTable,
+  timeLeftCell,
+} from '#terminal';
 import { connect } from '../connect.ts';
 import { limitColumns, type LimitFlags, limitsFrom, withLimitFlags } from './limits.ts';
 import { examples, futureTime, given, names, outputOption, repeated } from './options.ts';
@@ -28,7 +35,7 @@ export const grantColumns: Columns<Grant> = {
   ROLE: ({ role }) => role,
   GATEWAY: ({ gateway }) => gateway,
   ...limitColumns,
-  EXPIRES: ({ expires }) => (expires ? timeLeft(expires) : 'never'),
+  EXPIRES: ({ expires }) => timeLeftCell(expires),
   REASON: ({ reason }) => reason || null,
 };
 
@@ -115,10 +122,10 @@ export function addGrantCommands(program: Command): void {
     .command('get')
     .description('show a grant')
     .argument('<name>')
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .action(async (name: string, flags: Output) => {
       const grant = await (await connect()).call('getGrant', { name });
-      show(flags, grant, () => printTable(columns, [grant]));
+      await showTable(flags, grant, columns, [grant]);
     });
 
   withTerms(group.command('update'))

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { parseDuration, timeInputSchema } from '#contract';
 
-export const outputOption = (...extra: 'wide'[]): Option =>
+export const outputOption = (...extra: ('wide' | 'csv' | 'yaml' | 'name')[]): Option =>
   new Option('-o, --output <format>', 'how to print').choices(['table', ...extra, 'json']);
 
 export const examples = (...commands: string[]): string =>

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
-import { age, type Org } from '#contract';
-import { type Columns, type Output, printTable, show } from '#terminal';
+import type { Org } from '#contract';
+import { ageCell, type Columns, type Output, show, showTable } from '#terminal';
 import { connect } from '../connect.ts';
 import { examples, names, outputOption } from './options.ts';
 import { printSecret } from './resource.ts';
@@ -8,7 +8,7 @@ import { printSecret } from './resource.ts';
 const columns: Columns<Org> = {
   NAME: ({ name }) => name,
   'ALLOWED-CIDRS': ({ allowedCidrs }) => allowedCidrs.join(',') || null,
-  AGE: ({ created }) => age(created),
+  AGE: ({ created }) => ageCell(created),
 };
 
 const rangesOption = (): Option =>
@@ -41,10 +41,10 @@ export function addOrgCommands(program: Command): void {
     .command('list')
     .alias('ls')
     .description('list orgs')
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .action(async (options: Output) => {
       const reply = await (await connect()).call('listOrgs', {});
-      show(options, reply, () => printTable(columns, reply.orgs));
+      await showTable(options, reply, columns, reply.orgs);
     });
 
   org
@@ -52,7 +52,7 @@ export function addOrgCommands(program: Command): void {
     .description('replace the ranges granted to an org')
     .argument('<name>')
     .addOption(rangesOption().makeOptionMandatory())
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .addHelpText(
       'after',
       examples(
@@ -62,7 +62,7 @@ export function addOrgCommands(program: Command): void {
     )
     .action(async (name: string, { allowedCidrs, ...options }: Options) => {
       const updated = await (await connect()).call('updateOrg', { name, body: { allowedCidrs } });
-      show(options, updated, () => printTable(columns, [updated]));
+      await showTable(options, updated, columns, [updated]);
     });
 
   org

@@ -1,6 +1,14 @@
 import type { Command } from 'commander';
 import type { RollcallClient } from '#client';
-import { type Columns, type Output, print, printNote, printTable, show } from '#terminal';
+import {
+  type Columns,
+  type Output,
+  print,
+  printNote,
+  printTable,
+  show,
+  showTable,
+} from '#terminal';
 import { connect } from '../connect.ts';
 import { outputOption } from './options.ts';
 
@@ -16,9 +24,9 @@ export function showList<Plural extends string, Item>(
   plural: Plural,
   columns: Columns<Item>,
   reply: Record<Plural, Item[]>,
-): void {
+): Promise<void> {
   const items = reply[plural];
-  show(flags, reply, () =>
+  return showTable(flags, reply, columns, items, () =>
     items.length > 0 ? printTable(columns, items) : printNote(`No ${plural}.`),
   );
 }
@@ -33,7 +41,7 @@ export function addListCommand<Plural extends string, Item>(
     .command('list')
     .alias('ls')
     .description(`list the org's ${plural}`)
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .action(async (flags: Output) => showList(flags, plural, columns, await list(await connect())));
 }
 

@@ -10,7 +10,7 @@ import {
   sourcePatchSchema,
   sourceRequestSchema,
 } from '#contract';
-import { counted, type Output, print, printTable, show } from '#terminal';
+import { counted, type Output, print, printTable, show, showTable } from '#terminal';
 import { connect } from '../connect.ts';
 import { planColumns, printSource, sourceColumns } from './bridge-view.ts';
 import {
@@ -70,7 +70,7 @@ const withSourceFlags = (command: Command): Command =>
     .option('--region <names>', 'EKS: the regions to list', commaSeparated)
     .option('--role-arn <arn>', 'EKS: a role to assume')
     .option('--dry-run', 'show what it would import, changing nothing')
-    .addOption(outputOption());
+    .addOption(outputOption('csv'));
 
 const fieldsOf = ({ selector, region, label, dryRun, output, ...rest }: SourceFlags) => ({
   ...rest,
@@ -90,31 +90,36 @@ function parseFlags<Body>(schema: z.ZodType<Body>, fields: unknown): Body {
   throw new Error(lines.join('\n'));
 }
 
-function report(flags: SourceFlags, source: Source, verb: string): void {
+async function report(flags: SourceFlags, source: Source, verb: string): Promise<void> {
   const { name, plan = [], status } = source;
-  show(flags, source, () => {
-    if (!flags.dryRun)
-      return print(`${verb} the source ${name}. See "rollcall source get ${name}".`);
+  if (!flags.dryRun) {
+    const done = `${verb} the source ${name}. See "rollcall source get ${name}".`;
+    return showTable(flags, source, sourceColumns, [source], () => print(done));
+  }
+  await showTable(flags, source, planColumns, plan, () => {
     if (plan.length > 0) printTable(planColumns, plan);
     if (status.state !== 'failing')
       print(`${describeImportPlan(plan)} (dry run: nothing was changed)`);
   });
-  if (flags.dryRun && status.state === 'failing')
-    throw new Error(`The list failed. ${status.message}`);
+  if (status.state === 'failing') throw new Error(`The list failed. ${status.message}`);
 }
 
 async function create(name: string, flags: SourceFlags): Promise<void> {
   const labels = pairs('--label', flags.label);
   const body = parseFlags(sourceRequestSchema, given({ name, ...fieldsOf(flags), labels }));
   const query = dryRunQuery(flags);
-  report(flags, await (await connect()).call('createSource', { body, query }), 'Created');
+  await report(flags, await (await connect()).call('createSource', { body, query }), 'Created');
 }
 
 async function update(name: string, flags: SourceFlags): Promise<void> {
   const fields = given({ ...emptyAsNull(fieldsOf(flags)), labels: edits('--label', flags.label) });
   if (!fields && !flags.dryRun) throw new Error('Give something to change. See --help.');
   const [body, query] = [parseFlags(sourcePatchSchema, fields ?? {}), dryRunQuery(flags)];
-  report(flags, await (await connect()).call('updateSource', { name, body, query }), 'Updated');
+  await report(
+    flags,
+    await (await connect()).call('updateSource', { name, body, query }),
+    'Updated',
+  );
 }
 
 export function addSourceCommands(program: Command): void {
@@ -147,10 +152,10 @@ export function addSourceCommands(program: Command): void {
     .command('get')
     .description('show a source, and why it left out each entry that it did')
     .argument('<name>')
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .action(async (name: string, flags: Output) => {
       const source = await (await connect()).call('getSource', { name });
-      show(flags, source, () => printSource(source));
+      await showTable(flags, source, sourceColumns, [source], () => printSource(source));
     });
   withSourceFlags(
     group

@@ -1,6 +1,5 @@
 import { Option, type Command } from 'commander';
 import {
-  age,
   parseInput,
   subscriptionKindSchema,
   subscriptionPatchSchema,
@@ -9,7 +8,7 @@ import {
   type NewSubscription,
   type Subscription,
 } from '#contract';
-import { type Columns, type Output, print, show, withSpinner } from '#terminal';
+import { ageCell, type Columns, type Output, print, show, withSpinner } from '#terminal';
 import { connect } from '../connect.ts';
 import { readText } from '../read-text.ts';
 import {
@@ -56,12 +55,12 @@ const columns: Columns<Subscription> = {
   PENDING: ({ status }) => status.pending,
   HEARS: ({ types, conditions }) => (types.length > 0 ? types : conditions).join(),
   SELECTOR: ({ selector }) => selector || null,
-  AGE: ({ created }) => age(created),
+  AGE: ({ created }) => ageCell(created),
   ERROR: ({ status }) => status.lastError,
 };
 
 const deliveryColumns: Columns<Delivery> = {
-  AGE: ({ created }) => age(created),
+  AGE: ({ created }) => ageCell(created),
   KIND: ({ kind }) => kind,
   CLUSTER: ({ cluster }) => cluster,
   ABOUT: ({ about }) => about,
@@ -191,12 +190,12 @@ export function addSubscriptionCommands(program: Command): void {
     .argument('<name>')
     .addOption(new Option('--status <status>').choices(['pending', 'delivered', 'failed']))
     .option('--limit <count>', 'at most this many (default: 100)', wholeNumber)
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .action(
       async (name: string, flags: Output & { status?: Delivery['status']; limit?: number }) => {
         const query = { status: flags.status, limit: flags.limit };
         const reply = await (await connect()).call('listDeliveries', { name, query });
-        showList(flags, 'deliveries', deliveryColumns, reply);
+        await showList(flags, 'deliveries', deliveryColumns, reply);
       },
     );
 }

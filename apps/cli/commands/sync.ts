@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { parseInput, syncPatchSchema, syncRequestSchema } from '#contract';
-import { type Output, print, show } from '#terminal';
+import { type Output, print, show, showTable } from '#terminal';
 import { connect } from '../connect.ts';
 import { printSync, syncColumns } from './bridge-view.ts';
 import { emptyAsNull, examples, given, outputOption } from './options.ts';
@@ -78,10 +78,10 @@ export function addSyncCommands(program: Command): void {
     .command('get')
     .description('show a sync, and the state of each target')
     .argument('<name>')
-    .addOption(outputOption())
+    .addOption(outputOption('csv'))
     .action(async (name: string, flags: Output) => {
       const sync = await (await connect()).call('getSync', { name });
-      show(flags, sync, () => printSync(sync));
+      await showTable(flags, sync, syncColumns, [sync], () => printSync(sync));
     });
   withSyncFlags(
     group

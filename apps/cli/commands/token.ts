@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
-import { age, gatewayLevels, roles, timeLeft, type Token, type TokenRequest } from '#contract';
-import { type Columns, type Output, print, show } from '#terminal';
+import { gatewayLevels, roles, timeLeft, type Token, type TokenRequest } from '#contract';
+import { ageCell, type Columns, type Output, print, show, timeLeftCell } from '#terminal';
 import { connect } from '../connect.ts';
 import { limitColumns, type LimitFlags, limitsFrom, withLimitFlags } from './limits.ts';
 import { examples, futureTime, outputOption } from './options.ts';
@@ -11,8 +11,8 @@ const columns: Columns<Token> = {
   ROLE: ({ role }) => role,
   GATEWAY: ({ gateway }) => gateway,
   SELECTOR: ({ selector }) => selector || null,
-  EXPIRES: ({ expires }) => (expires ? timeLeft(expires) : 'never'),
-  AGE: ({ created }) => age(created),
+  EXPIRES: ({ expires }) => timeLeftCell(expires),
+  AGE: ({ created }) => ageCell(created),
   ...limitColumns,
 };
 

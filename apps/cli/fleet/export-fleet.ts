@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Document, visit } from 'yaml';
 import type { RollcallClient } from '#client';
 import {
   type Cluster,
@@ -10,7 +9,6 @@ import {
   RollcallError,
   toSourceRequest,
 } from '#contract';
-import { escapeControls } from '#terminal';
 import { listStandingSyncs, toSyncRequest } from './plan-bridges.ts';
 import { toSilenceRequest } from './plan-silences.ts';
 
@@ -80,19 +78,4 @@ export async function exportFleet(
     }
   }
   return { fleet, withheld };
-}
-
-/** A fleet as lines of YAML. Text with control characters is quoted, so that they can be escaped. */
-export function toYamlLines(fleet: Fleet): string[] {
-  const document = new Document(fleet, { aliasDuplicateObjects: false });
-  visit(document, {
-    Scalar(_, node) {
-      if (typeof node.value === 'string' && escapeControls(node.value) !== node.value)
-        node.type = 'QUOTE_DOUBLE';
-    },
-  });
-  return document
-    .toString({ lineWidth: 0, doubleQuotedAsJSON: true })
-    .replace(/\n$/, '')
-    .split('\n');
 }

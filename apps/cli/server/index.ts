@@ -62,7 +62,7 @@ export function addServerCommands(program: Command): void {
   const add = (name: string, description: string, task: keyof Admin): Command =>
     withSettings(admin.command(name), storageSettings)
       .description(description)
-      .addOption(outputOption())
+      .addOption(task === 'keys' || task === 'rebuild' ? outputOption('csv') : outputOption())
       .action(async (options: Options, command: Command) => {
         const settings = settingsOf(command);
         await (await import('#server/admin'))[task](settings, options);

@@ -6,7 +6,8 @@ import { PagedTable } from '../parts/table.tsx';
 import { Age, ClusterLink, Status } from '../parts/values.tsx';
 import { href } from '../route.ts';
 import { useHasRole, useSession } from '../session.ts';
-import { SilenceDialog, Silences } from './silences.tsx';
+import { SilenceDialog } from './silence-dialog.tsx';
+import { Silences } from './silences.tsx';
 import { Subscriptions } from './subscriptions.tsx';
 
 function Subject({ alert: { cluster, source } }: { alert: Alert }): ReactNode {

@@ -1,6 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { eventTypes, type RollcallClient } from 'rollcall/client';
+import { save } from '../download.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Events } from '../parts/events.tsx';
 import { Choice, Field, Form, type Fields } from '../parts/fields.tsx';
@@ -13,12 +14,6 @@ const FILTERS = ['cluster', 'type', 'actor', 'since', 'until'];
 /** A time as the person typed it, in UTC. */
 const inUtc = (local?: string): string | undefined =>
   local ? (new Date(local).toJSON() ?? local) : undefined;
-
-function save(name: string, parts: BlobPart[]): void {
-  const url = URL.createObjectURL(new Blob(parts));
-  Object.assign(document.createElement('a'), { href: url, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(url), 60_000);
-}
 
 async function exportLog(client: RollcallClient, org: string): Promise<void> {
   const parts: BlobPart[] = [];

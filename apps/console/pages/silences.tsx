@@ -1,43 +1,32 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { describeActor, parseDuration, type Silence } from 'rollcall/client';
+import {
+  describeActor,
+  describeCoverage,
+  describeSchedule,
+  NO_END,
+  type Silence,
+} from 'rollcall/client';
 import { Dialog } from '../parts/dialog.tsx';
-import { Choice, Field, type Fields } from '../parts/fields.tsx';
 import { Empty, Loaded, Section } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Age } from '../parts/values.tsx';
+import { Age, useNow } from '../parts/values.tsx';
 import { useHasRole, useSession } from '../session.ts';
+import { Occurrences, SilenceDialog } from './silence-dialog.tsx';
 
-export function SilenceDialog({ cluster }: { cluster?: string }): ReactNode {
-  const { client } = useSession();
-  function submit(field: Fields): Promise<unknown> {
-    const until = new Date(Date.now() + parseDuration(field('for'))).toISOString();
-    return client.call('createSilence', {
-      body: { cluster, selector: field('selector'), until, comment: field('comment') },
-    });
-  }
-  return (
-    <Dialog
-      opener={cluster ? 'Silence' : 'New silence'}
-      title={`Silence ${cluster ?? 'clusters'}`}
-      verb="Create silence"
-      submit={submit}
-    >
-      {!cluster && (
-        <Field
-          label="Label selector; empty silences everything"
-          name="selector"
-          placeholder="region=eu"
-        />
-      )}
-      <Choice label="For" name="for" defaultValue="2h" options={['30m', '2h', '8h', '1d', '7d']} />
-      <Field label="Why" name="comment" required />
-    </Dialog>
-  );
+function Start({ silence: { from, next } }: { silence: Silence }): ReactNode {
+  const now = useNow();
+  const start = next ? next[0]?.start : from;
+  return start && <Age time={start} ahead={Date.parse(start) > now} />;
 }
 
-const scopeOf = ({ cluster, selector }: Silence): string =>
-  [cluster, selector].filter(Boolean).join(', ') || 'everything';
+const Repeats = ({ silence }: { silence: Silence }): ReactNode =>
+  silence.schedule && (
+    <details>
+      <summary>{describeSchedule(silence)}</summary>
+      <Occurrences silence={silence} />
+    </details>
+  );
 
 export function Silences(): ReactNode {
   const { client } = useSession();
@@ -50,7 +39,7 @@ export function Silences(): ReactNode {
   const end = (silence: Silence): ReactNode => (
     <Dialog
       opener="End"
-      title={`End the silence of ${scopeOf(silence)}?`}
+      title={`End the silence of ${describeCoverage(silence)}?`}
       verb="End silence"
       submit={() => client.call('removeSilence', { name: silence.id })}
     >
@@ -66,9 +55,17 @@ export function Silences(): ReactNode {
             keyOf={({ id }) => id}
             empty={<Empty>Nothing is silenced.</Empty>}
             columns={{
-              Covers: scopeOf,
-              Starts: ({ from }) => <Age time={from} ahead={Date.parse(from) > Date.now()} />,
-              Ends: ({ until }) => <Age time={until} ahead />,
+              Covers: (silence) => (
+                <span>
+                  {describeCoverage(silence)}{' '}
+                  {silence.conditions && `(${silence.conditions.join(', ')}) `}
+                  {silence.maintenance && <span className="label">maintenance</span>}
+                </span>
+              ),
+              Repeats:
+                silences.some(({ schedule }) => schedule) && ((one) => <Repeats silence={one} />),
+              Starts: (silence) => <Start silence={silence} />,
+              Ends: ({ until }) => (until === NO_END ? 'never' : <Age time={until} ahead />),
               Actor: describeActor,
               Comment: ({ comment }) => comment,
               Actions: mayEdit && end,

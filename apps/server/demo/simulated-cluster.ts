@@ -28,6 +28,15 @@ const slicesOf = ({ namespace, name }: typeof POLICY_SERVICE): object => ({
   ],
 });
 
+const podOf = (image: string): object => ({
+  metadata: {
+    name: image.replace(/:.*/, '-0'),
+    namespace: 'default',
+    creationTimestamp: new Date(),
+  },
+  spec: { containers: [{ name: 'main', image }] },
+});
+
 function answersOf({ version, nodes, gpusPerNode }: Shape): Map<string, unknown> {
   const node = (_: unknown, index: number): object => ({
     metadata: { name: `node-${index}` },
@@ -40,10 +49,18 @@ function answersOf({ version, nodes, gpusPerNode }: Shape): Map<string, unknown>
     name: 'validate.policy.example.com',
     clientConfig: { service: POLICY_SERVICE },
   };
+  const pods = { items: ['nginx:1.29', ...(nodes % 4 === 0 ? ['log4j-app:2.14'] : [])].map(podOf) };
   return new Map<string, unknown>([
     ['/readyz', 'ok'],
     ['/version', { gitVersion: version }],
     ['/api', { versions: ['v1'] }],
+    [
+      '/api/v1',
+      { resources: [{ name: 'pods', kind: 'Pod', namespaced: true, shortNames: ['po'] }] },
+    ],
+    ['/apis', { groups: [] }],
+    ['/api/v1/pods', pods],
+    ['/api/v1/namespaces/default/pods', pods],
     ['/api/v1/nodes', { items: Array.from({ length: nodes }, node) }],
     ['/api/v1/namespaces/kube-system', { metadata: { uid: randomUUID() } }],
     ['/apis/networking.k8s.io/v1/ingressclasses', { items: [{ metadata: { name: 'nginx' } }] }],
@@ -62,7 +79,7 @@ function answersOf({ version, nodes, gpusPerNode }: Shape): Map<string, unknown>
   ]);
 }
 
-/** A TLS server on loopback that answers the few requests of probes, checks and inventories, for anyone. */
+/** A TLS server on loopback that answers the few requests of probes, checks, inventories and a search for pods. */
 export async function simulateCluster(
   certificate: KeyPair,
   shape: Shape,
@@ -70,7 +87,10 @@ export async function simulateCluster(
   const answers = answersOf(shape);
   let fault: Fault | undefined;
 
-  function answer(path: string): [status: number, body: unknown] {
+  function answer(url: string): [status: number, body: unknown] {
+    const path = url.replace(/\?.*/, '');
+    if (/\/pods\?.*Selector=/.test(url))
+      return [400, { kind: 'Status', message: 'A simulated cluster takes no selectors' }];
     if (fault === 'token') return [401, {}];
     if (fault === 'etcd' && path === '/readyz') return [500, '[-]etcd failed: reason withheld\n'];
     if (fault === 'webhook' && path === ALL_SLICES) return [200, { items: [] }];
@@ -79,7 +99,7 @@ export async function simulateCluster(
   }
 
   const server = createServer({ ...certificate, keepAliveTimeout: 0 }, ({ url = '' }, response) => {
-    const [status, body] = answer(url.replace(/\?.*/, ''));
+    const [status, body] = answer(url);
     const text = typeof body === 'string' ? body : JSON.stringify(body);
     setTimeout(
       () => response.writeHead(status).end(text),

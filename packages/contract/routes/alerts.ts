@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import * as alerts from '../alerts.ts';
 import { dryRunQuerySchema, removedSchema, type Route } from './route.ts';
-import { fleetUptimeQuerySchema, periodSchema, uptimeSchema } from '../uptime.ts';
+import * as silences from '../silences.ts';
 
 export const alertRoutes = {
   listAlerts: {
@@ -66,49 +66,30 @@ export const alertRoutes = {
   },
   createSilence: {
     at: 'POST /v1/silences',
-    summary: 'Hold back triggers for a time. With no selector and no cluster, all of them.',
+    summary:
+      'Hold back triggers for a time, or on a schedule. With no selector and no cluster, all of them.',
     needs: 'editor',
-    body: alerts.silenceRequestSchema,
+    query: dryRunQuerySchema,
+    body: silences.silenceRequestSchema,
     status: 201,
-    response: alerts.silenceSchema,
+    response: silences.newSilenceSchema,
   },
   listSilences: {
     at: 'GET /v1/silences',
     summary: 'List the silences that have not ended',
     needs: 'viewer',
-    response: z.object({ silences: z.array(alerts.silenceSchema) }),
+    response: z.object({ silences: z.array(silences.silenceSchema) }),
   },
   getSilence: {
     at: 'GET /v1/silences/{name}',
     summary: 'Get a silence by its id',
     needs: 'viewer',
-    response: alerts.silenceSchema,
+    response: silences.silenceSchema,
   },
   removeSilence: {
     at: 'DELETE /v1/silences/{name}',
     summary: 'End a silence now, by its id',
     needs: 'editor',
     response: removedSchema,
-  },
-  getUptime: {
-    at: 'GET /v1/clusters/{name}/uptime',
-    summary: "Get a cluster's uptime and outages for a period, from the log",
-    needs: 'viewer',
-    query: periodSchema,
-    response: uptimeSchema,
-  },
-  listUptime: {
-    at: 'GET /v1/uptime',
-    summary: 'Get the same for each cluster that a selector matches today',
-    needs: 'viewer',
-    query: fleetUptimeQuerySchema,
-    response: z.object({ clusters: z.array(uptimeSchema) }),
-  },
-  getMetrics: {
-    at: 'GET /v1/metrics',
-    summary: "Get the org's clusters and subscriptions in Prometheus format",
-    needs: 'viewer',
-    response: z.string(),
-    stream: 'text/plain',
   },
 } as const satisfies Record<string, Route>;

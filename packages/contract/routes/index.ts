@@ -6,6 +6,7 @@ import { clusterRoutes } from './clusters.ts';
 import { gatewayRoutes } from './gateway.ts';
 import { grantRoutes } from './grants.ts';
 import { logRoutes } from './log.ts';
+import { reportRoutes } from './reports.ts';
 
 export * from './login.ts';
 export * from './route.ts';
@@ -18,6 +19,7 @@ export type {
   gatewayRoutes,
   grantRoutes,
   logRoutes,
+  reportRoutes,
 };
 
 /** The REST API. The server's handlers, the client and the OpenAPI file all follow this table. */
@@ -26,6 +28,7 @@ export const routes = {
   ...logRoutes,
   ...accessRoutes,
   ...alertRoutes,
+  ...reportRoutes,
   ...gatewayRoutes,
   ...bridgeRoutes,
   ...checkRoutes,

@@ -5,7 +5,7 @@ import type { WithUnrecorded } from '../clusters/unrecorded.ts';
 import type { Store } from '../store/parts.ts';
 import { severityOf } from './notice.ts';
 import { createSilenceMatcher, type SilenceMatcher } from './routing/silence-matcher.ts';
-import { listSilences } from './silences.ts';
+import { currentSilences } from './silences.ts';
 
 async function sourceAlerts(
   { db, clock }: Pick<Store, 'db' | 'clock'>,
@@ -29,7 +29,8 @@ async function sourceAlerts(
         reason,
         message,
         since,
-        silenced: silencedUntil({ name: null, source, labels }, clock.now()) !== undefined,
+        silenced:
+          silencedUntil({ name: null, source, labels }, condition, clock.now()) !== undefined,
       })),
   );
 }
@@ -39,8 +40,8 @@ export async function listAlerts(
   parts: Pick<Store, 'db' | 'clock'> & WithUnrecorded,
   org: string,
 ): Promise<Alert[]> {
-  const silencedUntil = createSilenceMatcher(await listSilences(parts, org));
   const now = parts.clock.now();
+  const silencedUntil = createSilenceMatcher(await currentSilences(parts.db, org, new Date(now)));
   const { unrecorded } = parts;
   const rows = await parts.db
     .selectFrom('clusters')
@@ -65,7 +66,8 @@ export async function listAlerts(
           message,
           since,
           silenced:
-            silencedUntil({ name: cluster.name, labels: cluster.labels }, now) !== undefined,
+            silencedUntil({ name: cluster.name, labels: cluster.labels }, condition, now) !==
+            undefined,
         },
       ];
     }),
@@ -83,7 +85,7 @@ export async function listAlerts(
   const logged = rows.some(({ state }) => state.conditions.includes(latest));
   const message = logged ? blindMessage(latest) : latest.message;
   const [reason, since] = [latest.reason, first.lastTransitionTime];
-  const silenced = silencedUntil({ name: null, labels: {} }, now) !== undefined;
+  const silenced = silencedUntil({ name: null, labels: {} }, 'Probing', now) !== undefined;
   return [
     { cluster: null, condition: 'Probing', severity: 'critical', reason, message, since, silenced },
     ...alerts,

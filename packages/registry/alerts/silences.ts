@@ -1,6 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import {
   joinSelectors,
+  type NewSilence,
+  NO_END,
   RollcallError,
   selectorImplies,
   type Silence,
@@ -11,16 +14,24 @@ import { checkSelectorInScope, outOfScope } from '../access/confine.ts';
 import type { Principal } from '../access/principal.ts';
 import { inScope } from '../access/rights.ts';
 import { loadCluster } from '../clusters/projection.ts';
+import { listLabels } from '../clusters/queries.ts';
+import { chunks } from '../collections.ts';
 import type { Store } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
-import { write, type Writer } from '../store/write.ts';
+import { write, writeDryRun, type Writer } from '../store/write.ts';
+import { coverageOf } from './routing/silence-matcher.ts';
+import { checkCron, isFrequent, occurrencesAfter } from './schedule.ts';
 
 const MAX_SILENCES = 1000;
+/** With more, one editor could make a month's report too large for the whole org. */
+const MAX_FREQUENT_WINDOWS = 5;
+const OCCURRENCES_SHOWN = 5;
 
 const selectSilences = (db: Db, org: string) =>
   db.selectFrom('silences').select('state').where('org', '=', org);
 
-async function currentSilences(db: Db, org: string, now: Date): Promise<Silence[]> {
+/** The silences that have not ended, as they are stored. */
+export async function currentSilences(db: Db, org: string, now: Date): Promise<Silence[]> {
   const rows = await selectSilences(db, org)
     .where('until', '>', now)
     .orderBy('until')
@@ -29,13 +40,32 @@ async function currentSilences(db: Db, org: string, now: Date): Promise<Silence[
   return rows.map((row) => row.state);
 }
 
-export const listSilences = (
+function withOccurrences(silence: Silence, now: number): Silence {
+  if (!silence.schedule) return silence;
+  const created = Date.parse(silence.created);
+  const next: Silence['next'] = [];
+  for (const { start, end } of occurrencesAfter(silence, Math.max(now, created))) {
+    next.push({ start: new Date(Math.max(start, created)).toJSON(), end: new Date(end).toJSON() });
+    if (next.length === OCCURRENCES_SHOWN) break;
+  }
+  return { ...silence, next };
+}
+
+export async function listSilences(
   { db, clock }: Pick<Store, 'db' | 'clock'>,
   org: string,
-): Promise<Silence[]> => currentSilences(db, org, new Date(clock.now()));
+): Promise<Silence[]> {
+  const shown: Silence[] = [];
+  // A thousand schedules in one turn of the event loop would hold up probes.
+  for (const some of chunks(await currentSilences(db, org, new Date(clock.now())), 50)) {
+    shown.push(...some.map((silence) => withOccurrences(silence, clock.now())));
+    await nextTurn();
+  }
+  return shown;
+}
 
 export async function getSilence(
-  { db }: Pick<Store, 'db'>,
+  { db, clock }: Pick<Store, 'db' | 'clock'>,
   org: string,
   id: string,
 ): Promise<Silence> {
@@ -45,7 +75,7 @@ export async function getSilence(
       'not_found',
       `No silence has the id ${id}. List silences to see the ids.`,
     );
-  return row.state;
+  return withOccurrences(row.state, clock.now());
 }
 
 /** A caller with a scope starts and ends only silences of clusters in it. */
@@ -62,38 +92,81 @@ async function checkControl(
   throw outOfScope(principal, `no cluster named ${name} lies in it`);
 }
 
-export function createSilence(
-  parts: Store,
+const isFrequentWindow = ({ maintenance, schedule }: Silence | SilenceRequest): boolean =>
+  Boolean(maintenance && schedule && isFrequent(schedule));
+
+function checkRoom(current: Silence[], request: SilenceRequest): void {
+  if (current.length >= MAX_SILENCES) {
+    throw new RollcallError(
+      'conflict',
+      `An org may have ${MAX_SILENCES} silences. Use one with a selector in place of many.`,
+    );
+  }
+  if (
+    isFrequentWindow(request) &&
+    current.filter(isFrequentWindow).length >= MAX_FREQUENT_WINDOWS
+  ) {
+    throw new RollcallError(
+      'conflict',
+      `An org may have ${MAX_FREQUENT_WINDOWS} maintenance windows that start more than once an hour. Give the cron expression one minute.`,
+    );
+  }
+}
+
+async function appendSilence(
+  writer: Writer,
   author: Principal,
   request: SilenceRequest,
 ): Promise<Silence> {
-  return write(parts, author, async (writer) => {
-    const created = writer.time.toISOString();
-    const { selector = '', cluster = null, from = created, until, comment } = request;
-    if (until <= from || until <= created) {
-      throw new RollcallError('invalid_request', 'until must lie in the future, and after from.');
-    }
-    await checkControl(writer, author, { selector, cluster });
-    if ((await currentSilences(writer.tx, writer.org, writer.time)).length >= MAX_SILENCES) {
-      throw new RollcallError(
-        'conflict',
-        `An org may have ${MAX_SILENCES} silences. Use one with a selector in place of many.`,
-      );
-    }
-    // A name can pass to another team's cluster, which the silence must then not cover.
-    const { scope, actor, actorName } = author;
-    const data = {
-      id: randomUUID(),
-      selector,
-      cluster,
-      from,
-      until,
-      comment,
-      ...(scope && { scope }),
-    };
-    await writer.append([{ type: 'SilenceCreated', data }]);
-    return { ...data, created, actor, actorName };
-  });
+  const created = writer.time.toISOString();
+  const { selector = '', cluster = null, from = created, until = NO_END } = request;
+  const { comment, schedule, conditions, maintenance } = request;
+  if (until <= from || until <= created) {
+    throw new RollcallError('invalid_request', 'until must lie in the future, and after from.');
+  }
+  await checkControl(writer, author, { selector, cluster });
+  checkRoom(await currentSilences(writer.tx, writer.org, writer.time), request);
+  // A name can pass to another team's cluster, which the silence must then not cover.
+  const { scope, actor, actorName } = author;
+  const data = {
+    id: randomUUID(),
+    selector,
+    cluster,
+    from,
+    until,
+    comment,
+    ...(scope && { scope }),
+    ...(schedule && { schedule }),
+    ...(conditions && { conditions }),
+    ...(maintenance && { maintenance }),
+  };
+  const silence = withOccurrences({ ...data, created, actor, actorName }, +writer.time);
+  if (silence.next?.length === 0) {
+    throw new RollcallError(
+      'invalid_request',
+      'The schedule never occurs between from and until. Check them, and its day and month.',
+    );
+  }
+  await writer.append([{ type: 'SilenceCreated', data }]);
+  return silence;
+}
+
+export async function createSilence(
+  parts: Store,
+  author: Principal,
+  request: SilenceRequest,
+  { dryRun = false } = {},
+): Promise<NewSilence> {
+  if (request.schedule) checkCron(request.schedule.cron);
+  // Read first, so that no failure can hide from the caller a silence that was made.
+  const { org } = author;
+  const fleet = await parts.limiters.reads.run(org, () =>
+    listLabels(parts.db, org, request.cluster),
+  );
+  const silence = await (dryRun ? writeDryRun : write)(parts, author, (writer) =>
+    appendSilence(writer, author, request),
+  );
+  return { ...silence, clusters: fleet.filter(coverageOf(silence)).length };
 }
 
 export function removeSilence(parts: Store, author: Principal, id: string): Promise<boolean> {

@@ -8,6 +8,7 @@ import {
   type ClusterListQuery,
   inVersionRange,
   isCheckType,
+  type Labels,
   parseSelector,
   RollcallError,
 } from '#contract';
@@ -18,6 +19,7 @@ import type { Db } from '../store/tables.ts';
 import { addAgentStatus } from './agent-status.ts';
 import { fleetAt, resolveAsOf } from './as-of.ts';
 import { byName, type ClusterState } from './cluster-state.ts';
+import { readExpiries } from './expiry.ts';
 import { loadCluster } from './projection.ts';
 import { checkTimes, listBytes, listTooLarge, type Row, scanClusters } from './scan.ts';
 import type { WithUnrecorded } from './unrecorded.ts';
@@ -63,6 +65,19 @@ const selectClusters = (db: Db, org: string) =>
     .leftJoin('cluster_health', 'cluster_health.uid', 'clusters.uid')
     .select(['state', ...checkTimes])
     .where('clusters.org', '=', org);
+
+/** The name and labels of each cluster of an org, or of one. */
+export function listLabels(
+  db: Db,
+  org: string,
+  only?: string,
+): Promise<{ name: string; labels: Labels }[]> {
+  const query = db
+    .selectFrom('clusters')
+    .select(['name', sql<Labels>`state -> 'labels'`.as('labels')])
+    .where('org', '=', org);
+  return (only === undefined ? query : query.where('name', '=', only)).execute();
+}
 
 export async function requireCluster(db: Db, org: string, name: string): Promise<ClusterState> {
   const cluster = await loadCluster(db, org, name);
@@ -162,7 +177,13 @@ export function listClusters(
   query: ClusterListQuery,
 ): Promise<ClusterList> {
   const { db, unrecorded, limiters } = parts;
-  const { asOf, cursor, limit } = query;
+  const { asOf, cursor, limit, expiresBefore } = query;
+  if (asOf !== undefined && expiresBefore !== undefined) {
+    throw new RollcallError(
+      'invalid_request',
+      "The log does not hold the expiry of servers' certificates, so ask about expiry for the present fleet only.",
+    );
+  }
   if (asOf !== undefined) return limiters.reads.run(org, () => listPast(db, org, query, asOf));
   const matches = filterOf(query);
   const count = unrecorded.count(org);
@@ -170,9 +191,16 @@ export function listClusters(
     count === 0 ? row : { ...row, state: unrecorded.apply(row.state) };
   return readInSnapshot(parts, org, async (tx, position) => {
     const scan = { cursor, limit, bytes: listBytes(limit) };
-    const { rows, more } = await scanClusters(tx, org, scan, (row) => matches(shown(row)));
+    const expiring = expiresBefore ? await readExpiries(tx, org, expiresBefore) : undefined;
+    const { rows, more } = await scanClusters(
+      tx,
+      org,
+      scan,
+      (row) => matches(shown(row)) && expiring?.(row.state).length !== 0,
+    );
     if (more && limit === undefined) throw listTooLarge();
     const page = toPage(rows.map(shown), position, more);
+    if (expiring) for (const cluster of page.clusters) cluster.expiring = expiring(cluster);
     await addAgentStatus(tx, page.clusters);
     return { ...page, unrecorded: count || undefined };
   });

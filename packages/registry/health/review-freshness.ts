@@ -1,5 +1,6 @@
 import { RollcallError } from '#contract';
 import type { ClusterState } from '../clusters/cluster-state.ts';
+import { rewrittenLife } from '../clusters/expiry.ts';
 import { requireCluster } from '../clusters/queries.ts';
 import type { Writer } from '../store/write.ts';
 import { decideCondition } from './conditions.ts';
@@ -7,12 +8,10 @@ import { judgeFreshness, type Lifetime, nextReview } from './freshness.ts';
 
 const millis = (time: Date | string | null): number => (time ? new Date(time).getTime() : Infinity);
 
-const SHORT_LIFE_MS = 48 * 3_600_000;
-
 /** A hub rewrites a short-lived token before it ends, so only its last fifth is cause for a warning. */
-function warningFor({ source, credential }: ClusterState): number | undefined {
-  const life = millis(credential.expires) - millis(credential.rotated);
-  return source !== null && life <= SHORT_LIFE_MS ? life / 5 : undefined;
+function warningFor(cluster: ClusterState): number | undefined {
+  const life = rewrittenLife(cluster);
+  return life === undefined ? undefined : life / 5;
 }
 
 /** Brings CredentialFresh up to date, and sets when to look again. */

@@ -10,6 +10,7 @@ import { checksMigration } from './0009-checks.ts';
 import { grantsMigration } from './0010-grants.ts';
 import { agentsMigration } from './0011-agents.ts';
 import { sourceConditionsMigration } from './0012-source-conditions.ts';
+import { processRunsMigration } from './0013-process-runs.ts';
 
 /** Applied in name order. A released migration never changes. */
 export const migrations: Record<string, Migration> = {
@@ -24,4 +25,5 @@ export const migrations: Record<string, Migration> = {
   '0010-grants': grantsMigration,
   '0011-agents': agentsMigration,
   '0012-source-conditions': sourceConditionsMigration,
+  '0013-process-runs': processRunsMigration,
 };

@@ -1,6 +1,8 @@
 import { Gauge, Registry as Metrics } from 'prom-client';
 import { conditionOf, conditionStatusSchema } from '#contract';
 import { listSubscriptions } from '../alerts/subscriptions/queries.ts';
+import type { ClusterState } from '../clusters/cluster-state.ts';
+import { metricLabels } from '../clusters/metric-labels.ts';
 import type { WithUnrecorded } from '../clusters/unrecorded.ts';
 import type { Store } from '../store/parts.ts';
 
@@ -9,6 +11,21 @@ const seconds = (time: Date | string): number => new Date(time).getTime() / 1000
 /** The format escapes only newlines, and a terminal would obey the other control characters. */
 const printable = (text: string): string =>
   text.replace(/(?!\n)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, '\uFFFD');
+
+const LABELS_METRIC = 'rollcall_cluster_labels_info';
+
+/**
+ * prom-client would go through every label of the fleet for each cluster. Names and labels hold no
+ * character that the format escapes.
+ */
+function labelsMetric(clusters: ClusterState[]): string {
+  const series = clusters.map(({ org, name: cluster, labels }) => {
+    const pairs = Object.entries({ org, cluster, ...metricLabels(labels) });
+    return `${LABELS_METRIC}{${pairs.map(([key, value]) => `${key}="${value}"`).join()}} 1\n`;
+  });
+  const help = `# HELP ${LABELS_METRIC} Always 1, with the cluster's labels to join on.`;
+  return `${help}\n# TYPE ${LABELS_METRIC} gauge\n${series.join('')}`;
+}
 
 /** An org's clusters and subscriptions in Prometheus' text format. A value that is not known is absent. */
 export async function orgMetrics(
@@ -91,5 +108,6 @@ export async function orgMetrics(
     failing.set({ org, subscription }, Number(status.state !== 'ok'));
     pending.set({ org, subscription }, status.pending);
   }
-  return { type: metrics.contentType, text: await metrics.metrics() };
+  const labels = labelsMetric(rows.map((row) => row.state));
+  return { type: metrics.contentType, text: `${await metrics.metrics()}\n${labels}` };
 }

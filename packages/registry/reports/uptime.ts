@@ -1,93 +1,109 @@
-import { sql } from 'kysely';
-import { type Labels, parseSelector, type Period, RollcallError, type Uptime } from '#contract';
-import { type Entry, positionAt, readEntries, readLatest, scanEntries } from '#events';
-import { unknownCluster } from '../clusters/queries.ts';
-import { parseEntry } from '../store/events.ts';
-import type { Store } from '../store/parts.ts';
-import { computeUptime, type StatusChange } from './compute-uptime.ts';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import {
+  type FleetUptime,
+  type FleetUptimeQuery,
+  type Labels,
+  labelValue,
+  parseSelector,
+  type Period,
+  type Uptime,
+  type UptimeGroup,
+} from '#contract';
+import { listLabels, unknownCluster } from '../clusters/queries.ts';
+import { chunks, groupBy } from '../collections.ts';
+import type { Store, WithSettings } from '../store/parts.ts';
+import { computeUptime, ratiosOf, type Totals } from './compute-uptime.ts';
+import { maintenanceFinder, readMaintenance } from './maintenance.ts';
+import { type ReportPeriod, resolvePeriod } from './period.ts';
+import { readGaps } from './process-runs.ts';
+import { addStatuses, type History, namesRemovedAfter, readLives } from './read-history.ts';
 
-const DEFAULT_PERIOD_MS = 30 * 24 * 3_600_000;
+const CLUSTERS_IN_A_TURN = 100;
 
-function toStatusChange(entry: Entry): StatusChange {
-  const { type, time, data } = parseEntry(entry);
-  if (type !== 'ClusterConditionChanged')
-    return { time: Date.parse(time), status: null, reason: '' };
-  return { time: Date.parse(data.lastTransitionTime), status: data.status, reason: data.reason };
+type Parts = Pick<Store, 'db' | 'clock' | 'limiters'> & WithSettings;
+
+interface Measured {
+  row: Uptime;
+  totals: Totals;
 }
 
-/** Reads past the end of the period too, because staleness is recorded after the time that it dates from. */
-async function uptimeOf(
-  { db, clock }: Pick<Store, 'db' | 'clock'>,
+/** So that no later change of labels alters a past report. A cluster that is newer has its last. */
+const labelsAt = ({ labels }: History, end: number): Labels =>
+  (labels.findLast(({ time }) => time <= end) ?? labels.at(-1))?.labels ?? {};
+
+async function measure(
+  parts: Parts,
   org: string,
-  names: string[],
-  period: Period,
-): Promise<Uptime[]> {
-  const end = period.until ? Date.parse(period.until) : clock.now();
-  const until = Math.min(end, clock.now());
-  const since = Math.max(0, period.since ? Date.parse(period.since) : until - DEFAULT_PERIOD_MS);
-  if (period.since && period.until && period.since > period.until) {
-    throw new RollcallError('invalid_request', 'since must not lie after until.');
+  histories: Map<string, History>,
+  period: ReportPeriod,
+): Promise<Measured[]> {
+  await addStatuses(parts.db, org, histories, period);
+  const gaps = await readGaps(parts, period);
+  const maintenanceOf = maintenanceFinder(await readMaintenance(parts.db, org), gaps, period);
+  const measured: Measured[] = [];
+  const byName = [...histories].sort(([one], [other]) => (one < other ? -1 : 1));
+  for (const some of chunks(byName, CLUSTERS_IN_A_TURN)) {
+    for (const [name, history] of some) {
+      const { statuses, labels, removed } = history;
+      const { totals, figures } = computeUptime(
+        statuses,
+        maintenanceOf(name, labels),
+        gaps,
+        period,
+      );
+      const row = { name, labels: labelsAt(history, period.end), removed, ...figures };
+      measured.push({ row, totals });
+    }
+    await nextTurn();
   }
+  return measured;
+}
 
-  const history = new Map(
-    names.map((name) => [name, [] as (StatusChange & { position: number })[]]),
-  );
-  const collect = (entries: Entry[]): void => {
-    for (const entry of entries)
-      history
-        .get(entry.subject ?? '')
-        ?.push({ ...toStatusChange(entry), position: entry.position });
-  };
-  const subject = names.length === 1 ? names[0] : undefined;
-  const position = await positionAt(db, org, new Date(since));
-  collect(await readLatest(db, org, { subjects: names, topics: ['Ready'], position }));
-  for await (const page of scanEntries(db, org, { subject, topic: 'Ready', after: position }))
-    collect(page);
-  for await (const page of scanEntries(db, org, {
-    subject,
-    topic: '',
-    types: ['ClusterDeregistered'],
-  }))
-    collect(page);
+const existed = ({ totals }: Measured): boolean => totals.up + totals.down + totals.unknown > 0;
 
-  return [...history].map(([name, found]) =>
-    computeUptime(
-      name,
-      found.sort((one, other) => one.position - other.position),
-      since,
-      until,
-    ),
-  );
+/** By value, and last those without the label. */
+function groupsOf(measured: Measured[], label: string): UptimeGroup[] {
+  const groups = groupBy(measured.filter(existed), ({ row }) => labelValue(row.labels, label));
+  return [...groups.keys()].sort().map((value) => {
+    const totals = (groups.get(value) ?? []).map((one) => one.totals);
+    return { value: value ?? null, clusters: totals.length, ...ratiosOf(totals) };
+  });
 }
 
 /** A name that was removed still has its past. */
-export async function clusterUptime(
-  parts: Store,
+export function clusterUptime(
+  parts: Parts,
   org: string,
   name: string,
-  period: Period,
+  query: Period,
 ): Promise<Uptime> {
-  const known = await readEntries(parts.db, org, { subject: name, limit: 1 });
-  const read = (): Promise<Uptime[]> => uptimeOf(parts, org, [name], period);
-  const [uptime] = known.length > 0 ? await parts.limiters.reads.run(org, read) : [];
-  if (!uptime) throw unknownCluster(name);
-  return uptime;
+  const period = resolvePeriod(query, parts.clock.now());
+  return parts.limiters.reads.run(org, async () => {
+    const [measured] = await measure(parts, org, await readLives(parts.db, org, [name]), period);
+    if (!measured) throw unknownCluster(name);
+    return measured.row;
+  });
 }
 
+/** The clusters that exist, and those that existed in the period and were removed. */
 export function fleetUptime(
-  parts: Store,
+  parts: Parts,
   org: string,
-  { selector = '', ...period }: Period & { selector?: string },
-): Promise<Uptime[]> {
+  { selector = '', groupBy: label, ...query }: FleetUptimeQuery,
+): Promise<FleetUptime> {
+  const period = resolvePeriod(query, parts.clock.now());
+  const selects = parseSelector(selector);
   return parts.limiters.reads.run(org, async () => {
-    const selects = parseSelector(selector);
-    const rows = await parts.db
-      .selectFrom('clusters')
-      .select(['name', sql<Labels>`state -> 'labels'`.as('labels')])
-      .where('org', '=', org)
-      .orderBy('name')
-      .execute();
-    const names = rows.filter(({ labels }) => selects(labels)).map(({ name }) => name);
-    return uptimeOf(parts, org, names, period);
+    const { db } = parts;
+    const current = await listLabels(db, org);
+    const removed = await namesRemovedAfter(db, org, period.start);
+    const lives = await readLives(db, org, [...current.map(({ name }) => name), ...removed]);
+    const wanted = [...lives].filter(([, history]) => selects(labelsAt(history, period.end)));
+    const all = await measure(parts, org, new Map(wanted), period);
+    const measured = all.filter((one) => !one.row.removed || existed(one));
+    return {
+      clusters: measured.map(({ row }) => row),
+      groups: label === undefined ? undefined : groupsOf(measured, label),
+    };
   });
 }

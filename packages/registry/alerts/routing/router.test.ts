@@ -481,3 +481,32 @@ describe('checks', () => {
     expect(timeline(rules, events, 120)).toEqual(expected);
   });
 });
+
+describe('a maintenance window', () => {
+  const schedule = { cron: '*/5 * * * *', duration: '2m', timeZone: 'Europe/Berlin' };
+
+  test('holds a trigger back until its occurrence ends, and none between occurrences', () => {
+    const window = silenced(0, 9999, { schedule });
+    const outages = [down(130), up(140), down(310), up(500), down(610), up(620)];
+    expect(timeline({}, [registered('a'), window, ...outages], 800)).toEqual([
+      '130 trigger',
+      '140 resolve',
+      '420 trigger',
+      '500 resolve',
+    ]);
+  });
+
+  test('covers only the conditions that it names', () => {
+    const expiring = down(10);
+    expiring.data.type = 'CredentialFresh';
+    const events = (conditions) => [subscribed(0), silenced(0, 9999, { conditions }), expiring];
+    expect(sent(events(['Ready']))).toEqual(['trigger a']);
+    expect(sent(events(['CredentialFresh']))).toEqual([]);
+    expect(sent(events(['*']))).toEqual([]);
+  });
+
+  test("of some conditions does not hide Rollcall's own blindness", () => {
+    const window = silenced(0, 9999, { conditions: ['Ready'] });
+    expect(sent([subscribed(0), window, blind(10, 'a')])).toEqual(['trigger null']);
+  });
+});

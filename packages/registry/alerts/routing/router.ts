@@ -204,7 +204,7 @@ export class Router {
     if (!this.#wants(subscription, cluster, alert)) return Infinity;
     const due = Math.max(triggerTime(alert, subscription), heldUntil(cluster, alert));
     if (due > time) return due;
-    const silencedUntil = this.#silenceMatcher(cluster, time);
+    const silencedUntil = this.#silenceMatcher(cluster, alert.condition, time);
     if (silencedUntil !== undefined) return silencedUntil;
     if (subscription.uid in alert.told) this.#dispatcher.escalate(cluster, alert, subscription);
     else this.#dispatcher.trigger(cluster, alert, subscription);

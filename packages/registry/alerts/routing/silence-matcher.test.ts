@@ -10,6 +10,10 @@ test("a silence that was made under a scope does not follow its cluster's name o
     until: '2027-01-01',
   };
   const until = (team) =>
-    createSilenceMatcher([silence])({ name: 'eu', labels: { team } }, Date.parse('2026-06-01'));
+    createSilenceMatcher([silence])(
+      { name: 'eu', labels: { team } },
+      'Ready',
+      Date.parse('2026-06-01'),
+    );
   expect([until('shop'), until('bank')]).toEqual([Date.parse('2027-01-01'), undefined]);
 });

@@ -1,4 +1,5 @@
 import { customCheckName } from '#contract';
+import { metricLabels } from '../../../clusters/metric-labels.ts';
 import { type AlertNotice, type Notice, severityOf, summaryOf } from '../../notice.ts';
 import {
   type RenderContext,
@@ -19,10 +20,6 @@ const expiryOf = ({ now, resendMs }: RenderContext): string =>
 /** The label set is an alert's identity, so it holds nothing that changes while the alert fires. */
 function toAlert(notice: AlertNotice, context: RenderContext): object {
   const { kind, cluster, condition, labels, since, reason, message, event, wave } = notice;
-  const own = Object.entries(labels)
-    .filter(([, value]) => value !== '')
-    .sort(([one], [other]) => (one < other ? -1 : 1))
-    .map(([key, value]) => [`label_${key.replace(/\W/g, '_')}`, value] as const);
   const check = customCheckName(condition);
   return {
     labels: {
@@ -33,7 +30,7 @@ function toAlert(notice: AlertNotice, context: RenderContext): object {
       source: notice.source,
       severity: severityOf(notice),
       wave: wave?.toString(),
-      ...Object.fromEntries(own),
+      ...metricLabels(labels),
     },
     annotations: {
       summary: summaryOf(notice),

@@ -1,4 +1,5 @@
 import { Webhook } from 'standardwebhooks';
+import { formatLabels } from '#contract';
 import { type AlertEvent, type Notice, severityOf } from '../../notice.ts';
 import { type RenderContext, type Receiver, isAlert, testText } from './receiver.ts';
 
@@ -24,6 +25,8 @@ function cloudEvent(id: string, notice: Notice, context: RenderContext): object 
       alertcondition: notice.condition,
       alertseverity: severityOf(notice),
       alertsource: notice.source,
+      // An attribute of a CloudEvent cannot be an object.
+      alertlabels: formatLabels(notice.labels) || undefined,
     }),
     ...(notice.kind === 'trigger' && notice.flapping && { alertflapping: true }),
     datacontenttype: 'application/json',
