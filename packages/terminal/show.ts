@@ -1,5 +1,5 @@
 import { csvPrinter } from './csv.ts';
-import { printJson } from './print.ts';
+import { printJson, printNote } from './print.ts';
 import { type Columns, printTable } from './table.ts';
 
 export interface Output {
@@ -22,4 +22,10 @@ export async function showTable<Item>(
 ): Promise<void> {
   if (flags.output === 'csv') printTable(columns, items, await csvPrinter());
   else show(flags, result, forPeople);
+}
+
+/** Prints a table or, if it would have no rows, a note. */
+export function printTableOrNote<Item>(columns: Columns<Item>, items: Item[], note: string): void {
+  if (items.length > 0) printTable(columns, items);
+  else printNote(note);
 }

@@ -15,7 +15,7 @@ import {
   print,
   printJson,
   printNote,
-  printTable,
+  printTableOrNote,
   show,
   showTable,
   withSpinner,
@@ -123,7 +123,7 @@ async function test(
   );
   const { results, more } = reply;
   await showTable(flags, reply, resultColumns, results, () =>
-    results.length > 0 ? printTable(resultColumns, results) : printNote('No clusters match.'),
+    printTableOrNote(resultColumns, results, 'No clusters match.'),
   );
   if (more)
     printNote(

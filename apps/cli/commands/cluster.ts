@@ -10,7 +10,7 @@ import {
   type AsOf,
   type ConditionStatus,
 } from '#contract';
-import { type Output, print, printNote, printTable, show, showTable, withSpinner } from '#terminal';
+import { type Output, print, printTableOrNote, show, showTable, withSpinner } from '#terminal';
 import { connect } from '../connect.ts';
 import { addClusterAddCommand } from './cluster-add.ts';
 import { addAgentTokenCommand } from './cluster-agent.ts';
@@ -72,11 +72,13 @@ async function list({ output, expiresWithin, ...filters }: ListFlags): Promise<v
     ...clusterColumns(output === 'wide' || output === 'csv', now),
     ...(expiresWithin && expiryColumns),
   };
-  await showTable({ output }, reply, columns, reply.clusters, () => {
-    if (reply.clusters.length > 0) printTable(columns, reply.clusters);
-    else if (Object.keys(query).length > 0) printNote('No clusters match.');
-    else printNote('No clusters yet. Add one with "rollcall cluster add".');
-  });
+  const note =
+    Object.keys(query).length > 0
+      ? 'No clusters match.'
+      : 'No clusters yet. Add one with "rollcall cluster add".';
+  await showTable({ output }, reply, columns, reply.clusters, () =>
+    printTableOrNote(columns, reply.clusters, note),
+  );
 }
 
 async function get(name: string, { asOf, ...flags }: ReadFlags): Promise<void> {

@@ -6,7 +6,7 @@ import {
   type Output,
   print,
   printNote,
-  printTable,
+  printTableOrNote,
   rowOf,
   rowPrinter,
   showTable,
@@ -75,7 +75,7 @@ export async function readEvents(flags: EventFlags): Promise<EventPage> {
 export async function showEvents(flags: EventFlags, page: EventPage): Promise<void> {
   const { events, next } = page;
   await showTable(flags, page, eventColumns, events, () =>
-    events.length > 0 ? printTable(eventColumns, events) : printNote('No events match.'),
+    printTableOrNote(eventColumns, events, 'No events match.'),
   );
   if (next === undefined || flags.output === 'json') return;
   const [which, flag] = readsForward(flags) ? ['later', '--after'] : ['earlier', '--before'];

@@ -5,7 +5,7 @@ import {
   type Output,
   print,
   printNote,
-  printTable,
+  printTableOrNote,
   show,
   showTable,
 } from '#terminal';
@@ -27,7 +27,7 @@ export function showList<Plural extends string, Item>(
 ): Promise<void> {
   const items = reply[plural];
   return showTable(flags, reply, columns, items, () =>
-    items.length > 0 ? printTable(columns, items) : printNote(`No ${plural}.`),
+    printTableOrNote(columns, items, `No ${plural}.`),
   );
 }
 

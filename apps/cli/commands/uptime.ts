@@ -14,7 +14,15 @@ import {
   timeZoneSchema,
   type Uptime,
 } from '#contract';
-import { type Columns, type Output, print, printNote, printTable, showTable } from '#terminal';
+import {
+  type Columns,
+  type Output,
+  print,
+  printNote,
+  printTable,
+  printTableOrNote,
+  showTable,
+} from '#terminal';
 import { connect } from '../connect.ts';
 import { examples, outputOption, pastTime } from './options.ts';
 
@@ -73,18 +81,14 @@ async function showFleet({ output, ...query }: Flags): Promise<void> {
   const { groupBy: label } = query;
   if (label === undefined) {
     return showTable({ output }, reply, uptimeCsvColumns, clusters, () =>
-      clusters.length > 0
-        ? printTable(clusterColumns(clusters), clusters)
-        : printNote('No clusters.'),
+      printTableOrNote(clusterColumns(clusters), clusters, 'No clusters.'),
     );
   }
   if (groups.length > 0 && groups.every(({ value }) => value === null))
     printNote(`No cluster had the label "${label}" at the end of the period.`);
   const totals = withTotals(groups, clusters, label);
   await showTable({ output }, reply, groupCsvColumns(label), totals, () =>
-    totals.length > 0
-      ? printTable(groupColumns(label), totals)
-      : printNote('No clusters in this period.'),
+    printTableOrNote(groupColumns(label), totals, 'No clusters in this period.'),
   );
 }
 
