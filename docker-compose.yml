@@ -47,6 +47,10 @@ services:
   prober:
     <<: *rollcall
     command: [serve, --roles, prober]
+    # They share the fleet. For more, run: docker compose up --scale prober=3
+    deploy: { replicas: 2 }
+    # A prober hands its clusters over before it stops.
+    stop_grace_period: 150s
     # One kept connection for each cluster.
     ulimits: { nofile: 65536 }
 

@@ -1,7 +1,6 @@
 // Reads and writes at 10,000 clusters, beside a kube-apiserver that holds them as ClusterProfiles.
 import { randomInt } from 'node:crypto';
 import { loadTargets, recordRounds } from '#registry/health';
-import { SHARD_COUNT } from '#runtime';
 import { withCleanup } from '../test/support/cleanup.ts';
 import { installProfileCrd, profilesPath } from '../test/support/cluster-profiles.ts';
 import { kubectlWith, startKubernetes } from '../test/support/kubernetes.ts';
@@ -23,7 +22,7 @@ const anyName = () => `cluster-${randomInt(SIZE)}`;
 
 /** Takes every cluster down and up again. All five rounds that this needs are timed. */
 async function changesPerSecond(registry) {
-  const targets = await loadTargets(registry, 'default', [...Array(SHARD_COUNT).keys()]);
+  const targets = await loadTargets(registry, 'default');
   const reasons = [...Array(3).fill('ConnectionRefused'), ...Array(2).fill('Healthy')];
   const head = () => registry.db.selectFrom('log_heads').select('position').executeTakeFirst();
   const before = await head();
@@ -87,8 +86,8 @@ export async function* measure() {
   const peer = await measureKubernetes(own.profiles);
   const both = (key: string, unit: string) =>
     `${round(own[key])} against ${round(peer[key])}${unit}`;
-  yield atLeast('Get one cluster', own.gets / peer.gets, 2, '×', both('gets', '/s'));
-  yield atLeast('List 10,000', peer.listMs / own.listMs, 3, '×', both('listMs', ' ms'));
+  yield atLeast('Get one cluster', own.gets / peer.gets, 3, '×', both('gets', '/s'));
+  yield atLeast('List 10,000', peer.listMs / own.listMs, 4, '×', both('listMs', ' ms'));
   yield atLeast(
     'Record condition changes',
     own.changes / peer.changes,

@@ -62,5 +62,5 @@ export async function* measure({ short }) {
     yield grows(`Time to ${name}`, (run) => run[name].seconds, 11, 's');
     yield grows(`Peak memory to ${name}`, (run) => run[name].mb, 1.5, 'MB');
   }
-  yield grows("The server's peak memory", ({ server }) => server, 1.5, 'MB');
+  yield grows("The server's peak memory", ({ server }) => server, 1.2, 'MB');
 }

@@ -64,13 +64,21 @@ export async function* measure() {
       atLeast(
         `${work} ${way}, over kubectl proxy`,
         rate / peer,
-        0.8,
+        1,
         '×',
         `${round(rate)} against ${round(peer)}/s`,
       );
     yield compared('in plain HTTP', own);
     yield compared('on the TLS port', overTls);
   }
+  const list = `/k8s/default/real${MAPS}`;
+  const compressed = callerOf(rollcall.url, token, undefined, { 'accept-encoding': 'gzip' });
+  yield atMost(
+    'The size of a list with gzip, over its size without',
+    (await compressed(list)) / (await plain(list)),
+    0.2,
+    '×',
+  );
 
   const long = await startSimulatedCluster();
   defer(long.stop);

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { defer, withCleanup } from '../test/support/cleanup.ts';
 import { scrapeFleet, startBlackboxExporter } from './support/blackbox-exporter.ts';
 import { deploy, rareChecks } from './support/deployment.ts';
-import { atLeast, round } from './support/figures.ts';
+import { atLeast, figure, round } from './support/figures.ts';
 import { startFleet } from './support/fleet.ts';
 import { followRounds, INTERVAL_MS, meterRounds, untilWarm } from './support/rounds.ts';
 
@@ -24,10 +24,7 @@ export async function* measure({ short }) {
     if ((await rounds()).failed > 0) throw new Error("Some of Rollcall's rounds failed.");
     return cost;
   });
-  yield {
-    work: "Rollcall's CPU for a round",
-    measured: `${round(rollcall.ms)} ms (${rollcall.parts})`,
-  };
+  yield figure("Rollcall's CPU for a round", rollcall.ms, ' ms', rollcall.parts);
 
   const peer = await withCleanup(async () => {
     const { url, pid, version } = await startBlackboxExporter(fleet);
@@ -40,7 +37,7 @@ export async function* measure({ short }) {
   yield atLeast(
     `blackbox_exporter ${peer.version} over Rollcall`,
     peer.ms / rollcall.ms,
-    10,
+    20,
     '×',
     `${round(peer.ms)} ms`,
   );
@@ -50,8 +47,10 @@ export async function* measure({ short }) {
   bare.send({ ...fleet, intervalMs: INTERVAL_MS });
   await untilWarm(fleet);
   const floor = await meterRounds(fleet, { pid: bare.pid }, seconds / 2);
-  yield {
-    work: 'Rollcall over a bare request on a kept connection',
-    measured: `${round(rollcall.ms / floor.ms)}× (${round(floor.ms)} ms)`,
-  };
+  yield figure(
+    'Rollcall over a bare request on a kept connection',
+    rollcall.ms / floor.ms,
+    '×',
+    `${round(floor.ms)} ms`,
+  );
 }

@@ -42,7 +42,7 @@ async function runFleet(size: number, seconds: number) {
   }
   const ms = sum(samples.map((sample) => sample.ms)) / SAMPLES;
   const events = (await position()) - before;
-  return { fleet, prober, outage, coldSeconds, samples, ms, events, ...(await rounds()) };
+  return { fleet, prober, outage, samples, ms, events, ...(await rounds()) };
 }
 
 export async function* measure({ short }) {
@@ -52,10 +52,6 @@ export async function* measure({ short }) {
   const course = (key: string) => samples.map((sample) => round(sample[key])).join(', ');
   const growth = (key: string) => samples.at(-1)[key] / samples[SAMPLES / 2 - 1][key];
 
-  yield {
-    work: 'Cold start, at 10,000 and 1,000',
-    measured: `${round(large.coldSeconds)} s and ${round(small.coldSeconds)} s`,
-  };
   yield atLeast(
     'Rounds that start within 1 s, once warm',
     large.percentOnTime,
@@ -71,7 +67,7 @@ export async function* measure({ short }) {
     ' ms',
     `last sample: ${samples.at(-1).parts}`,
   );
-  yield atMost("The prober's peak memory", memoryMb(prober.pid, 'VmHWM'), 1200, ' MB');
+  yield atMost("The prober's peak memory", memoryMb(prober.pid, 'VmHWM'), 650, ' MB');
   yield atMost(
     'Its growth in the second half',
     growth('memory'),

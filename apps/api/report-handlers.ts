@@ -1,4 +1,5 @@
 import { type reportRoutes, routes } from '#contract';
+import { listProbers } from '#registry/health';
 import { clusterUptime, fleetUptime, listVersions, orgMetrics, Searcher } from '#registry/reports';
 import type { ApiContext } from './context.ts';
 import type { Handlers } from './mount-routes.ts';
@@ -38,6 +39,8 @@ export function reportHandlers(
     getUptime: ({ org, name, query }) => clusterUptime(registry, org, name, query),
 
     listUptime: ({ org, query }) => fleetUptime(registry, org, query),
+
+    listProbers: async () => ({ probers: await listProbers(registry.db) }),
 
     async getMetrics({ org, response }) {
       const { type, text } = await orgMetrics(registry, org);

@@ -18,6 +18,7 @@ import { addKubeconfigCommand } from './commands/kubeconfig.ts';
 import { addLoginCommands } from './commands/login.ts';
 import { examples } from './commands/options.ts';
 import { addOrgCommands } from './commands/org.ts';
+import { addProbersCommand } from './commands/probers.ts';
 import { addProviderCommands } from './commands/provider.ts';
 import { addSilenceCommands } from './commands/silence.ts';
 import { addSourceCommands } from './commands/source.ts';
@@ -88,6 +89,7 @@ export function createProgram(): Command {
   addGrantCommands(program);
   addTokenCommands(program);
   addOrgCommands(program);
+  addProbersCommand(program);
   addCompletionCommands(program);
   addAgentCommand(program);
   // Without positional options, the program would take a subcommand's --version as its own, even

@@ -9,6 +9,7 @@ import { AuditPage } from './pages/audit.tsx';
 import { ChecksPage } from './pages/checks.tsx';
 import { ClusterPage } from './pages/cluster.tsx';
 import { FleetPage } from './pages/fleet.tsx';
+import { ProbersPage } from './pages/probers.tsx';
 import { ReportsPage } from './pages/reports.tsx';
 import { SearchPage } from './pages/search.tsx';
 import { SourcesPage } from './pages/sources.tsx';
@@ -28,6 +29,7 @@ const pages = [
   { path: '/audit', name: 'Audit', Content: AuditPage },
   { path: '/access', name: 'Access', Content: AccessPage },
   { path: '/tokens', name: 'Tokens', Content: TokensPage, forAdmins: true },
+  { path: '/probers', name: 'Probers', Content: ProbersPage, forOperator: true },
 ];
 
 interface Props {
@@ -56,7 +58,10 @@ export function Shell({ signOut, updateCaller }: Props): ReactNode {
     main.current?.focus({ preventScroll: true });
   }, [path]);
 
-  const shown = pages.filter(({ forAdmins }) => isAdmin || !forAdmins);
+  const shown = pages.filter(
+    ({ forAdmins, forOperator }) =>
+      (isAdmin || !forAdmins) && (caller.actor === 'root' || !forOperator),
+  );
   const Content = shown.find((page) => page.path === path)?.Content;
   const [, cluster] = /^\/clusters\/([a-z\d-]+)$/.exec(path) ?? [];
   return (

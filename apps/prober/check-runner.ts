@@ -14,6 +14,7 @@ import {
   takeLook,
 } from '#registry/health';
 import type { Metrics } from '#runtime';
+import type { Assignment } from './assignment.ts';
 import { BorrowedClient } from './borrowed-client.ts';
 import { admitTask } from './cluster-dials.ts';
 import type { ClusterProber } from './cluster-prober.ts';
@@ -35,6 +36,7 @@ export class CheckRunner {
   /** The time between two calls of `claimDue`. */
   readonly everyMs: number;
   readonly #registry: Registry;
+  readonly #assignment: Assignment;
   readonly #roster: Roster;
   readonly #limiter: DialLimiter;
   readonly #recorder: LookRecorder;
@@ -44,14 +46,15 @@ export class CheckRunner {
   readonly #replies = new WeakMap<ClusterProber, ReplyCache>();
   #stopped = false;
 
-  constructor(registry: Registry, roster: Roster, limiter: DialLimiter, metrics: Metrics) {
+  constructor(registry: Registry, assignment: Assignment, limiter: DialLimiter, metrics: Metrics) {
     const { checkInterval, checkConfirmAfter } = registry.settings;
     this.everyMs = Math.min(
       2000,
       Math.max(100, Math.round(Math.min(checkInterval, checkConfirmAfter) / 10)),
     );
     this.#registry = registry;
-    this.#roster = roster;
+    this.#assignment = assignment;
+    this.#roster = assignment.roster;
     this.#limiter = limiter;
     this.#recorder = new LookRecorder(registry);
     this.#looks = new Counter({
@@ -64,13 +67,14 @@ export class CheckRunner {
 
   async claimDue(shards: number[]): Promise<void> {
     await this.#recorder.flush();
-    const probers = this.#roster.inShards(shards);
+    const assignment = this.#assignment;
+    const probers = this.#roster.inShards(shards).filter(({ target }) => assignment.owns(target));
     const exceptIds = probers.filter(({ inTouch }) => !inTouch).map(({ target }) => target.id);
     const quota = this.#quotaFor(probers.length - exceptIds.length);
     const limit = Math.min(quota, MOST_IN_FLIGHT - this.#inFlight.size);
     if (this.#stopped || limit <= 0) return;
     const claims = await claimLooks(this.#registry, {
-      shards,
+      share: 'shards' in assignment.share ? { shards } : assignment.share,
       limit,
       exceptIds,
       exceptOrgs: this.#fullOrgs(),
@@ -107,11 +111,12 @@ export class CheckRunner {
   }
 
   async #run(claim: Claim, delayMs: number): Promise<void> {
+    const claimed = this.#registry.clock.now();
     this.#inFlight.add(claim);
     try {
       await sleep(delayMs, undefined, { ref: false });
       const look = (await this.#onKeptConnection(claim)) ?? (await this.#onNewConnection(claim));
-      if (look) this.#recorder.add(claim, look);
+      if (look && this.#assignment.heldSince(claimed)) this.#recorder.add(claim, look);
     } catch (error) {
       if (!this.#stopped) this.#registry.reportError('checks', error);
     } finally {

@@ -15,10 +15,13 @@ export interface Dial {
   timeoutMs: number;
   /** How many rounds have failed before it, towards a change of Ready. */
   failedRounds: number;
+  /** Called when it waits on in silence, past its timeout. */
+  onSilence: () => void;
 }
 
 function resultOf(reason: Outcome['reason']): DialResult {
   if (reason === 'Healthy') return 'connected';
+  if (reason === 'ConnectionRefused') return 'refused';
   return reason === 'Timeout' ? 'timedOut' : 'failed';
 }
 
@@ -99,9 +102,10 @@ export class ClusterDials {
    * In a crowd, one dial that waits through three timeouts stands for three dials. It finds a dead
    * path just as soon, and on a narrow one it keeps its place and leaves no dead dials in the queue.
    */
-  #extraTimeInSilence({ failedRounds, timeoutMs }: Dial, silentMs: number): number {
+  #extraTimeInSilence({ failedRounds, timeoutMs, onSilence }: Dial, silentMs: number): number {
     this.timeouts = Math.floor((silentMs + TIMER_SLACK_MS) / timeoutMs);
     const waits = isCrowded(this.traffic) && failedRounds + this.timeouts < DIALS_IN_A_CROWD;
+    if (waits) onSilence();
     return waits ? (this.timeouts + 1) * timeoutMs - silentMs : 0;
   }
 

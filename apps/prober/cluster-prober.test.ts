@@ -111,6 +111,7 @@ function startProber(size, failureThreshold = 3, intervalMs = 5000) {
 
   return {
     database,
+    reconnections: parts.reconnections,
     /** How many clusters have changed to each reason. */
     changes: () => changes.reduce((sums, one) => ({ ...sums, [one]: (sums[one] ?? 0) + 1 }), {}),
     unseen: () => lastHealthy.filter((time) => time <= network.cutAt).length,
@@ -119,6 +120,15 @@ function startProber(size, failureThreshold = 3, intervalMs = 5000) {
 
 const QUIET = [{}, 0];
 const report = (prober) => [prober.changes(), prober.unseen()];
+
+test('two probers that each see half of a crowd still know it for one', async () => {
+  const probers = [startProber(10), startProber(10)];
+  for (const { reconnections } of probers) reconnections.probers = 2;
+  await pass(6);
+  change(narrowHop(2, 'reset'));
+  await pass(60);
+  expect(probers.map(report)).toEqual([QUIET, QUIET]);
+});
 
 describe.each(['queue', 'reset'])('behind a hop that will %s the excess', (excess) => {
   test.each([

@@ -10,7 +10,9 @@ import {
   blameAbsence,
   CONFIRMATION_GAP_MS,
   scheduleInventoryNow,
+  isCongested,
   isCrowded,
+  type Round,
   type RoundReason,
   statusOf,
   type Target,
@@ -19,14 +21,35 @@ import type { Canary } from './canary.ts';
 import { ClusterDials } from './cluster-dials.ts';
 import type { DialLimiter, DialPurpose } from './dial-limiter.ts';
 import type { Reconnections } from './reconnections.ts';
-import type { Results } from './results.ts';
 import { TimeoutExplainer } from './timeout-explainer.ts';
+
+/** A round with what only its prober knows. */
+export interface ProbedRound extends Round {
+  /** How long after its time it started. */
+  lagMs: number;
+  connection: 'kept' | 'new';
+  /** Of the round before. */
+  previousReason: string;
+  /** How many rounds in a row, this one included, have disagreed with Ready. */
+  streak: number;
+  /** When the first of those started. */
+  streakSince: number;
+}
+
+/** Takes what comes of the rounds. */
+export interface RoundSink {
+  add(round: ProbedRound): void;
+  /** A round gave no result. */
+  discard(outcome: 'LocalFault' | 'Congested' | 'AwaitingAgent', cause: string): void;
+  /** A dial has waited for longer than its timeout, and goes on waiting. */
+  doubt?(target: Target): void;
+}
 
 export interface ProberParts {
   registry: Registry;
   limiter: DialLimiter;
   reconnections: Reconnections;
-  results: Results;
+  results: RoundSink;
   canary: Canary | undefined;
 }
 
@@ -74,6 +97,9 @@ export class ClusterProber {
   #retryAfter = 0;
   /** How many of its rounds in a row have disagreed with Ready. */
   #streak = 0;
+  #streakSince = 0;
+  /** Whether another prober holds an alert back for the next result. */
+  #isUrgent = false;
   #nextRound: NodeJS.Timeout | undefined;
 
   constructor(parts: ProberParts, target: Target, policy: AddressPolicy) {
@@ -90,6 +116,11 @@ export class ClusterProber {
     const slowSteps = this.#busy && now - this.#started > this.target.timeoutMs;
     const withoutResult = this.#withoutResultSince !== undefined || this.#awaitsAgent;
     return this.#dials.pending || slowSteps || withoutResult || now < this.#retryAfter;
+  }
+
+  /** Whether it waits for a connection on a path that lets others through, though late. */
+  get congested(): boolean {
+    return isCongested(this.#dials.traffic);
   }
 
   /** Whether the last round was healthy. After a start, that waits for a round that comes soon. */
@@ -129,6 +160,15 @@ export class ClusterProber {
     this.target = target;
     this.#policy = policy;
     if (this.#dialPurpose() === 'retry') this.#dials.giveUp();
+  }
+
+  /** Starts a round as soon as it may, for which another prober waits. If `urgent`, its dials go first. */
+  startAwaitedRound(urgent: boolean): void {
+    this.#isUrgent = urgent;
+    if (this.#busy) return;
+    clearTimeout(this.#nextRound);
+    const now = this.#parts.registry.clock.now();
+    this.#planRound(this.#started + this.target.leastGapMs - now, () => true);
   }
 
   close(): void {
@@ -179,17 +219,29 @@ export class ClusterProber {
     const pauseMs = Math.min(outcome.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS);
     this.#retryAfter = pauseMs > 0 ? ended + pauseMs : 0;
     this.#latencyMs = ended - started;
+    const previousReason = this.#lastReason;
     this.#lastReason = reason;
     if (reason !== 'ProberOffline') this.#withoutResultSince = undefined;
     const weight = this.#weightOf(reason, pauseMs);
     this.#discarded = 0;
+    this.#isUrgent = false;
+    if (this.#streak === 0) this.#streakSince = started;
     this.#streak = reason === this.target.reason ? 0 : this.#streak + weight;
     const unconfirmed = this.#streak < target.failureThreshold;
-    results.add(
-      { target: this.target, started, ended, reason, message, weight, unconfirmed },
-      started - due,
-      this.#lastDialled >= began ? 'new' : 'kept',
-    );
+    results.add({
+      target: this.target,
+      started,
+      ended,
+      reason,
+      message,
+      weight,
+      unconfirmed,
+      lagMs: started - due,
+      connection: this.#lastDialled >= began ? 'new' : 'kept',
+      previousReason,
+      streak: this.#streak,
+      streakSince: this.#streakSince,
+    });
     this.#planFollowUp(reason);
     if (outcome.reason === 'Healthy' && outcome.version && outcome.version !== target.version)
       await scheduleInventoryNow(registry, target.uid);
@@ -257,7 +309,8 @@ export class ClusterProber {
       onDial: () => (this.#started = this.#lastDialled = registry.clock.now()),
       admitDial: (destination, timeoutMs) => {
         const [purpose, failedRounds] = [this.#dialPurpose(), this.#streak];
-        return this.#dials.admit({ purpose, destination, timeoutMs, failedRounds });
+        const onSilence = (): void => this.#parts.results.doubt?.(this.target);
+        return this.#dials.admit({ purpose, destination, timeoutMs, failedRounds, onSilence });
       },
       extraAnswerTimeMs: () => {
         const { failureThreshold, timeoutMs } = this.target;
@@ -270,6 +323,7 @@ export class ClusterProber {
   }
 
   #dialPurpose(): DialPurpose {
+    if (this.#isUrgent) return 'confirmation';
     const [settled, last] = [this.target.reason, this.#lastReason];
     if (statusOf(settled) === 'False' && statusOf(last) === 'False') return 'retry';
     return last === settled && this.#dials.failures === 0 ? 'round' : 'confirmation';
@@ -294,10 +348,12 @@ export class ClusterProber {
       this.#agentWait = wait;
       return verdict;
     }
+    // A refusal is seldom a narrow path's, and dialling again for each would slow a large outage's alerts.
+    const isSecondOpinion = this.#isUrgent && failure.reason !== 'ConnectionRefused';
     return blame(failure, {
       keptConnection,
       failedDials: this.#dials.failures,
-      decides: this.#streak + 1 >= failureThreshold,
+      decides: isSecondOpinion || this.#streak + 1 >= failureThreshold,
       traffic: this.#dials.traffic,
       clustersCut: reconnections.clustersCut,
       resetForMs: this.#resetSince === undefined ? undefined : now - this.#resetSince,

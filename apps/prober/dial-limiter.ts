@@ -21,7 +21,7 @@ const purposes = ['confirmation', 'round', 'task'] as const;
 export type DialPurpose = (typeof purposes)[number] | 'retry';
 
 /** `late` is connected slowly or after a failed dial, and `lost` is failed on a congested path. */
-export type DialResult = 'connected' | 'late' | 'failed' | 'timedOut' | 'lost';
+export type DialResult = 'connected' | 'late' | 'refused' | 'failed' | 'timedOut' | 'lost';
 export type EndDial = (result: DialResult, timeoutMs: number) => void;
 
 type Waiter = (end: EndDial) => void;
@@ -151,6 +151,8 @@ export class DialLimiter {
         if (result === 'late' && destination !== RETRIES) this.#lastProgress = handshake.ended;
       }
       this.#count(destination, -1);
+      // A refusal costs no handshake, so the next dial need not wait for a tick.
+      if (result === 'refused') this.#startQueued();
     };
   }
 

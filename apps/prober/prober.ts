@@ -1,63 +1,58 @@
-import { setFlagsFromString } from 'node:v8';
 import { Gauge } from 'prom-client';
 import type { Registry } from '#registry';
-import { recordShardActivity, refreshInventory, deferStaleness } from '#registry/health';
+import { deferStaleness, refreshInventory } from '#registry/health';
 import { maintainCredential } from '#registry/lifecycle';
 import type { Tables } from '#registry/store';
-import { JobQueue, repeat, type Role, type Runtime } from '#runtime';
+import { repeat, type Role, type Runtime } from '#runtime';
+import type { Assignment } from './assignment.ts';
 import { BorrowedClient } from './borrowed-client.ts';
 import { Canary } from './canary.ts';
 import { CheckRunner } from './check-runner.ts';
 import { admitTask } from './cluster-dials.ts';
+import type { ClusterProber } from './cluster-prober.ts';
 import { DialLimiter } from './dial-limiter.ts';
+import { assignPartitions } from './partitions.ts';
 import { Reconnections } from './reconnections.ts';
-import { Results } from './results.ts';
-import { Roster } from './roster.ts';
-import { type ProberJob, roundSchedules, shardsOf } from './schedules.ts';
+import { startScheduler } from './scheduler.ts';
+import type { ProberJob } from './schedules.ts';
+import { SharedFleet } from './sharing/shared-fleet.ts';
 import { TaskRunner } from './task-runner.ts';
 
-const RECONCILE_MS = 5000;
-const RECONCILE_AFTER_CHANGE_MS = 200;
 const DEFER_EVERY_MS = 5000;
 
-/** Probes the clusters of this process's partitions, and does their checks and tasks. */
+/** Probes this process's share of the clusters, and does their checks and tasks. */
 export async function startProber(runtime: Runtime<Tables>, registry: Registry): Promise<Role> {
   const { settings, log, metrics, clock } = runtime;
-  const { partitionCount, probeInterval, inventoryInterval } = settings;
-  // Left alone, V8 lets a large heap double between collections, which is 30 KB for each cluster.
-  setFlagsFromString('--heap-growing-percent=20');
   const backend = await runtime.queueBackend();
-  const partitions = [...new Set(settings.partitions ?? Array(partitionCount).keys())].map(
-    (index) => ({
-      shards: shardsOf(index, partitionCount),
-      queue: new JobQueue<ProberJob>(`probes-${index}-of-${partitionCount}`, backend, log),
-    }),
-  );
-  const shards = partitions.flatMap((partition) => partition.shards);
-
   const limiter = new DialLimiter();
-  const reconnections = new Reconnections();
-  const results = new Results(registry, metrics);
   const canary = settings.canaryUrls && new Canary(settings.canaryUrls);
-  const roster = new Roster({ registry, limiter, reconnections, results, canary }, shards);
+  const parts = { registry, limiter, reconnections: new Reconnections(), canary };
+  const assignment: Assignment = settings.partitions
+    ? assignPartitions(parts, settings.partitions, backend, metrics)
+    : new SharedFleet(parts, backend, metrics);
+  const { roster, queues } = assignment;
+  const owned = (): ClusterProber[] =>
+    roster.inShards().filter(({ target }) => assignment.owns(target));
+
   const tasks = [
-    new TaskRunner(registry, 'inventory', shards, (task) =>
+    new TaskRunner(registry, 'inventory', assignment, (task) =>
       refreshInventory(registry, task, {
         kept: BorrowedClient.from(roster.proberOf(task.cluster)),
         admitDial: (...dial) => admitTask(limiter, ...dial),
       }),
     ),
     // A renewal that waited for the limiter behind a cold start could miss its token's life.
-    new TaskRunner(registry, 'credential', shards, (task) => maintainCredential(registry, task)),
+    new TaskRunner(registry, 'credential', assignment, (task) =>
+      maintainCredential(registry, task),
+    ),
   ];
-  const checks = new CheckRunner(registry, roster, limiter, metrics);
+  const checks = new CheckRunner(registry, assignment, limiter, metrics);
 
   async function run(job: ProberJob, lateMs: number): Promise<void> {
-    if (job.kind === 'chores') {
-      for (const task of tasks) task.claimDue();
-      return recordShardActivity(registry, job.shards, 3 * every);
-    }
     const due = clock.now() - lateMs;
+    await assignment.beforeJob(job);
+    if (job.kind === 'chores') for (const task of tasks) task.claimDue();
+    if (job.kind !== 'rounds' && job.kind !== 'checks') return;
     await roster.refresh();
     if (job.kind !== 'rounds') return checks.claimDue(job.shards);
     for (const prober of roster.inShards(job.shards)) {
@@ -65,27 +60,19 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
     }
   }
 
-  const every = Math.min(RECONCILE_MS, Math.max(250, Math.min(probeInterval, inventoryInterval)));
-  const reconciler = repeat('schedule rounds', RECONCILE_MS, log, async () => {
-    await roster.refresh();
-    for (const { queue, shards } of partitions) {
-      const targets = roster.inShards(shards).map((prober) => prober.target);
-      await queue.schedule([
-        { id: 'chores', every, offset: 1, data: { kind: 'chores', shards } },
-        { id: 'checks', every: checks.everyMs, offset: 1, data: { kind: 'checks', shards } },
-        ...roundSchedules(shards, targets),
-      ]);
-    }
-  });
-  registry.tail.onMove(() => reconciler.hurry(RECONCILE_AFTER_CHANGE_MS));
-
+  const scheduler = startScheduler(registry, assignment, checks.everyMs);
   const deferrer = repeat(
     'defer staleness',
     Math.min(DEFER_EVERY_MS, settings.staleAfter / 4),
     log,
     async () => {
-      const delayed = roster.inShards().filter((prober) => prober.delayed);
-      if (delayed.length > 0)
+      const delayed = roster
+        .inShards()
+        .filter(
+          ({ delayed, target }) =>
+            (delayed || assignment.holdsBack(target)) && assignment.owns(target),
+        );
+      if (delayed.length > 0 && assignment.heldSince(clock.now()))
         await deferStaleness(
           registry,
           delayed.map((prober) => prober.target.id),
@@ -95,10 +82,10 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
 
   new Gauge({
     name: 'rollcall_prober_clusters',
-    help: "Clusters in this prober's partitions.",
+    help: "Clusters in this prober's share.",
     registers: [metrics],
     collect() {
-      this.set(roster.inShards().length);
+      this.set(owned().length);
     },
   });
   new Gauge({
@@ -109,14 +96,18 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
       this.set(limiter.waiting);
     },
   });
-  for (const { queue } of partitions) queue.work(run);
+  for (const { queue } of queues) queue.work(run);
 
   return {
-    queues: partitions.map(({ queue }) => queue),
+    queues: queues.map(({ label, queue }) => ({
+      name: label,
+      depth: () => queue.depth(),
+      close: () => queue.close(),
+    })),
+    drain: async () => assignment.drain?.(),
     async stop() {
       for (const task of tasks) task.stop();
-      await Promise.all([checks.stop(), roster.close().then(() => results.stop())]);
-      await Promise.all([reconciler.stop(), deferrer.stop()]);
+      await Promise.all([checks.stop(), assignment.stop(), scheduler.stop(), deferrer.stop()]);
     },
   };
 }

@@ -8,12 +8,16 @@ const LONGEST_EVIDENCE_MS = 30_000;
 const KEPT_MS = 60_000;
 /** Clusters that lose their connections in one event notice it within this time of each other. */
 const TOGETHER_MS = 10_000;
+/** With more, a few clusters that fail by chance would pass for a crowd. */
+const MOST_PROBERS_COUNTED = 4;
 
 /**
  * Follows the clusters that need a connection. Arrivals speak only for clusters that began to wait
  * with them or after them, so a fleet that always has some bad links cannot hide an outage for ever.
  */
 export class Reconnections {
+  /** How many probers share the fleet. Each sees only its part of a crowd, so its counts are scaled up. */
+  probers = 1;
   /** Since when each has waited. */
   readonly #waiting = new Map<object, number>();
   /** Oldest first. */
@@ -24,14 +28,14 @@ export class Reconnections {
   /** How many clusters have just had a connection closed or reset by the other side. */
   get clustersCut(): number {
     this.#forgetOldCuts();
-    return this.#cuts.size;
+    return this.#scaled(this.#cuts.size);
   }
 
   /** The traffic of all clusters just now. */
   get traffic(): DialTraffic {
     const oldest = performance.now() - EVIDENCE_MS;
     const lateArrivals = this.#recent().filter(({ at }) => at > oldest).length;
-    return { waiting: this.#waiting.size, lateArrivals };
+    return { waiting: this.#scaled(this.#waiting.size), lateArrivals: this.#scaled(lateArrivals) };
   }
 
   noteCut(cluster: object): void {
@@ -61,7 +65,14 @@ export class Reconnections {
     );
     const holdsMs = Math.min(LONGEST_EVIDENCE_MS, EVIDENCE_MS + EVIDENCE_EACH_MS * together.length);
     const holds = performance.now() < (together.at(-1)?.at ?? -Infinity) + holdsMs;
-    return { waiting: this.#waiting.size, lateArrivals: holds ? together.length : 0 };
+    return {
+      waiting: this.#scaled(this.#waiting.size),
+      lateArrivals: holds ? this.#scaled(together.length) : 0,
+    };
+  }
+
+  #scaled(count: number): number {
+    return count * Math.min(this.probers, MOST_PROBERS_COUNTED);
   }
 
   #forgetOldCuts(): void {

@@ -1,23 +1,32 @@
 import { Counter, Histogram } from 'prom-client';
 import type { Registry } from '#registry';
-import { type Round, RoundRecorder } from '#registry/health';
+import { type Round, RoundRecorder, type Share } from '#registry/health';
 import { type Metrics, repeat, type Repeating } from '#runtime';
+import type { ProbedRound, RoundSink } from './cluster-prober.ts';
 
 const FLUSH_MS = 1000;
 const URGENT_FLUSH_MS = 50;
 
 /** Gathers rounds and writes them in batches. While the database is away they are dropped. */
-export class Results {
+export class Results implements RoundSink {
   readonly #registry: Registry;
   readonly #recorder: RoundRecorder;
   readonly #flusher: Repeating;
   readonly #rounds: Counter<'outcome'>;
   readonly #lag: Histogram<'connection'>;
+  readonly #heldSince: (time: number) => boolean;
   #pending: Round[] = [];
 
-  constructor(registry: Registry, metrics: Metrics) {
+  /** `heldSince` says whether the prober has had its share from a time until now. */
+  constructor(
+    registry: Registry,
+    metrics: Metrics,
+    share: Share,
+    heldSince: (time: number) => boolean,
+  ) {
+    this.#heldSince = heldSince;
     this.#registry = registry;
-    this.#recorder = new RoundRecorder(registry);
+    this.#recorder = new RoundRecorder(registry, share);
     this.#flusher = repeat('record rounds', FLUSH_MS, registry.log, () => this.#flush());
     this.#rounds = new Counter({
       name: 'rollcall_probe_rounds_total',
@@ -34,7 +43,8 @@ export class Results {
     });
   }
 
-  add(round: Round, lagMs: number, connection: 'kept' | 'new'): void {
+  add(round: ProbedRound): void {
+    const { lagMs, connection } = round;
     this.#pending.push(round);
     this.#rounds.inc({ outcome: round.reason });
     this.#lag.observe({ connection }, lagMs / 1000);
@@ -54,7 +64,7 @@ export class Results {
   }
 
   async #flush(): Promise<void> {
-    const rounds = this.#pending;
+    const rounds = this.#pending.filter(({ started }) => this.#heldSince(started));
     this.#pending = [];
     await this.#recorder.record(rounds);
   }

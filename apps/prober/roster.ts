@@ -3,7 +3,8 @@ import pMap from 'p-map';
 import { readPositions, readSubjects } from '#events';
 import type { AddressPolicy } from '#outbound';
 import { policyFor } from '#registry/access';
-import { type Task, loadTargets } from '#registry/health';
+import { loadTargets, type Target, type TargetQuery, type Task } from '#registry/health';
+import { SHARD_COUNT } from '#runtime';
 import { ClusterProber, type ProberParts } from './cluster-prober.ts';
 
 const ORGS_AT_ONCE = 4;
@@ -14,35 +15,65 @@ interface OrgProbers {
   probers: Map<string, ClusterProber>;
 }
 
-/** The clusters in this prober's shards, kept in step with the logs. */
+/** Says which clusters a roster holds. */
+export interface RosterSource {
+  query(): TargetQuery;
+  adapt?(target: Target): Target;
+  /** Called for each cluster that was read, with what the roster had of it before. */
+  onLoad?(prober: ClusterProber, before: Target | undefined): void;
+}
+
+/** The clusters that this prober calls, kept in step with the logs. */
 export class Roster {
+  /** How many clusters each shard has, by interval. */
+  readonly sizes = new Map<number, number[]>();
+  /** Called when a shard has got its first cluster of an interval. */
+  onNewWork: () => void = () => {};
   readonly #parts: ProberParts;
-  readonly #shards: Map<number, Set<ClusterProber>>;
+  readonly #source: RosterSource;
+  readonly #shards = Array.from({ length: SHARD_COUNT }, () => new Set<ClusterProber>());
   readonly #orgs = new Map<string, OrgProbers>();
   /** The orgs whose last changes could not be read. One may have withdrawn a cluster or a range. */
   readonly #outdated = new Set<string>();
+  /** The names of the clusters to read again though no event says so, by org. */
+  readonly #unsure = new Map<string, Set<string>>();
   readonly #turn = new Mutex();
   #closed = false;
 
-  constructor(parts: ProberParts, shards: number[]) {
+  constructor(parts: ProberParts, source: RosterSource) {
     this.#parts = parts;
-    this.#shards = new Map(shards.map((shard) => [shard, new Set()]));
+    this.#source = source;
   }
 
   /** The clusters to probe. Those of an outdated org are left out until it has caught up. */
   inShards(shards: Iterable<number> = this.#shards.keys()): ClusterProber[] {
-    const probers = [...shards].flatMap((shard) => [...(this.#shards.get(shard) ?? [])]);
+    const probers = [...shards].flatMap((shard) => [...(this.#shards[shard] ?? [])]);
     if (this.#outdated.size === 0) return probers;
     return probers.filter(({ target }) => !this.#outdated.has(target.org));
+  }
+
+  named({ org, name }: Pick<Target, 'org' | 'name'>): ClusterProber | undefined {
+    return this.#orgs.get(org)?.probers.get(name);
   }
 
   /** A cluster's prober, if it has the cluster's present credential. */
   proberOf({ org, name, uid, credential }: Task['cluster']): ClusterProber | undefined {
     if (this.#outdated.has(org)) return undefined;
-    const prober = this.#orgs.get(org)?.probers.get(name);
+    const prober = this.named({ org, name });
     const current =
       prober?.target.uid === uid && prober.target.generation === credential.generation;
     return current ? prober : undefined;
+  }
+
+  /** Has the next refresh read these clusters again. */
+  reload(clusters: Pick<Target, 'org' | 'name'>[]): void {
+    for (const { org, name } of clusters)
+      this.#unsure.set(org, (this.#unsure.get(org) ?? new Set<string>()).add(name));
+  }
+
+  /** Has the next refresh read all clusters again. */
+  reloadAll(): void {
+    for (const known of this.#orgs.values()) known.position = Infinity;
   }
 
   /** Once it resolves, the roster holds every change that was committed before the call. */
@@ -50,7 +81,10 @@ export class Roster {
     return this.#turn.runExclusive(async () => {
       if (this.#closed) return;
       const moved = [...(await readPositions(this.#parts.registry.db))].filter(
-        ([org, position]) => this.#orgs.get(org)?.position !== position || this.#outdated.has(org),
+        ([org, position]) =>
+          this.#orgs.get(org)?.position !== position ||
+          this.#outdated.has(org) ||
+          this.#unsure.has(org),
       );
       await pMap(moved, (head) => this.#tryCatchUp(...head), { concurrency: ORGS_AT_ONCE });
     });
@@ -63,17 +97,28 @@ export class Roster {
     });
   }
 
+  #count({ intervalMs, shard }: Target, change: 1 | -1): void {
+    const sizes = this.sizes.get(intervalMs) ?? Array<number>(SHARD_COUNT).fill(0);
+    if (sizes[shard] === 0) this.onNewWork();
+    sizes[shard] = (sizes[shard] ?? 0) + change;
+    if (sizes.some(Boolean)) this.sizes.set(intervalMs, sizes);
+    else this.sizes.delete(intervalMs);
+  }
+
   async #tryCatchUp(org: string, position: number): Promise<void> {
+    const unsure = [...(this.#unsure.get(org) ?? [])];
+    this.#unsure.delete(org);
     try {
-      await this.#catchUp(org, position);
+      await this.#catchUp(org, position, unsure);
       this.#outdated.delete(org);
     } catch (error) {
+      this.reload(unsure.map((name) => ({ org, name })));
       this.#outdated.add(org);
       this.#parts.registry.reportError('refresh roster', error);
     }
   }
 
-  async #catchUp(org: string, position: number): Promise<void> {
+  async #catchUp(org: string, position: number, unsure: string[]): Promise<void> {
     const { registry } = this.#parts;
     const known = this.#orgs.get(org);
     const probers = known?.probers ?? new Map<string, ClusterProber>();
@@ -81,10 +126,12 @@ export class Roster {
     // A log that went backwards was restored from a backup, so nothing known of it holds.
     const continues =
       known &&
-      known.position < position &&
+      known.position <= position &&
       String(known.policy.allowedCidrs) === String(policy.allowedCidrs);
-    const names = continues ? await readSubjects(registry.db, org, known.position) : undefined;
-    const targets = await loadTargets(registry, org, [...this.#shards.keys()], names);
+    const names = continues
+      ? [...unsure, ...(await readSubjects(registry.db, org, known.position))]
+      : undefined;
+    const targets = await loadTargets(registry, org, { ...this.#source.query(), names });
 
     const uids = new Set(targets.map((target) => target.uid));
     for (const name of names ?? [...probers.keys()]) {
@@ -92,13 +139,19 @@ export class Roster {
       if (!prober || uids.has(prober.target.uid)) continue;
       prober.close();
       probers.delete(name);
-      this.#shards.get(prober.target.shard)?.delete(prober);
+      this.#shards[prober.target.shard]?.delete(prober);
+      this.#count(prober.target, -1);
     }
-    for (const target of targets) {
+    for (const loaded of targets) {
+      const target = this.#source.adapt?.(loaded) ?? loaded;
+      const before = probers.get(target.name)?.target;
       const prober = probers.get(target.name) ?? new ClusterProber(this.#parts, target, policy);
       prober.update(target, policy);
       probers.set(target.name, prober);
-      this.#shards.get(target.shard)?.add(prober);
+      this.#shards[target.shard]?.add(prober);
+      this.#count(target, 1);
+      if (before) this.#count(before, -1);
+      this.#source.onLoad?.(prober, before);
     }
     this.#orgs.set(org, { position, policy, probers });
   }

@@ -3,7 +3,7 @@ import { roundSchedules, shardsOf } from './schedules.ts';
 
 const all = shardsOf(0, 1);
 const fleetOf = (size, intervalMs) =>
-  Array.from({ length: size }, (_, index) => ({ shard: index % all.length, intervalMs }));
+  new Map([[intervalMs, all.map((shard) => Math.ceil((size - shard) / all.length))]]);
 
 test.each([1, 2, 5, 24])('%i partitions hold every shard once', (count) => {
   const shards = Array.from({ length: count }, (_, partition) => shardsOf(partition, count));
@@ -24,8 +24,8 @@ test.each([100, 1000, 5000, 3_600_000])(
 );
 
 test('an empty shard has no job', () => {
-  const targets = [5000, 60_000].map((intervalMs) => ({ shard: 3, intervalMs }));
-  expect(roundSchedules(all, targets).map(({ every }) => every)).toEqual([5000, 60_000]);
+  const sizes = new Map([5000, 60_000].map((intervalMs) => [intervalMs, [0, 0, 0, 1]]));
+  expect(roundSchedules(all, sizes).map(({ every }) => every)).toEqual([5000, 60_000]);
 });
 
 test.each([

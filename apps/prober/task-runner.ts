@@ -1,5 +1,6 @@
 import type { Registry } from '#registry';
 import { type Task, type TaskKind, claimTasks } from '#registry/health';
+import type { Assignment } from './assignment.ts';
 
 const CONCURRENCY = 32;
 
@@ -7,7 +8,7 @@ const CONCURRENCY = 32;
 export class TaskRunner {
   readonly #registry: Registry;
   readonly #kind: TaskKind;
-  readonly #shards: number[];
+  readonly #assignment: Assignment;
   readonly #work: (task: Task) => Promise<void>;
   #busy = 0;
   #claiming = false;
@@ -16,12 +17,12 @@ export class TaskRunner {
   constructor(
     registry: Registry,
     kind: TaskKind,
-    shards: number[],
+    assignment: Assignment,
     work: (task: Task) => Promise<void>,
   ) {
     this.#registry = registry;
     this.#kind = kind;
-    this.#shards = shards;
+    this.#assignment = assignment;
     this.#work = work;
   }
 
@@ -30,9 +31,13 @@ export class TaskRunner {
     if (this.#stopped || this.#claiming || this.#busy > CONCURRENCY / 2) return;
     const room = CONCURRENCY - this.#busy;
     this.#claiming = true;
-    claimTasks(this.#registry, this.#kind, this.#shards, room)
+    const claimed = this.#registry.clock.now();
+    const isLeased = (): boolean => this.#assignment.heldSince(claimed);
+    claimTasks(this.#registry, this.#kind, this.#assignment.share, room)
       .finally(() => (this.#claiming = false))
-      .then((tasks) => tasks.forEach((task) => this.#start(task, tasks.length === room)))
+      .then((tasks) =>
+        tasks.forEach((task) => this.#start({ ...task, isLeased }, tasks.length === room)),
+      )
       .catch((error: unknown) => this.#report(error));
   }
 

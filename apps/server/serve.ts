@@ -115,6 +115,7 @@ export async function serve(
   try {
     await run(greet, runtime, roles, stop.signal);
   } finally {
+    await Promise.allSettled(roles.map(async (role) => role.drain?.()));
     const closed = Promise.allSettled([
       ...roles.map((role) => role.stop()),
       ...roles.flatMap((role) => role.queues).map((queue) => queue.close()),

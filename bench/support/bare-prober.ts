@@ -1,19 +1,20 @@
-// The floor: one kept connection per cluster, one request per interval, and nothing recorded.
+// The floor: the bytes of one request on a kept TLS connection, with nothing parsed or recorded.
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client } from 'undici';
+import tls from 'node:tls';
 
-const [{ clusters, token, caCert, intervalMs }] = await once(process, 'message');
-const headers = { authorization: `Bearer ${token}` };
-const clients = clusters.map(
-  ({ server }) => new Client(server, { connect: { ca: caCert }, keepAliveTimeout: 600_000 }),
+const [{ clusters, token, intervalMs }] = await once(process, 'message');
+const request = Buffer.from(
+  `GET /readyz HTTP/1.1\r\nhost: cluster\r\nauthorization: Bearer ${token}\r\n\r\n`,
 );
-const ask = async (client) =>
-  (await client.request({ method: 'GET', path: '/readyz', headers })).body.text();
-
-for (const client of clients) await ask(client);
-const SLOTS = 24;
-for (let slot = 0, due = performance.now(); ; slot = (slot + 1) % SLOTS) {
-  for (let at = slot; at < clients.length; at += SLOTS) void ask(clients[at]);
-  await sleep(Math.max(0, (due += intervalMs / SLOTS) - performance.now()));
+const sockets = [];
+for (const { server, caCert } of clusters) {
+  const { hostname, port } = new URL(server);
+  const socket = tls.connect({ host: hostname, port: Number(port), ca: caCert });
+  await once(socket.resume(), 'secureConnect');
+  sockets.push(socket);
 }
+
+// All at once, since each time that a process wakes costs as much as many requests.
+for (let due = performance.now(); ; await sleep((due += intervalMs) - performance.now()))
+  for (const socket of sockets) socket.write(request);

@@ -2,12 +2,13 @@ import { Pool } from 'undici';
 import { defer } from '../../test/support/cleanup.ts';
 
 /** Makes requests over kept connections, and gives the size of each reply without parsing it. */
-export function callerOf(origin: string, token?: string, caData?: string) {
+export function callerOf(origin: string, token?: string, caData?: string, more = {}) {
   const pool = new Pool(origin, { connect: { ca: caData && Buffer.from(caData, 'base64') } });
   defer(() => pool.destroy());
   const headers = {
     ...(token && { authorization: `Bearer ${token}` }),
     'content-type': 'application/merge-patch+json',
+    ...more,
   };
   return async (path: string, patch?: object) => {
     const method = patch ? 'PATCH' : 'GET';

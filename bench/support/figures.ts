@@ -4,6 +4,8 @@ import pMap from 'p-map';
 export interface Figure {
   work: string;
   measured: string;
+  /** What runs are compared by. */
+  value?: number;
   target?: string;
   met?: boolean;
 }
@@ -15,9 +17,22 @@ export const percentile = (numbers: number[], share: number) =>
 
 export const round = (value: number) => Number(value.toPrecision(3)).toLocaleString('en');
 
-export const atLeast = (work: string, value: number, least: number, unit: string, detail = '') => ({
+export const figure = (work: string, value: number, unit: string, detail = '') => ({
   work,
+  value,
   measured: `${round(value)}${unit}${detail && ` (${detail})`}`,
+});
+
+/** The median of one figure's runs, and their range. Without values it is the first run's. */
+export function medianOf(runs: Figure[]): Figure & { spread: string } {
+  if (runs.length === 1 || runs[0].value === undefined) return { ...runs[0], spread: '' };
+  const sorted = runs.toSorted((one, other) => one.value - other.value);
+  const spread = `${round(sorted[0].value)} to ${round(sorted.at(-1).value)}`;
+  return { ...sorted[Math.floor(sorted.length / 2)], spread };
+}
+
+export const atLeast = (work: string, value: number, least: number, unit: string, detail = '') => ({
+  ...figure(work, value, unit, detail),
   target: `≥ ${round(least)}${unit}`,
   met: value >= least,
 });

@@ -1,5 +1,5 @@
 import { fork } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
+import { randomUUID, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { Mutex } from 'async-mutex';
 import { createCa } from '../../test/support/certificates.ts';
@@ -23,7 +23,18 @@ function startProcess() {
 }
 
 /**
- * Simulated TLS clusters with one CA and token, in processes whose CPU nobody is charged for. With
+ * A copy of a CA's certificate with another serial number. To a client it is another CA, with which
+ * nothing can be shared, and it takes no time to make. Nobody checks the signature of a trusted root.
+ */
+function copyOf({ raw, serialNumber }: X509Certificate, index: number) {
+  const der = Buffer.from(raw);
+  const serial = Buffer.from(serialNumber, 'hex');
+  der.writeUIntBE(index, der.indexOf(serial) + serial.length - 3, 3);
+  return `-----BEGIN CERTIFICATE-----\n${der.toString('base64').replace(/.{1,64}/g, '$&\n')}-----END CERTIFICATE-----\n`;
+}
+
+/**
+ * Simulated TLS clusters with one token and a CA for each, in processes whose CPU nobody is charged for. With
  * a `shape`, they give the checks replies of a realistic size.
  */
 export async function startFleet(size: number, shape?: Shape) {
@@ -35,6 +46,7 @@ export async function startFleet(size: number, shape?: Shape) {
   const ca = await createCa();
   // RSA 2048, as kubeadm issues.
   const serverCertificate = await ca.issue({ commonName: 'kube-apiserver', hosts, rsa: true });
+  const root = new X509Certificate(ca.cert);
   const processes = hosts.map(startProcess);
   const askAll = async (command: string, inputOf: (at: number) => object = () => ({})) =>
     (await Promise.all(processes.map((ask, at) => ask(command, inputOf(at))))).flat();
@@ -50,7 +62,11 @@ export async function startFleet(size: number, shape?: Shape) {
   return {
     token,
     caCert: ca.cert,
-    clusters: clusters.map((cluster, index) => ({ ...cluster, name: `cluster-${index}` })),
+    clusters: clusters.map((cluster, index) => ({
+      ...cluster,
+      name: `cluster-${index}`,
+      caCert: copyOf(root, index),
+    })),
     /** What each cluster has seen since the last call. A round is a /readyz with the token. */
     takeTraffic: () => askAll('traffic'),
     servePods: (pods: number, delayMs: number) => askAll('pods', () => ({ pods, delayMs })),

@@ -26,7 +26,11 @@ const copyRows = (tx, table: string, model: string, changes: object[]) =>
  * Registers the first cluster through the API, and the rest as copies of what that stored, which
  * takes seconds and not minutes. Inventories and checks are spread over their intervals, as in a settled fleet.
  */
-export async function seedFleet(rollcall: Rollcall, { clusters, caCert, token }: Fleet) {
+export async function seedFleet(
+  rollcall: Rollcall,
+  { clusters, caCert, token }: Fleet,
+  afterBatch?: (size: number, registry) => Promise<void>,
+) {
   const [first, ...rest] = clusters;
   const { status, body: model } = await rollcall.api('POST', '/v1/clusters', {
     name: first.name,
@@ -42,19 +46,23 @@ export async function seedFleet(rollcall: Rollcall, { clusters, caCert, token }:
     const batch = rest
       .slice(start, start + BATCH)
       .map((cluster, at) => ({ ...cluster, uid: randomUUID(), id: start + at + 2 }));
-    const drafts = batch.flatMap(({ name, uid, server: endpoint, identity }) =>
-      events.map(({ type, data }) => ({
-        type,
-        cluster: name,
-        uid,
-        data: type === 'ClusterRegistered' ? { ...data, endpoint, identity } : data,
-      })),
+    const drafts = batch.flatMap(
+      ({ name, uid, server: endpoint, identity, caCert: own = caCert, labels = model.labels }) =>
+        events.map(({ type, data }) => ({
+          type,
+          cluster: name,
+          uid,
+          data:
+            type === 'ClusterRegistered'
+              ? { ...data, endpoint, identity, labels, caData: base64(own) }
+              : data,
+        })),
     );
-    const secrets = batch.map(({ uid, server }) =>
+    const secrets = batch.map(({ uid, server, caCert: own = caCert }) =>
       sealSecret(
         registry,
         { org: 'default', uid, generation: 1 },
-        { ...credential, connection: { ...credential.connection, server } },
+        { ...credential, connection: { ...credential.connection, server, caData: base64(own) } },
       ),
     );
     const health = batch.map(({ id, uid }) => ({ id, uid, shard: id % SHARD_COUNT }));
@@ -69,6 +77,7 @@ export async function seedFleet(rollcall: Rollcall, { clusters, caCert, token }:
       await copyRows(writer.tx, 'cluster_health', model.uid, health);
       await copyRows(writer.tx, 'cluster_upkeep', model.uid, upkeep);
     });
+    await afterBatch?.(start + batch.length + 1, registry);
   }
   await sql`select setval('cluster_health_id_seq', ${clusters.length}::int)`.execute(registry.db);
   await sql`analyze`.execute(registry.db);

@@ -13,7 +13,7 @@ groups:
           histogram_quantile(0.99, sum by (le, instance) (rate(rollcall_probe_lag_seconds_bucket{connection="kept"}[5m]))) > 1
         for: 10m
         labels: { severity: warning }
-        annotations: { summary: 'Rounds on {{ $labels.instance }} start late. Add a partition.' }
+        annotations: { summary: 'Rounds on {{ $labels.instance }} start late. Add a prober.' }
       - alert: RollcallProberFaults
         expr: sum by (instance) (rate(rollcall_probe_rounds_total{outcome="LocalFault"}[5m])) > 0.1
         for: 5m

@@ -1,4 +1,10 @@
-import { conditionOf, type ConnectionFacts, isCheckType, type LoggedCluster } from '#contract';
+import {
+  type BadPath,
+  conditionOf,
+  type ConnectionFacts,
+  isCheckType,
+  type LoggedCluster,
+} from '#contract';
 
 /** The number of GPUs of all vendors. Null if the credential may not list nodes. */
 export const gpusOf = ({ nvidiaGpu, amdGpu }: LoggedCluster): number | null =>
@@ -31,3 +37,7 @@ export const describeCredential = ({ credential, renew }: LoggedCluster): string
 
 export const describeEndpoint = ({ endpoint, credential }: ConnectionFacts): string =>
   credential.kind === 'agent' ? 'through its agent' : endpoint;
+
+export const describeBadPath = ({ location, reason, message, probedFrom }: BadPath): string =>
+  `A prober in ${location} cannot reach it (${reason}${message && `: ${message}`}).` +
+  (probedFrom ? ` It is probed from ${probedFrom} meanwhile.` : '');

@@ -55,9 +55,11 @@ export function describeEvent(event: RollcallEvent): string {
       const changes = differences(previous, current).filter(({ field }) => field !== 'owner');
       return `${current.name}: ${changes.map(describeDifference).join(', ')}`;
     }
-    case 'SourceConditionChanged': {
-      const { name, type, status, reason, message } = event.data;
-      return `${name}: ${type}=${status} (${reason})${message && `: ${message}`}`;
+    case 'SourceConditionChanged':
+    case 'LocationConditionChanged': {
+      const { type, status, reason, message } = event.data;
+      const subject = 'name' in event.data ? event.data.name : event.data.location;
+      return `${subject}: ${type}=${status} (${reason})${message && `: ${message}`}`;
     }
     case 'SubscriptionCreated':
       return `${event.data.name} (${event.data.kind})${event.data.selector && ` for ${event.data.selector}`}`;

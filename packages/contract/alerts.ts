@@ -211,6 +211,10 @@ export const alertSchema = z
   .object({
     cluster: z.string().nullable(),
     source: z.string().optional().describe('The import source, for an alert of one'),
+    location: z
+      .string()
+      .optional()
+      .describe('For Probing: the location that has lost many clusters'),
     condition: z.string().describe("A type of a cluster's or a source's condition, or Probing"),
     severity: severitySchema,
     reason: z.string(),

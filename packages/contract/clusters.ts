@@ -14,6 +14,7 @@ import {
   labelsSchema,
   selectorSchema,
 } from './labels.ts';
+import { badPathSchema } from './probers.ts';
 import {
   cidrOrAddressSchema,
   durationSchema,
@@ -306,6 +307,9 @@ export const clusterSchema = z
     ...inventorySchema.shape,
     conditions: z.array(conditionSchema),
     agent: agentStatusSchema.optional(),
+    badPath: badPathSchema
+      .optional()
+      .describe('In the reply for one cluster, while a prober fails to reach it and another does'),
     expiring: z
       .array(expirySchema)
       .optional()

@@ -13,6 +13,7 @@ import { conditionStateSchema } from './conditions.ts';
 import { accessSchema } from './gateway.ts';
 import { actorNameSchema, grantStateSchema } from './grants.ts';
 import { labelsSchema } from './labels.ts';
+import { locationConditionSchema } from './probers.ts';
 import { silenceStateSchema } from './silences.ts';
 import { sourceConditionSchema, sourceStateSchema } from './sources.ts';
 import {
@@ -108,6 +109,7 @@ export const eventSchema = z
     orgEvent('GrantCreated', grantStateSchema),
     orgEvent('GrantUpdated', grantStateSchema.extend({ previous: grantStateSchema.partial() })),
     orgEvent('GrantDeleted', z.object({ name: z.string() })),
+    orgEvent('LocationConditionChanged', locationConditionSchema),
     orgEvent('BackupRestored', z.object({ lastPosition: z.int(), lastTime: timeSchema })),
   ])
   .meta({ id: 'Event' });

@@ -18,6 +18,7 @@ export * from './grants.ts';
 export * from './labels.ts';
 export * from './login.ts';
 export * from './openapi.ts';
+export * from './probers.ts';
 export * from './routes/index.ts';
 export * from './search.ts';
 export * from './silences.ts';

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { chainHash } from './chain.ts';
 import { type Head, lockHead } from './heads.ts';
-import { type Executor, LOG_CHANNEL } from './schema.ts';
+import { type Executor, jsonTexts, LOG_CHANNEL } from './schema.ts';
 
 /** An event before it has a place in the log. Any further members are stored with it. */
 export interface Draft {
@@ -79,7 +79,7 @@ export class LogWriter<Tx extends Executor, D extends Draft> {
           ${rows.map((row) => row.event.type)}::text[],
           ${rows.map((row) => row.subject ?? null)}::text[],
           ${rows.map((row) => row.topic ?? '')}::text[],
-          ${rows.map((row) => row.text)}::text[],
+          ${jsonTexts(rows.map((row) => row.text))},
           ${rows.map((row) => row.event.hash)}::text[])
       ), moved as (
         update log_heads set position = ${this.position}, hash = ${this.#last.hash}, time = ${time}

@@ -1,4 +1,4 @@
-import { type QueryExecutorProvider, sql } from 'kysely';
+import { type QueryExecutorProvider, type RawBuilder, sql } from 'kysely';
 
 /** A database or a transaction. */
 export type Executor = QueryExecutorProvider;
@@ -49,3 +49,7 @@ export async function createLogTables(db: Executor): Promise<void> {
     );
   `.execute(db);
 }
+
+/** A text[] of JSON texts, which hold no line break. The driver would escape each of their quotes. */
+export const jsonTexts = (texts: string[]): RawBuilder<string[]> =>
+  sql`string_to_array(${texts.join('\n')}, E'\\n')`;

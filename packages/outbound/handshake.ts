@@ -29,17 +29,24 @@ const proxySockets = new WeakMap<tls.TLSSocket, tls.TLSSocket>();
 export const proxySocketOf = (socket: tls.TLSSocket): tls.TLSSocket | undefined =>
   proxySockets.get(socket);
 
+/**
+ * OpenSSL 3.0 may otherwise pick P-384, which doubles the cost of a handshake. From Node 24 on, the
+ * default is quick and post-quantum.
+ */
+const ecdhCurve =
+  Number.parseInt(process.versions.node) < 24 ? 'X25519:P-256:P-384:P-521' : undefined;
+
 const contexts = new WeakMap<TlsOptions, tls.SecureContext>();
 
 /**
- * The TLS context for these options. It is cached, since making one is half of a handshake's cost.
+ * The TLS context for these options. It is cached, since making one is a fifth of a handshake's cost.
  */
 function contextOf(options: TlsOptions): tls.SecureContext {
   const { ca, cert, key } = options;
   // With no CA, the partial-chain flag would copy all the system's roots into the context.
   const context =
     contexts.get(options) ??
-    tls.createSecureContext({ ca, cert, key, allowPartialTrustChain: !!ca });
+    tls.createSecureContext({ ca, cert, key, ecdhCurve, allowPartialTrustChain: !!ca });
   contexts.set(options, context);
   return context;
 }

@@ -18,6 +18,7 @@ import { readProviders } from './connect/provider-file.ts';
 import { checksProjection } from './health/checks/definitions.ts';
 import { readEndOfLife } from './health/checks/end-of-life-file.ts';
 import type { WithChecks } from './health/checks/look.ts';
+import { locationsProjection } from './health/sharing/locations.ts';
 import type { Vault } from './secrets/vault.ts';
 import { createOrgLimiters } from './store/org-limiter.ts';
 import type { Store, WithLogging, WithSettings } from './store/parts.ts';
@@ -32,6 +33,7 @@ export const projections: Projection[] = [
   alertsProjection,
   bridgeProjection,
   checksProjection,
+  locationsProjection,
 ];
 
 /** The parts of all layers together. Only apps hold the whole, and it never changes once built. */

@@ -72,6 +72,17 @@ export class JobQueue<Data extends object> {
     await this.#queue.add('wake', data, options).catch(unavailable);
   }
 
+  /** One job, at once. */
+  async send(data: Data): Promise<void> {
+    const options = { removeOnComplete: true, removeOnFail: true };
+    await this.#queue.add('message', data, options).catch(unavailable);
+  }
+
+  /** Removes the queue with its schedules and jobs. */
+  remove(): Promise<void> {
+    return this.#queue.obliterate({ force: true }).catch(unavailable);
+  }
+
   /**
    * Starts a worker. `handle` should start its work and return, because a killed worker's job waits
    * for its lock to expire.

@@ -65,7 +65,7 @@ export function openPostgres(url: string, log: Logger, timeouts: boolean): Store
       .setMaxListeners(0);
 
   const pool = createPool({ types, max: 10 });
-  // Each worker keeps one connection to listen on, and there is a worker for each partition.
+  // Each worker keeps one connection to listen on, and a prober may have a worker for each partition.
   const queuePool = createPool({ options: '-c search_path=bullmq', max: 32 });
   // A worker would try its connection to a standby for ever, but replaces one that is lost.
   queuePool.on('connect', ({ connection }) =>

@@ -236,15 +236,23 @@ export const settingDefinitions = {
       'Comma-separated domains that the proxy is trusted to resolve; for others it is given the address',
     schema: value.list(value.domain).optional(),
   },
+  location: {
+    variable: 'ROLLCALL_LOCATION',
+    about:
+      'Where this prober runs, such as eu-west. It asks for second opinions in another location',
+    schema: value.word,
+    default: 'default',
+  },
   partitionCount: {
     variable: 'ROLLCALL_PARTITION_COUNT',
-    about: 'The number of partitions of the fleet; the same on every prober',
+    about: 'The number of partitions that ROLLCALL_PARTITIONS picks from; the same on every prober',
     schema: value.integer(1, SHARD_COUNT),
     default: '1',
   },
   partitions: {
     variable: 'ROLLCALL_PARTITIONS',
-    about: 'The partitions that this prober serves, counted from 0; all by default',
+    about:
+      'The partitions that this prober serves, counted from 0. Without it, probers share the fleet by themselves',
     schema: value.list(value.integer(0, SHARD_COUNT - 1)).optional(),
   },
   rateLimit: {

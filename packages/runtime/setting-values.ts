@@ -26,6 +26,14 @@ export function integer(min: number, max: number): z.ZodType<number, string> {
     .transform(Number);
 }
 
+/** Shaped like the value of a Kubernetes label, so that a zone's or a region's name fits. */
+export const word = z
+  .string()
+  .regex(
+    /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i,
+    "up to 63 letters, digits and inner '-', '_' or '.', such as eu-west",
+  );
+
 export const boolean = z.stringbool('true or false');
 
 export function list<Item>(item: z.ZodType<Item, string>): z.ZodType<Item[], string> {

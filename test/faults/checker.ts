@@ -195,12 +195,15 @@ export const checks = {
   /** Delivery is at least once, so a repeated id is dropped, as a receiver would. */
   *resolves({ deliveries }: History) {
     const firing = new Set();
-    for (const { subject = 'Rollcall', alertcondition, alertaction } of new Map(
-      deliveries.map((one) => [one.id, one]),
-    ).values()) {
+    for (const {
+      alertlocation,
+      subject = alertlocation ?? 'Rollcall',
+      alertcondition,
+      alertaction,
+    } of new Map(deliveries.map((one) => [one.id, one])).values()) {
       const alert = `${subject} ${alertcondition}`;
       // A later blindness is sent while an earlier one is open, and one resolve ends both.
-      if (alertcondition === 'Probing' && alertaction === 'trigger') firing.delete(alert);
+      if (subject === 'Rollcall' && alertaction === 'trigger') firing.delete(alert);
       if (firing.delete(alert) !== (alertaction === 'resolve'))
         yield `${alert} had a ${alertaction} out of turn.`;
       if (alertaction === 'trigger') firing.add(alert);

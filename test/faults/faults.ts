@@ -6,6 +6,7 @@ import { findProgram } from '../support/programs.ts';
 import { startRedis } from '../support/redis.ts';
 import { ask, noneIsTrue, promised, untilAllProbed } from './observe.ts';
 import { pathFaults } from './path-faults.ts';
+import { proberFaults } from './prober-faults.ts';
 import { PROBE_TIMEOUT_MS, STALE_AFTER_MS } from './system.ts';
 
 const hold = ({ dice }, most = 3000) => sleep(dice.between(1000, most));
@@ -66,6 +67,7 @@ export const faults = {
   ...roleFaults('notifier'),
   ...roleFaults('bridge'),
   ...pathFaults,
+  ...proberFaults,
 
   async 'a rolling restart'({ roles }) {
     for (const index of [0, 1])

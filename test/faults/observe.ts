@@ -25,7 +25,7 @@ export const inEveryOrg = async ({ orgs }, condition) =>
   (await Promise.all(orgs.map(condition))).every(Boolean);
 
 /** The Ready conditions of an org's clusters that are never down. */
-async function readinessOf({ apis: [{ api }], healthy }) {
+export async function readinessOf({ apis: [{ api }], healthy }) {
   const { clusters } = (await api('GET', '/v1/clusters')).body;
   return healthy.map((name) =>
     clusters
@@ -39,17 +39,19 @@ export const noneIsTrue = (system) =>
     (await readinessOf(org)).every(({ status }) => status !== 'True'),
   );
 
-/** Whether the last alert that an org's webhook took for this condition and cluster is a trigger. */
-export const fires = ({ hook }, condition: string, cluster?: string) =>
-  hook.taken.findLast(({ json }) => json.alertcondition === condition && json.subject === cluster)
-    ?.json.alertaction === 'trigger';
+/** Whether the last alert that an org's webhook took for this condition and cluster, or location, is a trigger. */
+export const fires = ({ hook }, condition: string, subject?: string) =>
+  hook.taken.findLast(
+    ({ json }) =>
+      json.alertcondition === condition && (json.subject ?? json.alertlocation) === subject,
+  )?.json.alertaction === 'trigger';
 
 /** Waits until each healthy cluster is True from a check made after now, and Rollcall is not blind. */
-export function untilAllProbed(system, what: string) {
+export function untilAllProbed(system, what: string, withinMs = 45_000) {
   // A round that has just ended may be recorded a moment from now.
   const since = new Date(Date.now() + 500).toISOString();
   const probed = ({ status, lastHeartbeatTime }) => status === 'True' && lastHeartbeatTime > since;
-  return promised(system, `Every healthy cluster is True ${what}`, 45_000, () =>
+  return promised(system, `Every healthy cluster is True ${what}`, withinMs, () =>
     inEveryOrg(
       system,
       async (org) => !fires(org, 'Probing') && (await readinessOf(org)).every(probed),

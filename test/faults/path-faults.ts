@@ -32,16 +32,17 @@ export const pathFaults = {
 
   /** As when the uplink is lost: the connections go too, and no new one can be made. */
   async 'DNS away'(system) {
-    const { dns, hop, orgs } = system;
+    const { resolvers, hop, orgs } = system;
     await untilAllProbed(system, 'before DNS goes away');
     const start = Date.now();
-    await dns.away(system.dice.pick(['failing', 'silent']));
+    const how = system.dice.pick(['failing', 'silent']);
+    await Promise.all(resolvers.map((dns) => dns.away(how)));
     hop.dropConnections();
     await promised(system, 'No unseen cluster is True without DNS', 20_000, () =>
       noneIsTrue(system),
     );
     await patiently(() => orgs.every((org) => fires(org, 'Probing')), 20_000);
-    await dns.back();
+    await Promise.all(resolvers.map((dns) => dns.back()));
     for (const { history } of orgs) history.blindness.push({ start, end: Date.now() });
     await untilAllProbed(system, 'once DNS is back');
   },

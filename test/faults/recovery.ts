@@ -67,7 +67,7 @@ export async function recordStorage({ history, database, roles }) {
     Promise.all(
       projections
         .flatMap(({ tables }) => tables)
-        .map((table) => database.query(`select * from ${table} order by 1, 2`)),
+        .map((table) => database.query(`select * from ${table} as whole order by whole::text`)),
     );
   const heads = await database.query('select org, position from log_heads');
   const live = await tables();

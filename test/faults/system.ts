@@ -102,7 +102,18 @@ export async function startSystem(seed: number, { floatingRedis }) {
     ROLLCALL_PROBE_TIMEOUT: `${PROBE_TIMEOUT_MS}ms`,
     ROLLCALL_STALE_AFTER: `${STALE_AFTER_MS}ms`,
   };
-  const pair = (role: string) => Promise.all([0, 1].map(() => startRollcall({ roles: role, env })));
+  // Each prober has a location, with a resolver of its own.
+  const locations = await Promise.all(
+    ['east', 'west'].map(async (name) => ({ name, dns: await startDns() })),
+  );
+  const inLocation = ({ name, dns }) => ({ ...env, ...dns.env, ROLLCALL_LOCATION: name });
+  const pair = (role: string) =>
+    Promise.all(
+      locations.map((location) =>
+        startRollcall({ roles: role, env: role === 'prober' ? inLocation(location) : env }),
+      ),
+    );
+  const resolvers = [dns, ...locations.map((location) => location.dns)];
   const roles = Object.fromEntries(
     await Promise.all(ROLES.map(async (role) => [role, await pair(role)])),
   );
@@ -114,7 +125,9 @@ export async function startSystem(seed: number, { floatingRedis }) {
     pooler,
     redisAddress,
     hop,
-    dns,
+    resolvers,
+    locations,
+    startProber: () => startRollcall({ roles: 'prober', env: inLocation(locations[0]) }),
     roles,
     orgs,
     history,

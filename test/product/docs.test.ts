@@ -27,7 +27,7 @@ Each setting is a variable and a flag of \`rollcall serve\`: \`ROLLCALL_PROBE_IN
 The flag wins. A secret can also come from a file, as in \`DATABASE_URL_FILE\` or \`--database-url-file\`.
 Durations are written \`500ms\`, \`5s\`, \`2h\` or \`30d\`. A bad setting stops the start and says what is expected.
 
-Give every process of one registry the same settings, apart from its roles, address, ports and partitions.
+Give every process of one registry the same settings, apart from its roles, address, ports, location and partitions.
 
 | Setting | Default | Meaning |
 | --- | --- | --- |

@@ -1,10 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import { gunzipSync } from 'node:zlib';
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { beforeAll, expect, test } from 'vitest';
 import { defer } from '../support/cleanup.ts';
 import { eventsOf, holding, newToken, register, simulate } from '../support/fleet.ts';
-import { callRaw, relaying } from '../support/gateway.ts';
+import { callRaw, openRaw, relaying } from '../support/gateway.ts';
 import { startHop } from '../support/hop.ts';
 import { startRollcall } from '../support/rollcall.ts';
 
@@ -186,4 +188,30 @@ test('an answer to can-i that cannot be checked is an error, and one that can is
   answer = JSON.stringify({ spec: {}, status: { allowed: false, reason: cluster.token } });
   expect(JSON.parse((await ask()).body).status.reason).toMatch(/^x+$/);
   expect((await ask(' '.repeat(70_000))).status).toBe(400);
+});
+
+test('a list is compressed for a client that asks, with the credential masked, and a stream is not', async () => {
+  const cluster = await relaying(rollcall, 'compressed', {
+    answer: (_, response) =>
+      response
+        .setHeader('content-type', 'application/json')
+        .end(`${'pod '.repeat(100_000)}${cluster.token}`),
+  });
+  const headers = { 'accept-encoding': 'gzip' };
+  const list = await openRaw(reader, cluster.at(PODS), { headers });
+  const bytes = await buffer(list.response);
+  expect(list.headers['content-encoding']).toBe('gzip');
+  expect(bytes.length).toBeLessThan(10_000);
+  expect(String(gunzipSync(bytes))).toBe('pod '.repeat(100_000) + 'x'.repeat(cluster.token.length));
+
+  for (const [path, sent] of [
+    [PODS, {}],
+    [`${PODS}?watch=1`, headers],
+    [`${PODS}?labelSelector=a?b&%77atch=true`, headers],
+    ['/api/v1/watch/namespaces/shop/pods', headers],
+    [`${PODS}/web/log?follow=true`, headers],
+  ]) {
+    const reply = await callRaw(rollcall, cluster.at(path), { headers: sent });
+    expect([reply.status, reply.headers['content-encoding']], path).toEqual([200, undefined]);
+  }
 });

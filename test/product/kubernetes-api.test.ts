@@ -30,6 +30,11 @@ test('the pages of a list show one moment, whatever changes between them', async
   expect([...first.items, ...second.items]).toEqual(whole.items);
   expect(second.metadata).toEqual(whole.metadata);
   expect(names(await get(path))).toEqual(['p1', 'p2', 'p5']);
+  expect(names(await get(`${path},x-k8s.io/cluster-manager%3Drollcall`))).toEqual([
+    'p1',
+    'p2',
+    'p5',
+  ]);
   expect(names(await get(`${path}&fieldSelector=metadata.name!%3Dp2`))).toEqual(['p1', 'p5']);
 });
 

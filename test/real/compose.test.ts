@@ -72,6 +72,7 @@ test('every service has a health check, and only the API is published, on loopba
     'redis',
   ]);
   expect(having('ports')).toEqual(['api']);
+  expect(services.prober.deploy.replicas).toBe(2);
   expect(services.api.ports).toMatchObject([
     { host_ip: '127.0.0.1', target: Number(services.api.environment.ROLLCALL_PORT) },
     { host_ip: '127.0.0.1', target: 7443 },

@@ -45,6 +45,27 @@ test('the chart passes helm lint, and asks for its Secret', async () => {
   await expect(kubernetes.helm(['template', chart])).rejects.toThrow('Set existingSecret');
 });
 
+test.each([
+  ['', [['prober', 2, undefined, 'default']]],
+  ['prober: { replicas: 5, location: eu-west }', [['prober', 5, undefined, 'eu-west']]],
+  ['prober: { partitions: 1 }', [['prober-0', 1, [0], 'default']]],
+])('probers share the fleet unless they are given partitions: %s', async (values, wanted) => {
+  const text = await kubernetes.helm([
+    'template',
+    'rollcall',
+    chart,
+    ...(await valuesFile(values)),
+  ]);
+  const probers = parseAllDocuments(text)
+    .map((document) => document.toJS())
+    .filter(({ kind, metadata }) => kind === 'Deployment' && metadata.name.includes('prober'))
+    .map(({ metadata, spec }) => {
+      const { partitions, location } = settingsOf(spec.template.spec.containers[0]);
+      return [metadata.name.replace('rollcall-', ''), spec.replicas, partitions, location];
+    });
+  expect(probers).toEqual(wanted);
+});
+
 test('a kube-apiserver takes the chart, with pods that are restricted and settings that are valid', async () => {
   const { api, helm, kubectl } = kubernetes;
   await kubectl(['label', 'namespace', 'default', 'pod-security.kubernetes.io/enforce=restricted']);
@@ -143,7 +164,11 @@ test.each(releases)('the chart of $version upgrades with --reuse-values', async 
     return items.map(({ spec }) => spec.template.spec);
   };
 
-  expect(await upgrade('--reuse-values')).toEqual(await upgrade('--reset-values', ...values));
+  // The reused values have the one partition that was the release's default.
+  expect(await upgrade('--reuse-values')).toEqual(
+    await upgrade('--reset-values', ...values, ...set('prober.partitions=1')),
+  );
+  expect(JSON.stringify(await upgrade('--reset-values', ...values))).not.toContain('PARTITION');
 });
 
 test('the user is 1000 unless OpenShift or the values choose another', async () => {

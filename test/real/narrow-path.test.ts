@@ -26,12 +26,24 @@ describe('healthy clusters cause no event', { timeout: 240_000 }, () => {
     },
   );
 
-  test.each(['queue', 'reset'])('when two probers start together, and it %ss', async (excess) => {
+  test.each(['queue', 'reset'])(
+    'when two probers of one partition start together, and it %ss',
+    async (excess) => {
+      const events = await fleet.followEvents();
+      fleet.hop.set({ perSecond: 20, excess });
+      await Promise.all([0, 1].map(() => fleet.startProber({ ROLLCALL_PARTITIONS: '0' })));
+      const connectedTwice = () =>
+        fleet.clusters.every(({ openConnections }) => openConnections > 1);
+      await expect.poll(connectedTwice, PATIENCE).toBe(true);
+      await untilHealthy();
+      expect(await events()).toEqual([]);
+    },
+  );
+
+  test('when two probers that share the fleet start together, and it resets', async () => {
     const events = await fleet.followEvents();
-    fleet.hop.set({ perSecond: 20, excess });
+    fleet.hop.set({ perSecond: 20, excess: 'reset' });
     await Promise.all([fleet.startProber(), fleet.startProber()]);
-    const connectedTwice = () => fleet.clusters.every(({ openConnections }) => openConnections > 1);
-    await expect.poll(connectedTwice, PATIENCE).toBe(true);
     await untilHealthy();
     expect(await events()).toEqual([]);
   });

@@ -99,7 +99,7 @@ test('a held org stops no other from going stale or expiring, and does not stay 
   // A prober that has met the lock spends no more of its places for chores on that org.
   expect(await removal).toBe('DatabaseUnavailable');
   await database.query("update cluster_upkeep set inventory_due = now() - interval '1 s'");
-  const claim = (registry) => claimTasks(registry, 'inventory', range(SHARD_COUNT), 32);
+  const claim = (registry) => claimTasks(registry, 'inventory', { shards: range(SHARD_COUNT) }, 32);
   expect(await claim(stalled)).toEqual([]);
   expect(await claim(fresh)).toHaveLength(2);
 
@@ -132,7 +132,7 @@ test("a cluster's rounds count in order, though the first ones wait for its org'
   const { database, rollcall, a } = await twoOrgs({ roles: 'api' });
   await enrol(a, 'prod');
   const registry = await registryOf(rollcall);
-  const [target] = await loadTargets(registry, 'a', range(SHARD_COUNT));
+  const [target] = await loadTargets(registry, 'a');
   const recorder = new RoundRecorder(registry);
   const head = await holdHead(database, 'a');
 

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { loadTargets, recordRounds } from '#registry/health';
-import { SHARD_COUNT } from '#runtime';
 import { openBeside } from '../support/beside.ts';
 import { enrol, reasonsOf } from '../support/fleet.ts';
 import { startBackend } from '../support/modes.ts';
@@ -16,7 +15,7 @@ test('a backlog of rounds is counted in order, in no more queries than a short o
   });
   for (const name of ['steady', 'blip', 'outage']) await enrol(rollcall, name);
   const registry = await openBeside(rollcall);
-  const targets = await loadTargets(registry, 'default', [...Array(SHARD_COUNT).keys()]);
+  const targets = await loadTargets(registry, 'default');
   let time = Date.now();
 
   /** Records one round for each letter, and returns the number of queries. */

@@ -145,6 +145,9 @@ describe.each(releases)('what $version stored', ({ commit }) => {
     // A prober would add the conditions of the checks at once.
     const now = await startRollcall({ env: { ...old.env, ROLLCALL_ROLES: 'api,bridge' }, dataDir });
     expect(await contentsOf(now)).toMatchObject(contents);
+    expect((await read(now, 'clusters?selector=copies=yes')).clusters).toMatchObject([
+      { name: 'edge' },
+    ]);
     await now.restart({ ROLLCALL_ROLES: undefined });
     await fleet.untilReason(now, 'hub', 'AllWebhooksAvailable', 'WebhooksAvailable');
     expect((await read(now, 'clusters/down/heartbeats?limit=1000')).heartbeats).toEqual(

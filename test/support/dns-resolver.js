@@ -8,6 +8,8 @@ const SILENCE_MS = 10_000;
 async function resolve(name) {
   const state = await readFile(process.env.TEST_DNS_STATE_FILE, 'utf8');
   if (state === 'up') return '127.0.0.1';
+  if (state.startsWith('astray '))
+    return RegExp(state.slice(7)).test(name) ? '127.0.0.2' : '127.0.0.1';
   if (state === 'silent') await sleep(SILENCE_MS, undefined, { ref: false });
   throw Object.assign(new Error(`getaddrinfo EAI_AGAIN ${name}`), {
     code: 'EAI_AGAIN',

@@ -16,6 +16,8 @@ export async function startDns() {
     env: { NODE_OPTIONS: `--import=${resolver}`, TEST_DNS_STATE_FILE: file },
     /** Lookups fail with EAI_AGAIN: at once, or after 10 s as when no name server answers. */
     away: (how: 'failing' | 'silent' = 'failing') => set(how),
+    /** Names that match lead to 127.0.0.2, as over a bad route. */
+    astray: (names = /./) => set(`astray ${names.source}`),
     back: () => set('up'),
   };
 }

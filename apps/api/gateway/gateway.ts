@@ -22,6 +22,7 @@ import {
 } from '#registry/gateway';
 import type { ApiContext } from '../context.ts';
 import { answerWithStatus } from '../kubernetes/status.ts';
+import { compressList } from './compress.ts';
 import { refuseUnsupportedHeaders, SANDBOX } from './headers.ts';
 import { OpenStreams } from './open-streams.ts';
 import { relay } from './relay.ts';
@@ -132,6 +133,7 @@ export function createGateway(context: ApiContext): GatewayHandler {
 
     const prefix = `${publicPath}/k8s/${call.org}/${call.cluster}`;
     const exchange = { client, prefix, target, request, response, upgrade, auditId };
+    compressList(request, response, apiRequest, target);
     if (!isSelfReview(apiRequest)) return relay(exchange);
     const opening = rightsOpening(principal, cluster);
     return relaySelfReview(exchange, apiRequest, { opening, cluster }, stopping);

@@ -12,7 +12,8 @@ export interface Kind {
   plural: string;
   /** Whether its objects hold the cluster's own CA, which lists otherwise leave unread. */
   withCa: boolean;
-  labelsOf: (cluster: ClusterState) => Labels;
+  /** What its objects have beside the cluster's own labels. */
+  addedLabels: Labels;
   bodyOf: (cluster: ClusterState, gateway: Gateway) => object;
 }
 
@@ -52,7 +53,7 @@ export const kinds: Kind[] = [
     kind: 'ClusterProfile',
     plural: 'clusterprofiles',
     withCa: false,
-    labelsOf: ({ labels }) => ({ ...labels, 'x-k8s.io/cluster-manager': MANAGER }),
+    addedLabels: { 'x-k8s.io/cluster-manager': MANAGER },
     bodyOf: (cluster, gateway) => ({
       spec: { displayName: cluster.name, clusterManager: { name: MANAGER } },
       status: {
@@ -76,7 +77,7 @@ export const kinds: Kind[] = [
     kind: 'Cluster',
     plural: 'clusters',
     withCa: true,
-    labelsOf: ({ labels }) => labels,
+    addedLabels: {},
     bodyOf(cluster: ClusterState): object {
       const { serverEndpoints: stated, endpoint, caData, authInfo } = cluster;
       const fallback = stated.some(isForAnyone)
@@ -109,6 +110,6 @@ export const metadataOf = (kind: Kind, cluster: ClusterState): object => ({
   uid: cluster.uid,
   resourceVersion: String(cluster.position),
   creationTimestamp: inSeconds(cluster.registered),
-  labels: kind.labelsOf(cluster),
+  labels: { ...cluster.labels, ...kind.addedLabels },
   annotations: Object.keys(cluster.annotations).length > 0 ? cluster.annotations : undefined,
 });

@@ -15,7 +15,7 @@ import { refuseUnsupportedHeaders } from '../gateway/headers.ts';
 import type { Replies } from '../replies.ts';
 import { discovery } from './discovery.ts';
 import { kinds, VERSION } from './kinds.ts';
-import { continueToken, matcherOf, querySchema } from './query.ts';
+import { continueToken, matcherOf, ownSelectorOf, querySchema } from './query.ts';
 import { answerWithStatus, sendStatus } from './status.ts';
 import { mappedView, objectView, tableView } from './view.ts';
 import { type ReadRequest, serveWatch } from './watch.ts';
@@ -39,6 +39,7 @@ async function list(
     limit: limit || undefined,
     bytes: listBytes(limit),
     matches,
+    selector: ownSelectorOf(kind, query),
     withCa: kind.withCa,
   });
   if (more && !limit) throw listTooLarge();

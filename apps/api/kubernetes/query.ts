@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import {
+  parseRequirements,
   parseSelector,
   positionSchema,
   queryIntegerSchema,
@@ -63,5 +64,13 @@ export function matcherOf(
     cluster.org === (path.namespace ?? cluster.org) &&
     cluster.name === (path.name ?? cluster.name) &&
     fields.every((holds) => holds(cluster)) &&
-    selects(kind.labelsOf(cluster));
+    selects({ ...cluster.labels, ...kind.addedLabels });
+}
+
+/** The part of a request's selector that is about the clusters' own labels, and not those that a kind adds. */
+export function ownSelectorOf({ addedLabels }: Kind, { labelSelector }: Query): string {
+  const own = parseRequirements(labelSelector).filter(
+    ({ key }) => !Object.hasOwn(addedLabels, key),
+  );
+  return own.map(({ text }) => text).join();
 }

@@ -6,7 +6,8 @@ import { outputOption } from './options.ts';
 import { showList } from './resource.ts';
 
 const alertColumns: Columns<Alert> = {
-  CLUSTER: ({ cluster, source }) => (source ? `source/${source}` : cluster),
+  CLUSTER: ({ cluster, source, location }) =>
+    (source && `source/${source}`) ?? (location && `location/${location}`) ?? cluster,
   CONDITION: ({ condition }) => condition,
   REASON: ({ reason }) => reason,
   STATE: ({ silenced }) =>

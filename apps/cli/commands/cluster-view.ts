@@ -1,4 +1,5 @@
 import {
+  describeBadPath,
   describeCredential,
   describeEndpoint,
   expiryOf,
@@ -96,7 +97,7 @@ function agentState(
 }
 
 export function printCluster(cluster: Cluster, now: number): void {
-  const { credential, agent } = cluster;
+  const { credential, agent, badPath } = cluster;
   const expires = expiryOf(cluster);
   const when = (time: string): string => `${time} (${age(time, now)} ago)`;
   const fields: Record<string, Cell[]> = {
@@ -108,6 +109,12 @@ export function printCluster(cluster: Cluster, now: number): void {
     Registered: [when(cluster.registered)],
     Endpoint: [describeEndpoint(cluster)],
     ...(agent && { Agent: [agentState(agent, when)] }),
+    ...(badPath && {
+      'Bad path': [
+        { text: describeBadPath(badPath), colour: 'yellow' },
+        `Since ${when(badPath.since)}`,
+      ],
+    }),
     Provider: [cluster.provider],
     Source: [cluster.source],
     Default: [String(cluster.default)],

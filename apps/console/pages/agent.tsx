@@ -7,12 +7,11 @@ import {
   parseInput,
   withAgentSecret,
 } from 'rollcall/client';
+import { useClusterNow } from '../cluster-now.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Choice, Field, type Fields } from '../parts/fields.tsx';
 import { Age, Status } from '../parts/values.tsx';
 import { useSession } from '../session.ts';
-
-const REFRESH_MS = 5000;
 
 export function AgentFields(): ReactNode {
   const { client } = useSession();
@@ -111,16 +110,10 @@ export function AgentTokenDialog({ name }: { name: string }): ReactNode {
   );
 }
 
-/** Agents come and go without events, so this asks again. */
 export function AgentState({ name }: { name: string }): ReactNode {
-  const { client } = useSession();
-  const { data } = useQuery({
-    queryKey: ['agent', name],
-    queryFn: () => client.call('getCluster', { name }),
-    refetchInterval: REFRESH_MS,
-  });
-  if (!data?.agent) return '–';
-  const { connected, version, since } = data.agent;
+  const agent = useClusterNow(name)?.agent;
+  if (!agent) return '–';
+  const { connected, version, since } = agent;
   if (version === null) return <Status tone="unsure">Has not joined yet</Status>;
   return (
     <>

@@ -10,8 +10,9 @@ import { SilenceDialog } from './silence-dialog.tsx';
 import { Silences } from './silences.tsx';
 import { Subscriptions } from './subscriptions.tsx';
 
-function Subject({ alert: { cluster, source } }: { alert: Alert }): ReactNode {
+function Subject({ alert: { cluster, source, location } }: { alert: Alert }): ReactNode {
   if (source) return <a href={href('/sources')}>Source {source}</a>;
+  if (location) return `Probers in ${location}`;
   return cluster ? <ClusterLink name={cluster} /> : 'Rollcall itself';
 }
 
@@ -30,7 +31,9 @@ function Firing(): ReactNode {
         {({ alerts }) => (
           <PagedTable
             items={alerts}
-            keyOf={({ cluster, source, condition }) => `${cluster} ${source} ${condition}`}
+            keyOf={({ cluster, source, location, condition }) =>
+              `${cluster} ${source} ${location} ${condition}`
+            }
             empty={<Empty>Nothing is firing.</Empty>}
             columns={{
               Cluster: (alert) => <Subject alert={alert} />,

@@ -20,6 +20,7 @@ import { CheckControls } from './check-controls.tsx';
 import { AccessControls } from './cluster-access.tsx';
 import { LabelsDialog } from './labels-dialog.tsx';
 import { Latency } from './latency.tsx';
+import { BadPathNotice } from './probers.tsx';
 import { RegisterDialog } from './register-dialog.tsx';
 import { Uptime } from './uptime.tsx';
 
@@ -50,6 +51,7 @@ function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
   };
   return (
     <>
+      <BadPathNotice name={cluster.name} />
       <Section title="Conditions" actions={mayEdit && <CheckControls cluster={cluster} />}>
         <Table
           items={cluster.conditions}

@@ -65,9 +65,12 @@ api:
   preStopSeconds: 5
   resources: { requests: { cpu: 100m, memory: 256Mi } }
 prober:
-  # One Deployment for each. Its replicas cover for each other.
-  partitions: 1
-  replicas: 1
+  # They share the fleet by themselves. 2 by default, or 1 for each partition.
+  replicas: null
+  # Where they run, such as eu-west. Set it if probers elsewhere use the same database.
+  location: ''
+  # From 1 to 24: a Deployment for each fixed part of the fleet, in place of sharing.
+  partitions: null
   resources: { requests: { cpu: 250m, memory: 384Mi } }
 notifier:
   replicas: 2

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { proberSchema } from '../probers.ts';
 import { searchLineSchema, searchQuerySchema } from '../search.ts';
 import * as uptime from '../uptime.ts';
 import { fleetVersionSchema, versionQuerySchema } from '../versions.ts';
@@ -33,6 +34,12 @@ export const reportRoutes = {
     needs: 'viewer',
     query: uptime.fleetUptimeQuerySchema,
     response: uptime.fleetUptimeSchema,
+  },
+  listProbers: {
+    at: 'GET /v1/probers',
+    summary: 'List the probers that run, and their shares of the clusters of all orgs',
+    needs: 'operator',
+    response: z.object({ probers: z.array(proberSchema) }),
   },
   getMetrics: {
     at: 'GET /v1/metrics',

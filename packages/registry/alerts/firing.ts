@@ -3,6 +3,7 @@ import type { Alert, Labels } from '#contract';
 import { blindMessage, activeAlertsAt } from '../clusters/active-alerts.ts';
 import type { WithUnrecorded } from '../clusters/unrecorded.ts';
 import type { Store } from '../store/parts.ts';
+import type { Db } from '../store/tables.ts';
 import { severityOf } from './notice.ts';
 import { createSilenceMatcher, type SilenceMatcher } from './routing/silence-matcher.ts';
 import { currentSilences } from './silences.ts';
@@ -33,6 +34,25 @@ async function sourceAlerts(
           silencedUntil({ name: null, source, labels }, condition, clock.now()) !== undefined,
       })),
   );
+}
+
+async function locationAlerts(db: Db, org: string, silenced: boolean): Promise<Alert[]> {
+  const rows = await db
+    .selectFrom('failing_locations')
+    .select('condition')
+    .where('org', '=', org)
+    .orderBy('location')
+    .execute();
+  return rows.map(({ condition: { location, reason, message, lastTransitionTime: since } }) => ({
+    cluster: null,
+    location,
+    condition: 'Probing',
+    severity: severityOf({ condition: 'Probing', location }),
+    reason,
+    message,
+    since,
+    silenced,
+  }));
 }
 
 /** What fires now. It comes from the read models, so it is true even while no notifier runs. */
@@ -73,6 +93,8 @@ export async function listAlerts(
     }),
   );
   alerts.push(...(await sourceAlerts(parts, org, silencedUntil)));
+  const silenced = silencedUntil({ name: null, labels: {} }, 'Probing', now) !== undefined;
+  alerts.unshift(...(await locationAlerts(parts.db, org, silenced)));
 
   const blind = clusters
     .flatMap(({ conditions }) => conditions.filter((condition) => condition.blind))
@@ -85,7 +107,6 @@ export async function listAlerts(
   const logged = rows.some(({ state }) => state.conditions.includes(latest));
   const message = logged ? blindMessage(latest) : latest.message;
   const [reason, since] = [latest.reason, first.lastTransitionTime];
-  const silenced = silencedUntil({ name: null, labels: {} }, 'Probing', now) !== undefined;
   return [
     { cluster: null, condition: 'Probing', severity: 'critical', reason, message, since, silenced },
     ...alerts,

@@ -13,6 +13,8 @@ export interface SentAlert {
   /** Null for Probing and for the alert of a source. */
   cluster: string | null;
   source?: string;
+  /** Of a Probing alert about one location. */
+  location?: string;
   condition: AlertCondition;
   /** Of a check. */
   severity?: Severity;
@@ -42,11 +44,18 @@ export type Notice =
   /** Says again what still fires, and carries the watchdog. */
   | { kind: 'refresh' };
 
-export const severityOf = ({
+/** While a location fails, its clusters are still watched, so that is only a warning. */
+export function severityOf({
   condition,
   severity,
-}: Pick<SentAlert, 'condition' | 'severity'>): Severity =>
-  severity ?? (condition === 'Ready' || condition === 'Probing' ? 'critical' : 'warning');
+  location,
+}: Pick<SentAlert, 'condition' | 'severity' | 'location'>): Severity {
+  const isCritical = condition === 'Ready' || (condition === 'Probing' && location === undefined);
+  return severity ?? (isCritical ? 'critical' : 'warning');
+}
+
+const locationSummary = ({ kind, location }: AlertNotice): string =>
+  `Probers in ${location} ${kind === 'trigger' ? 'cannot reach many clusters' : 'no longer miss many clusters'}`;
 
 function sourceSummary({ kind, source, condition, reason }: AlertNotice): string {
   const duty = condition === 'SourceImported' ? 'import all its clusters' : 'follow its list';
@@ -57,6 +66,7 @@ function sourceSummary({ kind, source, condition, reason }: AlertNotice): string
 /** One line for a person. */
 export function summaryOf(notice: AlertNotice): string {
   if (notice.source !== undefined) return sourceSummary(notice);
+  if (notice.location !== undefined) return locationSummary(notice);
   const { kind, cluster, condition, reason, flapping } = notice;
   const [fails, passes] = isCheckType(condition) ? ['fails', 'passes'] : ['is not', 'is'];
   if (kind === 'trigger') {

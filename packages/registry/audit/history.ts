@@ -3,7 +3,8 @@ import { type Entry, positionAt, readHead, readPage } from '#events';
 import type { Store } from '../store/parts.ts';
 
 const PAGE_BYTES = 4 * 2 ** 20;
-const EXPORT_PAGE_BYTES = 512 * 1024;
+/** Below the size from which V8 keeps a text apart, and frees it only in its rare full collections. */
+const EXPORT_PAGE_BYTES = 96 * 1024;
 
 /** One page of the log. Time order is position order, so times become positions first. */
 export async function listEvents(

@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { jsonTexts } from '#events';
 import { defineProjection } from '../store/projection.ts';
 import type { Db, Tx } from '../store/tables.ts';
 import { applyEvents, clusterChanges, type ClusterState, type Fleet } from './cluster-state.ts';
@@ -12,6 +13,9 @@ const hasAlertOrIsBlind = ({ troubles, conditions }: ClusterState): boolean =>
  */
 const lastSaved = new WeakMap<Db, { org: string; name: string; json: string }>();
 
+/** The clusters that a transaction last read, until it saves any. The projection of a batch needs them again. */
+const lastLoaded = new WeakMap<Db, { org: string; fleet: Fleet }>();
+
 export async function loadClusters(db: Db, org: string, names: string[]): Promise<Fleet> {
   const saved = lastSaved.get(db);
   if (saved?.org === org && names.length === 1 && names[0] === saved.name)
@@ -22,9 +26,21 @@ export async function loadClusters(db: Db, org: string, names: string[]): Promis
     .where('org', '=', org)
     .where('name', '=', sql<string>`any(${names}::text[])`)
     .execute();
-  return new Map(
-    rows.map((row) => [row.state.name, { ...row.state, caData: row.ca_data ?? undefined }]),
+  const fleet: Fleet = new Map(
+    rows.map(({ state, ca_data }) => [
+      state.name,
+      Object.assign(state, { caData: ca_data ?? undefined }),
+    ]),
   );
+  if (db.isTransaction && names.length > 1) lastLoaded.set(db, { org, fleet });
+  return fleet;
+}
+
+function loadAgain(tx: Tx, org: string, names: string[]): Fleet | Promise<Fleet> {
+  const loaded = lastLoaded.get(tx);
+  const known = names.flatMap((name) => (loaded?.org === org && loaded.fleet.get(name)) || []);
+  if (known.length < names.length) return loadClusters(tx, org, names);
+  return new Map(known.map((cluster) => [cluster.name, cluster]));
 }
 
 export const loadCluster = async (
@@ -49,6 +65,7 @@ export async function loadByIdentity(
 
 export async function saveClusters(tx: Tx, org: string, clusters: ClusterState[]): Promise<void> {
   const [first] = clusters;
+  lastLoaded.delete(tx);
   if (!first) return;
   lastSaved.set(tx, { org, name: first.name, json: JSON.stringify(first) });
   await sql`
@@ -60,7 +77,7 @@ export async function saveClusters(tx: Tx, org: string, clusters: ClusterState[]
       ${clusters.map((cluster) => cluster.default)}::boolean[],
       ${clusters.map(hasAlertOrIsBlind)}::boolean[],
       ${clusters.map((cluster) => cluster.deregisterAt)}::text[]::timestamptz[],
-      ${clusters.map(({ caData, ...state }) => JSON.stringify(state))}::text[],
+      ${jsonTexts(clusters.map(({ caData, ...state }) => JSON.stringify(state)))},
       ${clusters.map((cluster) => cluster.caData ?? null)}::text[]
     ) as given (name, uid, identity, is_default, troubled, deregister_at, state, ca_data)
     on conflict (org, name) do update set
@@ -70,13 +87,13 @@ export async function saveClusters(tx: Tx, org: string, clusters: ClusterState[]
 }
 
 export const clustersProjection = defineProjection({
-  tables: ['clusters'],
+  tables: ['clusters', 'cluster_labels'],
   events: clusterChanges,
   async apply(tx, events) {
     const org = events[0]?.org;
     if (org === undefined) return;
     const names = [...new Set(events.map((event) => event.cluster))];
-    const fleet = await loadClusters(tx, org, names);
+    const fleet = await loadAgain(tx, org, names);
     applyEvents(fleet, events);
     await saveClusters(tx, org, [...fleet.values()]);
     const removed = names.filter((name) => !fleet.has(name));

@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import {
   ANY_CONDITION,
   type AsOf,
+  type BadPath,
   chooseEndpoint,
   type Cluster,
   type ClusterList,
@@ -59,6 +60,11 @@ function toCluster({ state, last_heartbeat, checked_at }: Row): Cluster {
   return shown;
 }
 
+/** Without the ids of probers, which are the operator's business. */
+const badPath = sql<BadPath | null>`case when bad_path is not null then
+  (bad_path::jsonb - 'prober') || jsonb_build_object('probedFrom', (select location from probers where probers.id = prober))
+end`.as('bad_path');
+
 const selectClusters = (db: Db, org: string) =>
   db
     .selectFrom('clusters')
@@ -87,14 +93,18 @@ export async function requireCluster(db: Db, org: string, name: string): Promise
 
 async function showOne(db: Db, name: string, row: Row | undefined): Promise<Cluster> {
   if (!row) throw unknownCluster(name);
-  const cluster = { ...toCluster(row), caData: row.ca_data ?? undefined };
+  const cluster = {
+    ...toCluster(row),
+    caData: row.ca_data ?? undefined,
+    badPath: row.bad_path ?? undefined,
+  };
   await addAgentStatus(db, [cluster]);
   return cluster;
 }
 
 export async function readCluster(db: Db, org: string, name: string): Promise<Cluster> {
   const row = await selectClusters(db, org)
-    .select('ca_data')
+    .select(['ca_data', badPath])
     .where('name', '=', name)
     .executeTakeFirst();
   return showOne(db, name, row);
@@ -102,7 +112,7 @@ export async function readCluster(db: Db, org: string, name: string): Promise<Cl
 
 const findCluster = batched(async (db, wanted: readonly { org: string; name: string }[]) => {
   const { rows } = await sql<Row & { place: number }>`
-    select place, state, ca_data, ${sql.join(checkTimes)}
+    select place, state, ca_data, ${badPath}, ${sql.join(checkTimes)}
     from unnest(${wanted.map(({ org }) => org)}::text[], ${wanted.map(({ name }) => name)}::text[])
       with ordinality as wanted (org, name, place)
     join clusters using (org, name) left join cluster_health using (uid)`.execute(db);
@@ -177,7 +187,7 @@ export function listClusters(
   query: ClusterListQuery,
 ): Promise<ClusterList> {
   const { db, unrecorded, limiters } = parts;
-  const { asOf, cursor, limit, expiresBefore } = query;
+  const { asOf, cursor, limit, selector, expiresBefore } = query;
   if (asOf !== undefined && expiresBefore !== undefined) {
     throw new RollcallError(
       'invalid_request',
@@ -190,7 +200,7 @@ export function listClusters(
   const shown = (row: Row): Row =>
     count === 0 ? row : { ...row, state: unrecorded.apply(row.state) };
   return readInSnapshot(parts, org, async (tx, position) => {
-    const scan = { cursor, limit, bytes: listBytes(limit) };
+    const scan = { cursor, limit, selector, bytes: listBytes(limit) };
     const expiring = expiresBefore ? await readExpiries(tx, org, expiresBefore) : undefined;
     const { rows, more } = await scanClusters(
       tx,

@@ -1,7 +1,8 @@
 import { sql } from 'kysely';
-import { RollcallError } from '#contract';
+import { type BadPath, RollcallError } from '#contract';
 import type { Db } from '../store/tables.ts';
 import type { ClusterState } from './cluster-state.ts';
+import { maySelect } from './label-index.ts';
 
 const BATCH_ROWS = 2500;
 const BATCH_BYTES = 8 * 2 ** 20;
@@ -14,6 +15,7 @@ export interface Row {
   last_heartbeat?: string | null;
   checked_at?: string | null;
   ca_data?: string | null;
+  bad_path?: BadPath | null;
 }
 
 export interface ScanQuery {
@@ -22,6 +24,8 @@ export interface ScanQuery {
   /** The scan ends before its rows hold more stored text than this, though it always takes one. */
   bytes?: number;
   withCa?: boolean;
+  /** Spares the scan most of the clusters that it does not match. The scan's own test must reject the rest. */
+  selector?: string;
 }
 
 /** How much a list may hold, by whether its caller pages. */
@@ -46,7 +50,7 @@ export const checkTimes = [timeText('last_heartbeat'), timeText('checked_at')];
 async function readBatch(
   db: Db,
   org: string,
-  { cursor, limit, bytes, withCa }: Required<ScanQuery>,
+  { cursor, limit, bytes, withCa, selector }: Required<ScanQuery>,
 ): Promise<{ rows: (Row & { size: number })[]; full: boolean }> {
   const ca = withCa ? sql`ca_data` : sql`null::text`;
   const { rows } = await sql<Row & { size: number }>`
@@ -55,7 +59,8 @@ async function readBatch(
         select name, state, ${ca} as ca_data, last_heartbeat, checked_at,
           octet_length(state::text) + coalesce(octet_length(${ca}), 0) as size
         from clusters left join cluster_health using (uid)
-        where clusters.org = ${org} and name > ${cursor} order by name limit ${limit}
+        where clusters.org = ${org} and name > ${cursor} and ${maySelect(org, cursor, selector)}
+        order by name limit ${limit}
       ) as following
     ) as measured
     where total - size < ${bytes} order by name`.execute(db);
@@ -67,7 +72,7 @@ async function readBatch(
 export async function scanClusters(
   db: Db,
   org: string,
-  { cursor = '', limit = Infinity, bytes = Infinity, withCa = false }: ScanQuery,
+  { cursor = '', limit = Infinity, bytes = Infinity, withCa = false, selector = '' }: ScanQuery,
   matches: (row: Row) => boolean,
 ): Promise<{ rows: Row[]; more: boolean }> {
   const rows: Row[] = [];
@@ -76,6 +81,7 @@ export async function scanClusters(
   let next = {
     cursor,
     withCa,
+    selector,
     limit: Math.min(limit + 1, BATCH_ROWS),
     bytes: Math.min(bytes + 1, BATCH_BYTES),
   };
@@ -88,6 +94,6 @@ export async function scanClusters(
     }
     const last = batch.rows.at(-1);
     if (!last || !batch.full) return { rows, more: false };
-    next = { cursor: last.state.name, withCa, limit: BATCH_ROWS, bytes: BATCH_BYTES };
+    next = { ...next, cursor: last.state.name, limit: BATCH_ROWS, bytes: BATCH_BYTES };
   }
 }

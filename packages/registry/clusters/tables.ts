@@ -16,5 +16,7 @@ declare module '../store/tables.ts' {
       state: Json<ClusterState>;
       ca_data: string | null;
     };
+    /** The labels of `clusters` again, kept by a trigger, so that a selector need not read every cluster. */
+    cluster_labels: { org: string; name: string; key: string; value: string };
   }
 }

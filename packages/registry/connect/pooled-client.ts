@@ -2,7 +2,7 @@ import { RollcallError } from '#contract';
 import type { ClusterPool, Connection } from '#kube';
 import type { WithPolicy } from '../access/operator-policy.ts';
 import { policyWith } from '../access/orgs.ts';
-import { unseal } from '../secrets/vault.ts';
+import { type Opened, unseal } from '../secrets/vault.ts';
 import type { Connector } from './connector.ts';
 import type { Credential } from './credential.ts';
 import type { SealedCluster } from './sealed-cluster.ts';
@@ -16,6 +16,9 @@ export interface PooledClient {
   refused(): void;
 }
 
+/** A sealed cluster is cached for a second, and the requests of that second open it once. */
+const openings = new WeakMap<SealedCluster, Opened<Credential>>();
+
 export async function pooledClientFor(
   parts: Connector,
   sealed: SealedCluster,
@@ -23,7 +26,8 @@ export async function pooledClientFor(
   const { org, uid, name } = sealed.state;
   const unavailable = (cause: string) =>
     new RollcallError('unavailable', `The credential of ${name} is not available: ${cause}`);
-  const opened = unseal<Credential>(parts, { org, uid }, sealed);
+  const opened = openings.get(sealed) ?? unseal<Credential>(parts, { org, uid }, sealed);
+  openings.set(sealed, opened);
   if ('problem' in opened) throw unavailable(`${opened.problem}.`);
   const stored = opened.value.connection;
   const resolved = await parts.credentialResolver.resolve(stored);

@@ -3,7 +3,7 @@ import { SHARD_COUNT } from '#runtime';
 import type { CredentialDates } from '../connect/credential-dates.ts';
 import type { Writer } from '../store/write.ts';
 import { decideCondition } from './conditions.ts';
-import { storeHeartbeats } from './heartbeats.ts';
+import { insertHeartbeats } from './heartbeats.ts';
 import { optionalMs } from './probe-timing.ts';
 import { readyVerdict, type RoundReason } from './readiness.ts';
 
@@ -79,9 +79,9 @@ export async function startHealth(
     .insertInto('cluster_upkeep')
     .values({ uid, inventory_due: time, checks_due: time, ...credentialColumns(dates) })
     .execute();
-  await storeHeartbeats(tx, [
+  await insertHeartbeats([
     [{ target, reason: round.reason, started: +time - round.latencyMs, ended: +time }],
-  ]);
+  ]).execute(tx);
 }
 
 /** From here on, results of the old credential are ignored, and its streak is forgotten. */

@@ -1,10 +1,9 @@
-import { sql } from 'kysely';
+import { type RawBuilder, sql } from 'kysely';
 import type { Heartbeat, HeartbeatQuery } from '#contract';
 import { SHARD_COUNT } from '#runtime';
 import { requireCluster } from '../clusters/queries.ts';
-import { chunks, groupBy } from '../collections.ts';
+import { groupBy } from '../collections.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
-import type { Db } from '../store/tables.ts';
 import { type RoundReason, roundReasons } from './readiness.ts';
 
 export interface RoundTiming {
@@ -14,24 +13,32 @@ export interface RoundTiming {
   reason: RoundReason;
 }
 
-const ROWS_PER_INSERT = 1000;
+/** An array's text. The driver would quote and escape each number, which a large fleet feels. */
+export const numbers = (values: number[]): string => `{${values.join()}}`;
 
-/** Each wave has one round per cluster at most. */
-export async function storeHeartbeats(db: Db, waves: RoundTiming[][]): Promise<void> {
+/** The statement that stores heartbeats, if `allowed` holds. Each wave has one round per cluster at most. */
+export function insertHeartbeats(
+  waves: RoundTiming[][],
+  allowed: RawBuilder<boolean> = sql`true`,
+): RawBuilder<unknown> {
   const shards = waves.flatMap((rounds) => [...groupBy(rounds, (round) => round.target.shard)]);
   const rows = shards.map(([shard, inShard]) => {
     const time = Math.max(...inShard.map((round) => round.ended));
     return {
       shard,
-      time: new Date(time),
-      ids: inShard.map((round) => round.target.id),
-      ages: inShard.map((round) => time - round.ended),
-      latencies: inShard.map((round) => round.ended - round.started),
-      reasons: inShard.map((round) => roundReasons.indexOf(round.reason)),
+      time,
+      ids: numbers(inShard.map((round) => round.target.id)),
+      ages: numbers(inShard.map((round) => time - round.ended)),
+      latencies: numbers(inShard.map((round) => round.ended - round.started)),
+      reasons: numbers(inShard.map((round) => roundReasons.indexOf(round.reason))),
     };
   });
-  for (const batch of chunks(rows, ROWS_PER_INSERT))
-    await db.insertInto('heartbeats').values(batch).execute();
+  return sql`
+    insert into heartbeats (shard, time, ids, ages, latencies, reasons)
+    select shard, to_timestamp(time / 1000.0), ids, ages, latencies, reasons
+    from json_to_recordset(${JSON.stringify(rows)}::text::json)
+      as given (shard smallint, time bigint, ids int[], ages int[], latencies int[], reasons smallint[])
+    where ${allowed}`;
 }
 
 export async function listHeartbeats(

@@ -20,7 +20,19 @@ export { refreshInventory } from './inventory.ts';
 export { liveStatus, refreshCluster } from './on-demand.ts';
 export { CONFIRMATION_GAP_MS } from './probe-timing.ts';
 export { checkWritable, deferStaleness, recordShardActivity } from './prober-liveness.ts';
-export { type RoundReason, statusOf } from './readiness.ts';
+export { dependsOnProber, type RoundReason, statusOf } from './readiness.ts';
 export { recordRounds, type Round, RoundRecorder } from './record-rounds.ts';
-export { loadTargets, type Target } from './targets.ts';
+export {
+  forgetPartitionedProbers,
+  forgetProber,
+  listProbers,
+  type Peer,
+  readMembership,
+  renewLease,
+} from './sharing/leases.ts';
+export { clearBadPaths, orgsWithBadPaths, reviewLocations } from './sharing/locations.ts';
+export { applyMoves, hasUnplaced, type Move, movedSince } from './sharing/placements.ts';
+export { rebalance } from './sharing/rebalance.ts';
+export type { Share } from './sharing/share.ts';
+export { loadTargets, type Target, type TargetQuery } from './targets.ts';
 export { claimTasks, scheduleInventoryNow, type Task, type TaskKind } from './tasks.ts';

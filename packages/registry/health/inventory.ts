@@ -98,7 +98,7 @@ export async function refreshInventory(
       ? quick
       : await inspectOnOwnConnection(parts, cluster, timeoutMs, admitDial);
   if (!found || (await recordUnchanged(parts, task, found))) return;
-  await writeIfUnchanged(parts, cluster, async (writer) => {
+  await writeIfUnchanged(parts, task, async (writer) => {
     await recordInventory(parts, writer, cluster.name, found);
     await reviewFreshness(writer, cluster.name);
   });

@@ -47,7 +47,7 @@ export async function refreshCluster(
     };
   });
   if (found.reason !== 'Healthy') throw failureToError(found);
-  await writeIfUnchanged(parts, cluster, async (writer) => {
+  await writeIfUnchanged(parts, { cluster }, async (writer) => {
     await recordInventory(parts, writer, name, found);
     await reviewFreshness(writer, name);
     await recordLookNow(parts, writer, name, found.look);

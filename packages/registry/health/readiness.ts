@@ -42,6 +42,13 @@ export function statusOf(reason: string): ConditionStatus {
   return UNKNOWN.includes(reason) ? 'Unknown' : 'False';
 }
 
+/**
+ * Whether a round's reason may be due to the prober or its path, so that another prober could do
+ * better. An agent's absence is the same for all, and a cluster that throttles wants no more callers.
+ */
+export const dependsOnProber = (reason: RoundReason): boolean =>
+  !['Healthy', 'Throttled', 'AgentNotJoined', 'AgentDisconnected'].includes(reason);
+
 export function readyVerdict(reason: ReadyReason, message: string): Verdict {
   const verdict: Verdict = { type: 'Ready', status: statusOf(reason), reason, message };
   // Rounds tell an agent that Rollcall cannot reach from one that has left. Ready does so by `blind`.

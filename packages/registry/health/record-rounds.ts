@@ -6,8 +6,9 @@ import type { Store, WithLogging } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
 import { system, write, type Writer } from '../store/write.ts';
 import { decideCondition } from './conditions.ts';
-import { type RoundTiming, storeHeartbeats } from './heartbeats.ts';
+import { insertHeartbeats, numbers, type RoundTiming } from './heartbeats.ts';
 import { countRound, type Evidence, type Readiness, readyVerdict } from './readiness.ts';
+import { inShare, mayRecord, type Share } from './sharing/share.ts';
 import type { Target } from './targets.ts';
 
 /** The result of one probe round. Times are in milliseconds, on the database's clock. */
@@ -16,7 +17,7 @@ export interface Round extends RoundTiming, Evidence {
   message: string;
 }
 
-const BATCH = 1000;
+const BATCH = 2000;
 const CLOCK_SLACK_MS = 20;
 
 const moment = (column: string) => sql`to_timestamp(${sql.ref(column)} / 1000.0)`;
@@ -31,24 +32,34 @@ function lastOfUnchanged(rounds: Round[]): Round[] {
 }
 
 /**
- * Moves the heartbeat of every cluster whose rounds agree with its Ready, which is nearly all, and
- * returns the other rounds. It holds no log and waits for no row, so it can join no deadlock.
+ * Stores the heartbeats of `heard`, and moves the last heartbeat of every cluster whose rounds in
+ * `inTurn` agree with its Ready, which is nearly all. Returns the other rounds. It holds no log and
+ * waits for no row, so it can join no deadlock.
  */
-async function recordSteady(db: Db, all: Round[]): Promise<Round[]> {
-  const rounds = lastOfUnchanged(all);
+async function recordSteady(
+  db: Db,
+  share: Share | undefined,
+  heard: Round[],
+  inTurn: Round[],
+): Promise<Round[]> {
+  const rounds = lastOfUnchanged(inTurn).filter(({ reason, target }) => reason === target.reason);
+  const column = (valueOf: (round: Round) => number): string => numbers(rounds.map(valueOf));
   const { rows } = await sql<{ ids: number[] | null }>`
-    with steady as (
+    with heard as (${insertHeartbeats(wavesOf(heard), mayRecord(share))}), steady as (
       select id, started, ended
       from unnest(
-        ${rounds.map((round) => round.target.id)}::int[],
-        ${rounds.map((round) => round.target.generation)}::int[],
-        ${rounds.map((round) => round.reason)}::text[],
-        ${rounds.map((round) => round.started)}::bigint[],
-        ${rounds.map((round) => round.ended)}::bigint[]
-      ) as result (id, generation, reason, started, ended)
-      join cluster_health using (id, generation, reason)
-      where round < ${moment('started')}
-      for no key update of cluster_health skip locked
+        ${column((round) => round.target.id)}::int[],
+        ${column((round) => round.target.generation)}::int[],
+        ${`{${rounds.map((round) => round.reason).join()}}`}::text[],
+        ${column((round) => round.started)}::float8[],
+        ${column((round) => round.ended)}::float8[]
+      ) as result (id, generation, reason, started, ended), lateral (
+        select from cluster_health
+        where id = result.id and generation = result.generation and reason = result.reason
+          and round < ${moment('started')} and ${inShare(share)}
+        for no key update skip locked
+      ) as locked
+      where ${mayRecord(share)}
     ), moved as (
       update cluster_health as health
       set last_heartbeat = greatest(last_heartbeat, ${moment('ended')}),
@@ -56,13 +67,17 @@ async function recordSteady(db: Db, all: Round[]): Promise<Round[]> {
       from steady where health.id = steady.id
       returning health.id
     )
-    select array_agg(id) as ids from moved`.execute(db);
+    select json_agg(id) as ids from moved`.execute(db);
   const moved = new Set(rows[0]?.ids);
-  return all.filter((round) => !moved.has(round.target.id));
+  return inTurn.filter((round) => !moved.has(round.target.id));
 }
 
 /** Counts rounds towards a change of Ready, and appends the changes that they confirm. */
-async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
+async function recordUnsettled(
+  writer: Writer,
+  share: Share | undefined,
+  rounds: Round[],
+): Promise<void> {
   const rows = await writer.tx
     .selectFrom('cluster_health')
     .select([
@@ -76,6 +91,8 @@ async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
       'unknown_streak',
     ])
     .where('id', '=', sql<number>`any(${rounds.map((round) => round.target.id)}::int[])`)
+    .where(inShare(share))
+    .where(mayRecord(share))
     .forNoKeyUpdate()
     .execute();
   const health = new Map(rows.map((row) => [row.id, row]));
@@ -84,7 +101,7 @@ async function recordUnsettled(writer: Writer, rounds: Round[]): Promise<void> {
   for (const round of rounds) {
     const { target, started, ended, reason } = round;
     const row = health.get(target.id);
-    // The cluster is removed, the credential is rotated, or a round as recent has counted.
+    // The cluster is removed or moved, the credential is rotated, or a round as recent has counted.
     if (row?.generation !== target.generation) continue;
     if (started < row.round.getTime() + target.leastGapMs) continue;
     // Two probers' rounds that were in flight together may have met the same fault.
@@ -146,11 +163,14 @@ interface Backlog {
  */
 export class RoundRecorder {
   readonly #parts: Store;
+  readonly #share: Share | undefined;
   readonly #backlogs = new Map<string, Backlog>();
   readonly #worker: OrgWorker;
 
-  constructor(parts: Store & WithLogging) {
+  /** With a share, only the rounds of its clusters count, and only while its prober's lease holds. */
+  constructor(parts: Store & WithLogging, share?: Share) {
     this.#parts = parts;
+    this.#share = share;
     this.#worker = new OrgWorker(parts, 'record rounds', (org) => this.#recordBacklog(org));
   }
 
@@ -158,9 +178,8 @@ export class RoundRecorder {
   async record(rounds: Round[]): Promise<void> {
     const { db } = this.#parts;
     if (rounds.length === 0) return;
-    await storeHeartbeats(db, wavesOf(rounds));
     const inTurn = this.#backlogs.size === 0 ? rounds : this.#deferOvertaking(rounds);
-    for (const round of await recordSteady(db, inTurn)) this.#defer(round);
+    for (const round of await recordSteady(db, this.#share, rounds, inTurn)) this.#defer(round);
   }
 
   /** Resolves once the rounds in the background are recorded too. */
@@ -194,7 +213,9 @@ export class RoundRecorder {
       const byCluster = [...groupBy(rounds.splice(0), (round) => round.target.id).values()];
       for (const clusters of chunks(byCluster, BATCH)) {
         const batch = clusters.flat();
-        await write(this.#parts, system(org, 'prober'), (writer) => recordUnsettled(writer, batch));
+        await write(this.#parts, system(org, 'prober'), (writer) =>
+          recordUnsettled(writer, this.#share, batch),
+        );
         for (const { target } of batch) {
           const left = (counts.get(target.id) ?? 0) - 1;
           if (left > 0) counts.set(target.id, left);
@@ -211,7 +232,11 @@ export class RoundRecorder {
 }
 
 /** Records one set of rounds to its end. */
-export async function recordRounds(parts: Store & WithLogging, rounds: Round[]): Promise<void> {
-  const recorder = new RoundRecorder(parts);
+export async function recordRounds(
+  parts: Store & WithLogging,
+  rounds: Round[],
+  share?: Share,
+): Promise<void> {
+  const recorder = new RoundRecorder(parts, share);
   await recorder.record(rounds).finally(() => recorder.stop());
 }

@@ -17,6 +17,10 @@ type Milliseconds = number | RawBuilder<unknown>;
 export interface Staleness {
   /** Selects the rows that are stale, and not yet marked so. */
   applies: RawBuilder<boolean>;
+  /** A cheap test that passes every row to which it can apply by a time. */
+  mayApplyBy: (time: Date) => RawBuilder<boolean>;
+  /** The earliest time at which it can apply to a row. Null if the row is marked. */
+  earliest: RawBuilder<Date | null>;
   /** The column of the last observation, from which the change is dated. */
   since: 'last_heartbeat' | 'checked_at';
   /** What to set in such a row, so that it is found only once. */
@@ -49,18 +53,23 @@ function staleHeartbeat(settings: Settings, now: Date, watchingSince: Date): Sta
   const probersHadTime = sql`${watchingSince} < ${before(now, timeForRounds(2))}`;
   const deferred = deferredAt(now);
   const deferredTooLong = sql`${waitingSince} < ${before(now, sql`${limit} + ${LONGEST_DEFERRAL_MS}`)}`;
-  const shardWasProbed = sql`exists (
-    select from shard_pulses as pulse
-    where pulse.shard = cluster_health.shard and pulse.since <= ${waitingSince}
-      and pulse.time > ${waitingSince} + ${interval(limit)} * 2 / 3)`;
+  const proberWorked = sql`exists (
+    select from (
+      select since, time from shard_pulses where shard_pulses.shard = cluster_health.shard
+      union all
+      select greatest(since, placed_at), renewed from probers where probers.id = prober
+    ) as run
+    where run.since <= ${waitingSince} and run.time > ${waitingSince} + ${interval(limit)} * 2 / 3)`;
   return {
     applies: sql`reason <> 'HeartbeatStale' and ${overdue} and ${probersHadTime}
       and (not ${deferred} or ${deferredTooLong})`,
+    mayApplyBy: (time) => sql`last_heartbeat < ${new Date(+time - staleAfter)}`,
+    earliest: sql`case when reason <> 'HeartbeatStale' then ${waitingSince} + ${interval(limit)} end`,
     since: 'last_heartbeat',
     mark: { reason: 'HeartbeatStale', streak_key: '', streak: 0 },
     verdicts: () => [readyVerdict('HeartbeatStale', 'No prober has reported on this cluster.')],
     // A cluster that is still deferred has waited too long on its prober, not on itself.
-    blind: sql`${deferred} or not ${shardWasProbed}`,
+    blind: sql`${deferred} or not ${proberWorked}`,
   };
 }
 
@@ -73,6 +82,8 @@ function staleChecks(settings: Settings, now: Date, watchingSince: Date): Stalen
   return {
     applies: sql`not checks_stale and ${missedLook}
       and (reason <> 'Healthy' or (${overdue} and ${probersHadTime} and not ${deferredAt(now)}))`,
+    mayApplyBy: (time) => sql`checked_at < ${new Date(+time - 2 * checkInterval)}`,
+    earliest: sql`case when not checks_stale then checked_at + ${interval(2 * checkInterval)} end`,
     since: 'checked_at',
     mark: { checks_stale: true },
     verdicts: (conditions) =>

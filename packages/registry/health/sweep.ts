@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { type RawBuilder, sql } from 'kysely';
 import type { WithUnrecorded } from '../clusters/unrecorded.ts';
 import { OrgWorker } from '../store/org-worker.ts';
 import type { Store, WithLogging, WithSettings } from '../store/parts.ts';
@@ -44,18 +44,25 @@ async function markStale(
   return rows.length;
 }
 
-async function orgsWithStale(
+/** The orgs that have something stale, and until when no other can have. */
+async function findStaleOrgs(
   parts: Pick<Store, 'db' | 'clock'> & WithSettings,
   watchingSince: Date,
-): Promise<string[]> {
+): Promise<{ orgs: string[]; calmUntil: number }> {
+  const { staleAfter, checkInterval } = parts.settings;
+  // A row that is added or changed from now on has about the whole of these times before it.
+  const longest = parts.clock.now() + Math.min(staleAfter / 2, checkInterval);
   const kinds = stalenesses(parts, watchingSince);
-  const rows = await parts.db
-    .selectFrom('cluster_health')
-    .select('org')
-    .distinct()
-    .where((eb) => eb.or(kinds.map(({ applies }) => sql<boolean>`(${applies})`)))
-    .execute();
-  return rows.map(({ org }) => org);
+  const any = (tests: RawBuilder<boolean>[]) => sql`(${sql.join(tests, sql`) or (`)})`;
+  const { rows } = await sql<{ org: string; stale: boolean; earliest: Date | null }>`
+    select org, bool_or(${any(kinds.map(({ applies }) => applies))}) as stale,
+      min(least(${sql.join(kinds.map(({ earliest }) => earliest))})) as earliest
+    from cluster_health where ${any(kinds.map(({ mayApplyBy }) => mayApplyBy(new Date(longest))))}
+    group by org`.execute(parts.db);
+  return {
+    orgs: rows.flatMap(({ org, stale }) => (stale ? org : [])),
+    calmUntil: rows.reduce((until, { earliest }) => Math.min(until, +(earliest ?? until)), longest),
+  };
 }
 
 /** Appends the changes of an org's conditions that have gone stale. */
@@ -117,6 +124,9 @@ export function createSweep(parts: Store & WithSettings & WithLogging & WithUnre
     }
   });
 
+  /** Until when nothing can be stale, so that a healthy fleet is seldom scanned. */
+  let calmUntil = 0;
+
   /** Since when both the database and the org's log have taken writes without a long break. */
   function writableSince(org: string): Date {
     const refusal = refusals.get(org);
@@ -133,10 +143,12 @@ export function createSweep(parts: Store & WithSettings & WithLogging & WithUnre
 
   async function pass(): Promise<void> {
     const readable = await readableSince();
-    let orgs: string[];
+    let orgs: string[] = [];
     try {
       await checkWritable(parts.db);
-      orgs = await orgsWithStale(parts, writes.since());
+      const writable = writes.since();
+      if (parts.clock.now() >= calmUntil)
+        ({ orgs, calmUntil } = await findStaleOrgs(parts, writable));
       writes.extend();
     } catch (error) {
       await showUnrecorded(parts, { watchingSince: await readableSince() });

@@ -1,17 +1,19 @@
 import type { ColumnType, Generated } from 'kysely';
-import type { CheckState } from '#contract';
+import type { CheckState, LocationCondition } from '#contract';
 import type { CertificateExpiry } from '#kube';
 import type { Json } from '../store/tables.ts';
 import type { ProgressByType } from './checks/decide.ts';
+import type { StoredBadPath } from './sharing/placements.ts';
 
 declare module '../store/tables.ts' {
   interface ReadModels {
     /** The checks that orgs have defined. */
     checks: { org: string; name: string; created: Date; state: Json<CheckState> };
+    failing_locations: { org: string; location: string; condition: Json<LocationCondition> };
   }
 
   interface StateTables {
-    /** Written on every round, so it is narrow and has no index on a column that changes. */
+    /** Written on every round, so it is narrow and has no index on a column that a round changes. */
     cluster_health: {
       id: Generated<number>;
       uid: string;
@@ -35,6 +37,27 @@ declare module '../store/tables.ts' {
       /** When the checks last looked at the cluster, and whether the sweep found that too long ago. */
       checked_at: Date;
       checks_stale: Generated<boolean>;
+      /** The members of its `Placement`, whose revision is `placement`. */
+      prober: string | null;
+      successor: string | null;
+      bad_path: ColumnType<StoredBadPath | null, undefined, never>;
+      placement: Generated<number>;
+      /** When `prober` last changed. */
+      placed_at: Date | null;
+    };
+    /** One row, with the revision of the last change of any placement. */
+    placement_head: { revision: number };
+    /** The lease of each prober. */
+    probers: {
+      id: string;
+      location: string;
+      /** Of its partitions. Null if it shares the fleet. */
+      shards: number[] | null;
+      leaving: boolean;
+      /** When it started, or renewed a lease that had passed. */
+      since: Date;
+      renewed: Date;
+      expires: Date;
     };
     /** When each cluster's inventory, checks and credential task are due, and how the last ones went. */
     cluster_upkeep: {
@@ -67,7 +90,7 @@ declare module '../store/tables.ts' {
       latencies: number[];
       reasons: number[];
     };
-    /** From when to when a prober has taken a shard's jobs without a break. */
+    /** From when to when a prober with partitions has taken a shard's jobs without a break. */
     shard_pulses: { shard: number; since: Date; time: Date };
   }
 }

@@ -3,6 +3,7 @@ import type { ClusterState } from '../clusters/cluster-state.ts';
 import { loadCluster } from '../clusters/projection.ts';
 import type { Store, WithSettings } from '../store/parts.ts';
 import { system, write, type Writer } from '../store/write.ts';
+import { inShare, type Share } from './sharing/share.ts';
 
 /** A claimed task comes due again after this long, unless its end sets another time. */
 const CLAIM_MS = 60_000;
@@ -14,6 +15,8 @@ export interface Task {
   cluster: ClusterState;
   renewAt: Date | null;
   serverExpires: Date | null;
+  /** Says whether the prober that claimed it has held its lease since. */
+  isLeased?: () => boolean;
 }
 
 /**
@@ -23,7 +26,7 @@ export interface Task {
 export async function claimTasks(
   { db, clock, settings, limiters }: Store & WithSettings,
   kind: TaskKind,
-  shards: number[],
+  share: Share,
   limit: number,
 ): Promise<Task[]> {
   const due = sql.ref(`${kind}_due`);
@@ -40,7 +43,7 @@ export async function claimTasks(
     from clusters
     where clusters.uid = upkeep.uid and upkeep.uid = any(array(
       select uid from cluster_upkeep join cluster_health using (uid)
-      where ${isDue} and shard = any(${shards}::smallint[])
+      where ${isDue} and ${inShare(share)}
         and org <> all(${limiters.writes.stalled}::text[])
       order by ${due} limit ${limit}
       for update of cluster_upkeep skip locked
@@ -62,15 +65,15 @@ export async function scheduleInventoryNow(
     .execute();
 }
 
-/** Records the end of a task, unless the cluster was removed or rotated while it ran. */
+/** Records the end of a task, unless the cluster was removed or rotated, or the lease passed. */
 export function writeIfUnchanged(
   parts: Store,
-  seen: ClusterState,
+  { cluster: seen, isLeased }: Pick<Task, 'cluster' | 'isLeased'>,
   work: (writer: Writer, current: ClusterState) => Promise<void>,
 ): Promise<void> {
   return write(parts, system(seen.org, 'prober'), async (writer) => {
     const current = await loadCluster(writer.tx, seen.org, seen.name);
-    if (current?.uid !== seen.uid) return;
+    if (current?.uid !== seen.uid || isLeased?.() === false) return;
     if (current.credential.generation === seen.credential.generation) await work(writer, current);
   });
 }

@@ -63,11 +63,12 @@ async function renew(
 /** Renews the token if that is due, then reviews CredentialFresh. A newer rotation always wins. */
 export async function maintainCredential(
   parts: Store & Connector & WithSettings,
-  { cluster, renewAt }: Task,
+  task: Task,
 ): Promise<void> {
+  const { cluster, renewAt } = task;
   const due = cluster.renew && renewAt !== null && renewAt.getTime() <= parts.clock.now();
   const renewal = due ? await renew(parts, cluster) : undefined;
-  await writeIfUnchanged(parts, cluster, async (writer, current) => {
+  await writeIfUnchanged(parts, task, async (writer, current) => {
     if (renewal && 'secret' in renewal) {
       await rotateCredential(writer, current, renewal.connection, renewal.dates, renewal.secret);
       await writer.append(

@@ -11,6 +11,8 @@ import { grantsMigration } from './0010-grants.ts';
 import { agentsMigration } from './0011-agents.ts';
 import { sourceConditionsMigration } from './0012-source-conditions.ts';
 import { processRunsMigration } from './0013-process-runs.ts';
+import { probersMigration } from './0014-probers.ts';
+import { clusterLabelsMigration } from './0015-cluster-labels.ts';
 
 /** Applied in name order. A released migration never changes. */
 export const migrations: Record<string, Migration> = {
@@ -26,4 +28,6 @@ export const migrations: Record<string, Migration> = {
   '0011-agents': agentsMigration,
   '0012-source-conditions': sourceConditionsMigration,
   '0013-process-runs': processRunsMigration,
+  '0014-probers': probersMigration,
+  '0015-cluster-labels': clusterLabelsMigration,
 };

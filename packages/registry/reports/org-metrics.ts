@@ -63,6 +63,12 @@ export async function orgMetrics(
     'How long the last round took.',
     'cluster',
   );
+  const badPath = gauge(
+    'cluster_bad_path',
+    '1 while a prober in the location fails to reach it and another stands in, and then absent.',
+    'cluster',
+    'location',
+  );
   const expiry = gauge(
     'cluster_credential_expiry_timestamp_seconds',
     'When the credential expires.',
@@ -80,11 +86,11 @@ export async function orgMetrics(
   const query = parts.db
     .selectFrom('clusters')
     .innerJoin('cluster_health', 'cluster_health.uid', 'clusters.uid')
-    .select(['state', 'last_heartbeat', 'round'])
+    .select(['state', 'last_heartbeat', 'round', 'bad_path'])
     .where('clusters.org', '=', org)
     .orderBy('name');
   const rows = await parts.limiters.reads.run(org, () => query.execute());
-  for (const { state, last_heartbeat, round } of rows) {
+  for (const { state, last_heartbeat, round, bad_path } of rows) {
     const own = { org, cluster: state.name };
     info.set(
       { ...own, provider: printable(state.provider), version: printable(state.kubernetesVersion) },
@@ -98,6 +104,7 @@ export async function orgMetrics(
     if (conditionOf(state, 'Ready')?.reason === 'AgentNotJoined') notJoined.set(own, 1);
     heartbeat.set(own, seconds(last_heartbeat));
     if (+round > 0) latency.set(own, (+last_heartbeat - +round) / 1000);
+    if (bad_path) badPath.set({ ...own, location: bad_path.location }, 1);
     const expires = [state.credential.expires ?? [], state.credentialExpires ?? []].flat();
     if (expires.length > 0) expiry.set(own, Math.min(...expires.map(seconds)));
     if (state.nodes !== null) nodes.set(own, state.nodes);

@@ -20,7 +20,7 @@ export function cacheByLogPosition<Row extends { org: string; position: number }
 ): typeof find {
   const caches = new WeakMap<Db, LRUCache<string, Row>>();
   return async (db, key) => {
-    const cache = caches.get(db) ?? new LRUCache({ max: 1000, ttl: KEPT_MS });
+    const cache = caches.get(db) ?? new LRUCache({ max: 1000, ttl: KEPT_MS, ttlAutopurge: true });
     caches.set(db, cache);
     const known = cache.get(key);
     if (known && known.position === (await positionsNow(db, known.org))) return known;

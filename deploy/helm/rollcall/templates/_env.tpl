@@ -10,7 +10,10 @@
 {{- $_ := set $texts "ROLLCALL_PUBLIC_URL" (printf "https://%s" $values.ingress.host) }}
 {{- end }}
 {{- with $values.publicUrl }}{{ $_ := set $texts "ROLLCALL_PUBLIC_URL" . }}{{ end }}
-{{- if eq .role "prober" }}
+{{- if and (eq .role "prober") $values.prober.location }}
+{{- $_ := set $texts "ROLLCALL_LOCATION" $values.prober.location }}
+{{- end }}
+{{- if and (eq .role "prober") $values.prober.partitions }}
 {{- $_ := set $texts "ROLLCALL_PARTITION_COUNT" $values.prober.partitions }}
 {{- $_ := set $texts "ROLLCALL_PARTITIONS" .partition }}
 {{- end }}

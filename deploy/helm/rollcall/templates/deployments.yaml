@@ -1,6 +1,7 @@
 {{- $name := include "rollcall.name" . }}
 {{- $partitions := int .Values.prober.partitions }}
-{{- if or (lt $partitions 1) (gt $partitions 24) }}{{ fail "prober.partitions must be from 1 to 24." }}{{ end }}
+{{- $partitioned := not (kindIs "invalid" .Values.prober.partitions) }}
+{{- if and $partitioned (or (lt $partitions 1) (gt $partitions 24)) }}{{ fail "prober.partitions must be from 1 to 24." }}{{ end }}
 {{- /* An upgrade with --reuse-values lacks the defaults that values.yaml has gained since. */}}
 {{- $security := .Values.podSecurityContext | default (dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault")) }}
 {{- /* OpenShift gives each project its own range of ids, and refuses any other. */}}
@@ -12,7 +13,7 @@
 {{- $preStop := int (dig "preStopSeconds" (ternary 5 0 (eq $role "api")) $own) }}
 {{- $tls := and (eq $role "api") $.Values.tlsSecret }}
 {{- range $partition := until (int ($own.partitions | default 1)) }}
-{{- $part := ternary (printf "%s-%d" $role $partition) $role (eq $role "prober") }}
+{{- $part := ternary (printf "%s-%d" $role $partition) $role (and $partitioned (eq $role "prober")) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -20,7 +21,7 @@ metadata:
   name: {{ $name }}-{{ $part }}
   labels: {{- include "rollcall.labels" $ | nindent 4 }}
 spec:
-  replicas: {{ $own.replicas }}
+  replicas: {{ ternary (ternary 1 2 $partitioned) $own.replicas (kindIs "invalid" $own.replicas) }}
   selector:
     matchLabels:
       {{- include "rollcall.selector" $ | nindent 6 }}
@@ -36,7 +37,8 @@ spec:
       # A Service named rollcall would otherwise set ROLLCALL_PORT to its own address.
       enableServiceLinks: false
       securityContext: {{ toJson $security }}
-      terminationGracePeriodSeconds: {{ add 30 $preStop }}
+      {{- /* A prober hands its clusters over before it stops, for 2 minutes at most. */}}
+      terminationGracePeriodSeconds: {{ add (ternary 150 30 (eq $role "prober")) $preStop }}
       imagePullSecrets: {{ toJson $.Values.image.pullSecrets }}
       nodeSelector: {{ include "rollcall.textMap" $.Values.nodeSelector }}
       tolerations: {{ toJson $.Values.tolerations }}

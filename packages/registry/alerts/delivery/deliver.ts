@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
+import DataLoader from 'dataloader';
 import { sql } from 'kysely';
 import type { Delivery } from '#contract';
 import type { AddressPolicy } from '#outbound';
@@ -25,6 +26,8 @@ export interface WithPublicUrl {
   /** Where clients reach Rollcall over TLS. Notifications link to the console there. */
   readonly publicUrl: string;
 }
+
+const GATHER_MS = 5;
 
 /** What the attempts for one subscription share. */
 interface Route {
@@ -179,9 +182,17 @@ export async function startDeliveries(
     return result;
   }
 
+  const record = (some: readonly DeliveryBatch[], result: SendResult): Promise<void> =>
+    parts.limiters.deliveries.run(org, () => recordAttempt(parts, some, result));
+  // In a large outage, a commit for each delivery would take longer than sending them.
+  const successes = new DataLoader<DeliveryBatch, void>(
+    (some) => record(some, { error: null }).then(() => some.map(() => undefined)),
+    { cache: false, batchScheduleFn: (run) => setTimeout(run, GATHER_MS) },
+  );
   return batches.map(async (batch) => {
     const result = await attempt(batch);
-    await parts.limiters.deliveries.run(org, () => recordAttempt(parts, batch, result));
+    if (result.error === null && batch.former === null) await successes.load(batch);
+    else await record([batch], result);
     return result.error === null;
   });
 }

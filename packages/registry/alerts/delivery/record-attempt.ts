@@ -6,13 +6,19 @@ import { receivers } from './receivers/index.ts';
 
 const LONGEST_BACK_OFF_MS = 60_000;
 
-/** Records an attempt. Two statements, so that none holds a delivery while it waits for the subscription. */
+/**
+ * Records a failed attempt, or successful ones to one receiver. Two statements, so that none holds a
+ * delivery while it waits for the subscription.
+ */
 export async function recordAttempt(
   { db, clock }: Pick<Store, 'db' | 'clock'>,
-  batch: DeliveryBatch,
+  batches: readonly DeliveryBatch[],
   result: SendResult,
 ): Promise<void> {
-  const { subscription, replica, items, attempt, former } = batch;
+  if (!batches[0]) return;
+  const { subscription, replica, attempt, former } = batches[0];
+  const items = batches.flatMap((batch) => batch.items);
+  const heads = batches.map((batch) => batch.items[0]?.seq);
   const { refusal, restMs } = receivers[subscription.kind];
   const now = clock.now();
   const delivered = result.error === null;
@@ -40,11 +46,11 @@ export async function recordAttempt(
       status = ${delivered ? 'delivered' : final ? 'failed' : 'pending'},
       finished = ${final ? new Date(now) : null},
       last_error = coalesce(${result.error}, last_error),
-      attempts = case when seq = ${items[0]?.seq} then attempts else attempts + 1 end,
+      attempts = case when seq = any(${heads}::bigint[]) then attempts else attempts + 1 end,
       receiver = case when ${final} then ${subscription.receiverGeneration ?? 1}::int end,
       next_attempt = ${new Date(now + backOff)}, leased = false
     where seq = any(${items.map(({ seq }) => seq)}::bigint[]) and status = 'pending'
       and not (${final} and kind = 'refresh')
-      and (${delivered} or exists (select from deliveries where seq = ${items[0]?.seq} and attempts = ${attempt}))
+      and (${delivered} or exists (select from deliveries where seq = ${heads[0]} and attempts = ${attempt}))
   `.execute(db);
 }

@@ -22,7 +22,7 @@ const probingEvent = ({ org, time }: Moment, condition: Observation): AlertEvent
 
 /** Release 0.1.0 stored one Probing alert with no wave, and counted its clusters apart. */
 export function adoptReleasedAlert(self: ClusterAlerts, clusters: number): void {
-  for (const alert of self.alerts) {
+  for (const alert of self.alerts.filter(({ location }) => !location)) {
     const began = Date.parse(alert.event.time);
     alert.wave ??= { number: 1, clusters, began, joinUntil: began + WAVE_GAP_MS, closed: false };
   }

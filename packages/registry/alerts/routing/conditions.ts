@@ -50,6 +50,20 @@ export function applyCondition(
   else recordUnknown(alert, time);
 }
 
+/** Brings Rollcall's own alerts up to date with a change of a location's condition. */
+export function applyLocation(
+  self: ClusterAlerts,
+  event: EventOf<'LocationConditionChanged'>,
+): void {
+  const { location, reason } = event.data;
+  const time = Date.parse(event.time);
+  const alert = self.alerts.find((one) => one.location === location);
+  const active = alertIn(event.data);
+  if (alert && active) recordActive(alert, active, event, time);
+  else if (alert) recordRecovery(alert, reason, event, time);
+  else if (active) self.alerts.push({ ...active, condition: 'Probing', location, event, told: {} });
+}
+
 /** Turns throttling that has lasted into an alert. Returns when to look again. */
 export function reviewThrottling(cluster: ClusterAlerts, time: number): number {
   const { throttled } = cluster;

@@ -28,7 +28,7 @@ function coveringTrigger(
   // To share an identity there would hide a later wave that takes the same number.
   if (receivers[subscription.kind].deduplicates) return undefined;
   return alerts
-    .flatMap(({ told }) => told[subscription.uid] ?? [])
+    .flatMap(({ told, location }) => (location ? [] : (told[subscription.uid] ?? [])))
     .find(({ since }) => Math.abs(wave.began - Date.parse(since)) <= WAVE_GAP_MS);
 }
 
@@ -51,7 +51,7 @@ export class Dispatcher {
       return;
     }
     const { name, source, labels } = cluster;
-    const { condition, severity, since, reason, message, event } = alert;
+    const { condition, severity, location, since, reason, message, event } = alert;
     const shared = Object.entries(source ? {} : labels).find(
       ([key]) => key === subscription.groupBy,
     );
@@ -64,6 +64,7 @@ export class Dispatcher {
       ...(shared ? [subscription.uid, shared[1]] : [cluster.uid]),
       condition,
       ...(wave ? [wave] : []),
+      ...(location ? ['location', location] : []),
       ...(deduplicates && severity === 'critical' ? [severity] : []),
     ].join('/');
     const flapping = keepFiringForOf(subscription) === 'auto' && alert.flapping;
@@ -71,6 +72,7 @@ export class Dispatcher {
     const sent = {
       cluster: name,
       source,
+      location,
       condition,
       severity,
       labels,

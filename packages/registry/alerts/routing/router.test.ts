@@ -302,6 +302,29 @@ describe('Throttled', () => {
 });
 
 describe('Probing', () => {
+  test.each(['webhook', 'pagerduty'])(
+    'a failing location is a %s incident of its own, and hides no blindness',
+    (kind) => {
+      const location = (second, status) =>
+        event(second, 'LocationConditionChanged', {
+          type: 'Probing',
+          location: 'eu',
+          status,
+          reason: status,
+          message: '',
+          lastTransitionTime: at(second),
+        });
+      const events = [location(1, 'False'), blind(2, 'a'), up(3), location(4, 'True')];
+      const notices = timed([...fleet, subscribed(0, { kind }), ...events], 10);
+      expect(notices.map(({ kind, incident }) => `${kind} ${incident}`)).toEqual([
+        'trigger rollcall/org/rollcall/Probing/location/eu',
+        'trigger rollcall/org/rollcall/Probing',
+        'resolve rollcall/org/rollcall/Probing',
+        'resolve rollcall/org/rollcall/Probing/location/eu',
+      ]);
+    },
+  );
+
   const many = [...Array(12).keys()].map((index) => `c${index}`);
   const allBlind = (second, apart = 0) =>
     many.map((name, index) => blind(second + index * apart, name));

@@ -10,7 +10,13 @@ import {
   type SubscriptionState,
 } from '#contract';
 import { adoptReleasedAlert, recordBlindness, endBlindness } from './blindness.ts';
-import { applyCondition, isSourceEvent, reviewThrottling, type SourceEvent } from './conditions.ts';
+import {
+  applyCondition,
+  applyLocation,
+  isSourceEvent,
+  reviewThrottling,
+  type SourceEvent,
+} from './conditions.ts';
 import { type Dispatch, Dispatcher } from './dispatcher.ts';
 import { applyRuleChange, isRuleChange } from './rule-changes.ts';
 import { type SilenceMatcher, createSilenceMatcher } from './silence-matcher.ts';
@@ -77,6 +83,11 @@ export class Router {
     if (isClusterEvent(event)) return this.#applyToCluster(event, time);
     this.#forward(event, undefined);
     if (isSourceEvent(event)) return this.#applyToSource(event, time);
+    if (event.type === 'LocationConditionChanged') {
+      const self = this.#find(SELF, null);
+      applyLocation(self, event);
+      return this.#review(self, time);
+    }
     if (!isRuleChange(event)) return;
     applyRuleChange(this.state, event);
     this.#silenceMatcher = createSilenceMatcher(this.state.silences);

@@ -70,6 +70,8 @@ export interface AlertState extends ActiveAlert {
   /** The recent periods in which it was active, before `seenSince`. */
   periods?: { from: number; to: number }[];
   wave?: Wave;
+  /** Of a Probing alert about one location, which has no wave. */
+  location?: string;
 }
 
 /** A cluster, an import source or Rollcall itself, and its alerts. */

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import type { ClusterState } from '../../clusters/cluster-state.ts';
 import type { Store, WithSettings } from '../../store/parts.ts';
+import { inShare, type Share } from '../sharing/share.ts';
 import type { ProgressByType } from './decide.ts';
 import { checksByOrg } from './definitions.ts';
 import { checksOf, type LookPlan, type WithChecks } from './look.ts';
@@ -18,7 +19,7 @@ export interface Claim extends LookPlan {
 }
 
 export interface ClaimScope {
-  shards: number[];
+  share: Share;
   limit: number;
   exceptIds: number[];
   exceptOrgs: string[];
@@ -27,7 +28,7 @@ export interface ClaimScope {
 /** Takes the looks at Ready clusters that are longest overdue. No two probers take the same one. */
 export async function claimLooks(
   parts: Store & WithSettings & WithChecks,
-  { shards, limit, exceptIds, exceptOrgs }: ClaimScope,
+  { share, limit, exceptIds, exceptOrgs }: ClaimScope,
 ): Promise<Claim[]> {
   const { db, clock, settings, limiters } = parts;
   const now = clock.now();
@@ -41,7 +42,7 @@ export async function claimLooks(
     where clusters.uid = upkeep.uid and upkeep.uid = any(array(
       select uid from cluster_upkeep join cluster_health using (uid)
       where (checks_due <= ${new Date(now)} or checks_due > ${overplanned})
-        and reason = 'Healthy' and shard = any(${shards}::smallint[])
+        and reason = 'Healthy' and ${inShare(share)}
         and id not in (select unnest(${exceptIds}::int[]))
         and org <> all(${[...exceptOrgs, ...limiters.writes.stalled]}::text[])
       order by checks_due limit ${limit}

@@ -28,6 +28,7 @@ function toAlert(notice: AlertNotice, context: RenderContext): object {
       org: context.org,
       cluster: cluster ?? undefined,
       source: notice.source,
+      location: notice.location,
       severity: severityOf(notice),
       wave: wave?.toString(),
       ...metricLabels(labels),

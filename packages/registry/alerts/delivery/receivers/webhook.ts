@@ -25,6 +25,7 @@ function cloudEvent(id: string, notice: Notice, context: RenderContext): object 
       alertcondition: notice.condition,
       alertseverity: severityOf(notice),
       alertsource: notice.source,
+      alertlocation: notice.location,
       // An attribute of a CloudEvent cannot be an object.
       alertlabels: formatLabels(notice.labels) || undefined,
     }),

@@ -1,0 +1,18 @@
+import { useQuery } from '@tanstack/react-query';
+import type { Cluster } from 'rollcall/client';
+import { useSession } from './session.ts';
+
+const REFRESH_MS = 5000;
+
+/** A cluster with what changes without events, such as its agent and its path. It is polled. */
+export function useClusterNow(name: string): Cluster | undefined {
+  const { client } = useSession();
+  return useQuery({
+    queryKey: ['cluster', name],
+    queryFn: () => client.call('getCluster', { name }),
+    refetchInterval: REFRESH_MS,
+    // An event must not make it ask, since the event may be the cluster's removal.
+    staleTime: 'static',
+    gcTime: 0,
+  }).data;
+}
