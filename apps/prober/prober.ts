@@ -66,12 +66,9 @@ export async function startProber(runtime: Runtime<Tables>, registry: Registry):
     Math.min(DEFER_EVERY_MS, settings.staleAfter / 4),
     log,
     async () => {
-      const delayed = roster
-        .inShards()
-        .filter(
-          ({ delayed, target }) =>
-            (delayed || assignment.holdsBack(target)) && assignment.owns(target),
-        );
+      const delayed = owned().filter(
+        ({ delayed, target }) => delayed || assignment.holdsBack(target),
+      );
       if (delayed.length > 0 && assignment.heldSince(clock.now()))
         await deferStaleness(
           registry,

@@ -67,3 +67,7 @@ export function repeat(
     },
   };
 }
+
+/** Runs a task when it is hurried. Beside that, it runs only at the start and once an hour. */
+export const onDemand = (name: string, log: Logger, task: () => Promise<unknown>): Repeating =>
+  repeat(name, 3_600_000, log, task);

@@ -1,8 +1,7 @@
 import type { Target } from '#registry/health';
-import { JobQueue, type Logger, type QueueBackend, repeat, type Repeating } from '#runtime';
+import { JobQueue, type Logger, onDemand, type QueueBackend, type Repeating } from '#runtime';
 
 const GATHER_MS = 20;
-const IDLE_MS = 3_600_000;
 
 export type ClusterName = Pick<Target, 'id' | 'org' | 'name'>;
 
@@ -37,7 +36,7 @@ export class Mailbox {
     this.#from = from;
     this.#backend = backend;
     this.#log = log;
-    this.#sender = repeat('write to other probers', IDLE_MS, log, () => this.#send());
+    this.#sender = onDemand('write to other probers', log, () => this.#send());
   }
 
   /** The message that is about to go to a prober. Add to it at once. */

@@ -1,11 +1,10 @@
 import type { Registry } from '#registry';
 import { applyMoves, type Move, type Round } from '#registry/health';
-import { repeat, type Repeating } from '#runtime';
+import { onDemand, type Repeating } from '#runtime';
 
 const GATHER_MS = 200;
 /** A cluster's row may be locked for a moment, and its next round may be far off. */
 const ATTEMPTS = 3;
-const IDLE_MS = 3_600_000;
 
 type Change = Partial<Pick<Move, 'prober' | 'successor' | 'badPath' | 'ifHealthyAfter'>>;
 
@@ -22,7 +21,7 @@ export class Mover {
 
   /** `announce` resolves once this prober's roster has the moves. */
   constructor({ db, log }: Registry, announce: () => Promise<void>) {
-    this.#writer = repeat('move clusters', IDLE_MS, log, async () => {
+    this.#writer = onDemand('move clusters', log, async () => {
       const wanted = [...this.#wanted.values()];
       this.#wanted.clear();
       if (wanted.length === 0) return;

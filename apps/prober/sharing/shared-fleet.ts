@@ -3,7 +3,7 @@ import { Mutex } from 'async-mutex';
 import { Gauge } from 'prom-client';
 import type { Registry } from '#registry';
 import { movedSince, type Share, statusOf, type Target } from '#registry/health';
-import { JobQueue, type Metrics, type QueueBackend, repeat, type Repeating } from '#runtime';
+import { JobQueue, type Metrics, onDemand, type QueueBackend, type Repeating } from '#runtime';
 import type { Assignment } from '../assignment.ts';
 import type { ClusterProber, ProberParts, RoundSink } from '../cluster-prober.ts';
 import { Results } from '../results.ts';
@@ -17,7 +17,6 @@ import { Mover } from './mover.ts';
 import { SecondOpinions } from './second-opinions.ts';
 import { Standby } from './standby.ts';
 
-const IDLE_MS = 3_600_000;
 const RELOAD_MS = 10;
 const PLACE_NEW_MS = 50;
 const DRAIN_POLL_MS = 100;
@@ -59,7 +58,7 @@ export class SharedFleet implements Assignment {
     this.#opinions = new SecondOpinions(registry, lease, this.#mailbox, this.#mover, metrics);
     this.#standby = new Standby(lease, this.#mailbox, this.#mover, (some) => this.#reload(some));
     this.#balancer = new Balancer(registry, lease, backend, announce);
-    this.#reloader = repeat('follow placements', IDLE_MS, log, () => this.#startArrivals());
+    this.#reloader = onDemand('follow placements', log, () => this.#startArrivals());
     this.roster = new Roster(
       { ...parts, results: this.#sink() },
       {
