@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { loadTargets, recordRounds } from '#registry/health';
+import { loadTargets, rebalance, recordRounds } from '#registry/health';
 import { openBeside } from '../support/beside.ts';
 import { moreRounds, newToken, problem, roundsOf } from '../support/fleet.ts';
 import { startFloatingAddress } from '../support/floating-address.ts';
@@ -138,4 +138,35 @@ test('partitions keep their clusters, and only the operator sees the probers', a
   expect(stdout).toMatch(RegExp(`^\\S+ +eu-west +partitioned +${odd.length} +0 +\\w+$`, 'm'));
   const admin = await newToken(fleet.rollcall, 'admin', 'admin');
   expect(await admin.api('GET', '/v1/probers')).toMatchObject(problem(403, 'forbidden'));
+});
+
+test('hand-overs that end while the shares are counted cause no move', async () => {
+  const { rollcall, database } = await startSharedFleet(30);
+  // Each has ten, and `a` is leaving: five of its clusters are on their way to each of the others.
+  await database.query(
+    `update cluster_health set prober = (array['a', 'b', 'c'])[id % 3 + 1],
+       successor = case id % 6 when 0 then 'b' when 3 then 'c' end`,
+  );
+  const endingHandOvers = {
+    transformQuery: ({ node }) => node,
+    async transformResult({ result }) {
+      await database.query(
+        `update cluster_health set prober = 'b', successor = null where successor = 'b'`,
+      );
+      return result;
+    },
+  };
+  const { db } = await openBeside(rollcall);
+  const probers = ['a', 'b', 'c'].map((id) => ({ id, location: null, leaving: id === 'a' }));
+
+  await rebalance(db.withPlugin(endingHandOvers), probers);
+
+  expect(
+    await database.query(
+      `select coalesce(successor, prober) as home, count(*)::int from cluster_health group by 1 order by 1`,
+    ),
+  ).toEqual([
+    { home: 'b', count: 15 },
+    { home: 'c', count: 15 },
+  ]);
 });
