@@ -13,7 +13,12 @@ beforeAll(async () => {
   const backend = await startBackend('PostgreSQL');
   database = backend.database;
   const env = { ...backend.env, ...quickRounds, ROLLCALL_RATE_LIMIT: '0' };
-  replicas = await Promise.all(['api', 'api,prober'].map((roles) => startRollcall({ env, roles })));
+  const start = (roles) =>
+    startRollcall({
+      roles,
+      env: { ...env, DATABASE_URL: `${database.url}?application_name=${roles}` },
+    });
+  [replicas] = await Promise.all([Promise.all(['api', 'api'].map(start)), start('prober')]);
 });
 
 const range = (length) => Array.from({ length }, (_, index) => index);
@@ -33,16 +38,25 @@ async function registerNew(name, fields = {}) {
   return cluster;
 }
 
-/** Holds every append back, so that the test decides which writers meet. */
+/**
+ * Holds every append back, so that the test decides which writers meet. Writers are counted by role,
+ * because a late round of a cluster that an earlier test removed also waits for the log.
+ */
 async function holdTheLog() {
   const client = new pg.Client(database.url);
   await client.connect();
   defer(() => client.end());
   await client.query('begin; lock table log_events in exclusive mode');
-  const waiting = () => database.query('select distinct pid from pg_locks where not granted');
+  const waiting = (role) =>
+    database.query(
+      "select pid from pg_stat_activity where wait_event_type = 'Lock' and application_name = $1",
+      [role],
+    );
   return {
-    waitForWriters: async (count) =>
-      await expect.poll(waiting, { interval: 20 }).toHaveLength(count),
+    waitForWriters: async (role, count) =>
+      await expect
+        .poll(async () => (await waiting(role)).length, { interval: 20 })
+        .toBeGreaterThanOrEqual(count),
     release: () => client.query('commit'),
   };
 }
@@ -51,7 +65,7 @@ async function holdTheLog() {
 async function race(send) {
   const log = await holdTheLog();
   const responses = Promise.all(replicas.map(send));
-  await log.waitForWriters(2);
+  await log.waitForWriters('api', 2);
   await log.release();
   return (await responses).toSorted((a, b) => a.status - b.status);
 }
@@ -178,9 +192,9 @@ describe('a probe result that waits behind another write', () => {
 
     const log = await holdTheLog();
     const written = write(cluster);
-    await log.waitForWriters(1);
+    await log.waitForWriters('api', 1);
     cluster.failNext(1);
-    await log.waitForWriters(2);
+    await log.waitForWriters('prober', 1);
     await log.release();
     await written;
     await moreRounds(replica(0), `${name}-witness`, 5);
