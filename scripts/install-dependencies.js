@@ -13,7 +13,8 @@ const locked = Object.entries(readJson('package-lock.json').packages).filter(([f
 
 if (!locked.every(isInstalled)) {
   console.error('Installing dependencies…');
-  const { status } = spawnSync('npm install --no-save --include=dev', {
+  // The caller builds next, so `prepare` must not. No dependency needs its install script.
+  const { status } = spawnSync('npm install --no-save --include=dev --ignore-scripts', {
     shell: true,
     stdio: 'inherit',
   });

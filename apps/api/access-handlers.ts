@@ -16,6 +16,7 @@ export const accessHandlers = (registry: Registry): Handlers<typeof accessRoutes
       gateway,
       selector,
       ...limits,
+      expires: principal.until?.toISOString(),
       groups,
       grants,
     });

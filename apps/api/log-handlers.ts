@@ -1,4 +1,4 @@
-import type { Response } from 'express';
+import type { Request, Response } from 'express';
 import { parseInput, positionSchema, routes, type logRoutes } from '#contract';
 import { exportLog, listEvents, openWatch, signedHead, type Watch } from '#registry/audit';
 import type { ApiContext } from './context.ts';
@@ -8,10 +8,23 @@ import { lifetime } from './stream.ts';
 
 const KEEP_ALIVE_MS = 15_000;
 
+/** How long a long poll may wait, by `Prefer: wait=SECONDS` (RFC 7240). Undefined for a stream. */
+function longPollMs(request: Request): number | undefined {
+  const [, seconds] = /\bwait=(\d+)/i.exec(request.get('Prefer') ?? '') ?? [];
+  return seconds ? 1000 * Math.max(1, Number(seconds)) : undefined;
+}
+
+async function* firstOf<Item>(items: AsyncIterable<Item>): AsyncGenerator<Item> {
+  for await (const item of items) {
+    yield item;
+    return;
+  }
+}
+
 async function sendEvents(
   response: Response,
   stream: Stream,
-  watch: Watch,
+  pages: Watch['pages'],
   preamble: string,
   status: { comment(): string; onChange(listener: () => void): () => void },
   signal: AbortSignal,
@@ -22,7 +35,7 @@ async function sendEvents(
   const keepAlive = setInterval(sendStatus, KEEP_ALIVE_MS);
   const stopListening = status.onChange(sendStatus);
   try {
-    for await (const entries of watch.pages) {
+    for await (const entries of pages) {
       await stream.send(
         entries.map(({ position, line }) => `id: ${position}\ndata: ${line}\n\n`).join(''),
       );
@@ -59,14 +72,15 @@ export const logHandlers = (
       : query.after;
     const stream = replies.open(org, response);
     const expiresInMs = (principal.expires?.getTime() ?? Infinity) - registry.clock.now();
-    const signal = lifetime(response, stopping, expiresInMs);
+    const waitMs = longPollMs(request);
+    const signal = lifetime(response, stopping, Math.min(expiresInMs, waitMs ?? Infinity));
     const reauthenticate = () => recheck(request);
     const watch = await openWatch(registry, org, reauthenticate, { ...query, after }, signal);
     // Without an id, a browser that reconnects before its first event would start from now again.
     await sendEvents(
       response,
       stream,
-      watch,
+      waitMs ? firstOf(watch.pages) : watch.pages,
       after === undefined ? `id: ${watch.start}\n\n` : '',
       {
         comment: () => `: unrecorded ${registry.unrecorded.count(org)}\n\n`,

@@ -56,7 +56,7 @@ export function mountLogin(app: Express, registry: Registry): void {
       const body = parseInput(
         route.body ?? z.strictObject({}).optional(),
         await readBody(request, response),
-        'body',
+        'request',
       );
       sendJson(response, JSON.stringify(await handle(body)));
     });

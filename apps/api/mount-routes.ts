@@ -71,8 +71,8 @@ export function mountRoutes(
       const call = {
         org: caller.org,
         name: parseInput(pathName, request.params.name, 'name in the path'),
-        query: parseInput(route.query ?? emptySchema, request.query, 'query'),
-        body: parseInput(bodySchema, body, 'body'),
+        query: parseInput(route.query ?? emptySchema, request.query, 'request'),
+        body: parseInput(bodySchema, body, 'request'),
         request,
         response,
       };

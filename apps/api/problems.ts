@@ -59,9 +59,9 @@ function toRollcallError(error: unknown, log: Logger): RollcallError {
 }
 
 export function toProblem(error: unknown, log: Logger): Problem {
-  const { code, message } = toRollcallError(error, log);
+  const { code, message: detail, fields } = toRollcallError(error, log);
   const status = statuses[code];
-  return { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, code, detail: message };
+  return { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, code, detail, fields };
 }
 
 export function sendProblem(response: ServerResponse, problem: Problem): void {

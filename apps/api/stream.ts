@@ -1,14 +1,14 @@
 import type { ServerResponse } from 'node:http';
 
-/** Aborts when the reader leaves, when the server stops, or when the caller's token expires. */
+/** Aborts when the reader leaves, when the server stops, or when its time is up. */
 export function lifetime(
   response: ServerResponse,
   stopping: AbortSignal,
-  expiresInMs: number,
+  longestMs: number,
 ): AbortSignal {
   const controller = new AbortController();
   const abort = (): void => controller.abort();
-  const timer = setTimeout(abort, Math.min(expiresInMs, 2 ** 31 - 1));
+  const timer = setTimeout(abort, Math.min(longestMs, 2 ** 31 - 1));
   const release = (): void => {
     clearTimeout(timer);
     stopping.removeEventListener('abort', abort);

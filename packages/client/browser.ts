@@ -9,6 +9,7 @@ export {
   csvOptions,
   customCheckType,
   eventTypes,
+  fieldError,
   formatSpan,
   gatewayLevels,
   inVersionRange,
@@ -42,5 +43,5 @@ export * from './login.ts';
 export * from './rights.ts';
 export * from './search-table.ts';
 export type { SearchOptions } from './search.ts';
-export { NoAnswerError, type ClientOptions } from './transport.ts';
+export { isTransient, NoAnswerError, type ClientOptions } from './transport.ts';
 export type { WatchOptions } from './watch.ts';

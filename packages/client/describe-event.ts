@@ -2,7 +2,7 @@ import type { RollcallEvent } from '#contract';
 import { describeSourceOrigin, describeSyncOrigin } from './describe-bridge.ts';
 import { describeResource } from './describe-check.ts';
 import { describeEndpoint } from './describe-cluster.ts';
-import { describeSilence } from './describe-silence.ts';
+import { describeCoverage, describeSilence, shortSilenceId } from './describe-silence.ts';
 import { describeDifference, differences } from './differences.ts';
 import { describeGrant } from './rights.ts';
 
@@ -64,7 +64,12 @@ export function describeEvent(event: RollcallEvent): string {
     case 'SubscriptionCreated':
       return `${event.data.name} (${event.data.kind})${event.data.selector && ` for ${event.data.selector}`}`;
     case 'SilenceCreated':
-      return describeSilence(event.data);
+      return `id ${shortSilenceId(event.data)}: ${describeSilence(event.data)}`;
+    case 'SilenceDeleted': {
+      const { comment } = event.data;
+      const what = comment ? `: ${describeCoverage(event.data, 'Everything')}: ${comment}` : '';
+      return `id ${shortSilenceId(event.data)}${what}`;
+    }
     case 'ClusterAccessed':
       return `${event.data.method} ${event.data.path}`;
     default:

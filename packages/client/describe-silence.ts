@@ -1,8 +1,13 @@
 import { NO_END, type SilenceState } from '#contract';
 
 /** The clusters that a silence is for. `all` is the word for one that names none. */
-export const describeCoverage = ({ cluster, selector }: SilenceState, all = 'everything'): string =>
-  [cluster, selector].filter(Boolean).join(', ') || all;
+export const describeCoverage = (
+  { cluster, selector }: Partial<SilenceState>,
+  all = 'everything',
+): string => [cluster, selector].filter(Boolean).join(', ') || all;
+
+/** As much of a silence's id as finds its events. */
+export const shortSilenceId = ({ id }: Pick<SilenceState, 'id'>): string => id.slice(0, 8);
 
 /** Such as `0 2 * * SUN Europe/Berlin for 2h`. Undefined for a silence that does not recur. */
 export const describeSchedule = ({ schedule }: SilenceState): string | undefined =>

@@ -31,6 +31,11 @@ export class NoAnswerError extends RollcallError {
   }
 }
 
+/** Whether the same call may succeed later, with nothing corrected. */
+export const isTransient = (error: unknown): error is RollcallError =>
+  error instanceof RollcallError &&
+  ['unavailable', 'rate_limited', 'internal'].includes(error.code);
+
 const RATE_LIMIT_RETRIES = 5;
 const MAX_RETRY_AFTER_SECONDS = 10;
 
@@ -141,9 +146,9 @@ export async function send(
 
     const problem = problemSchema.safeParse(await response.json().catch(() => undefined));
     if (!problem.success) throw unexpectedAnswer(url, response);
-    const { code, detail } = problem.data;
+    const { code, detail, fields } = problem.data;
     if (code !== 'rate_limited' || retries === RATE_LIMIT_RETRIES) {
-      throw new RollcallError(code, detail);
+      throw new RollcallError(code, detail, { fields });
     }
     const seconds = Number(response.headers.get('retry-after')) || 1;
     await pause(1000 * Math.min(seconds, MAX_RETRY_AFTER_SECONDS), signal);

@@ -1,13 +1,7 @@
 import { createParser } from 'eventsource-parser';
 import type { z } from 'zod';
-import {
-  RollcallError,
-  routes,
-  type ErrorCode,
-  type RollcallEvent,
-  type watchQuerySchema,
-} from '#contract';
-import { pause, receive, asReply, type ClientOptions } from './transport.ts';
+import { type RollcallError, routes, type RollcallEvent, type watchQuerySchema } from '#contract';
+import { isTransient, pause, receive, asReply, type ClientOptions } from './transport.ts';
 
 export interface WatchOptions extends z.input<typeof watchQuerySchema> {
   /** Ends the iteration, with no error. */
@@ -25,14 +19,20 @@ export interface WatchOptions extends z.input<typeof watchQuerySchema> {
 
 const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 5000;
-const retryableCodes: ErrorCode[] = ['unavailable', 'rate_limited', 'internal'];
+/** The server writes at once, so a connection that is silent for this long is being buffered. */
+const FIRST_BYTES_MS = 3000;
+const LONG_POLL = { Prefer: 'wait=10' };
 
-/** Yields each event after a position once and in order, across any number of connections. */
+/**
+ * Yields each event after a position once and in order, across any number of connections. Behind a
+ * proxy that holds streams back, it asks the server to end each connection as soon as it has events.
+ */
 export async function* followLog(
   client: ClientOptions,
   { signal, onRetry, onAlive, onUnrecorded, ...query }: WatchOptions & { after: number },
 ): AsyncGenerator<RollcallEvent> {
   let delay = FIRST_RETRY_MS;
+  let isBuffered = false;
   while (!signal?.aborted) {
     const messages: string[] = [];
     const parser = createParser({
@@ -43,8 +43,14 @@ export async function* followLog(
       },
     });
     const decoder = new TextDecoder();
+    const connection = new AbortController();
+    const close = (): void => connection.abort();
+    signal?.addEventListener('abort', close);
+    const firstBytes = isBuffered ? undefined : setTimeout(close, FIRST_BYTES_MS);
+    const request = { query, headers: isBuffered ? LONG_POLL : {}, signal: connection.signal };
     try {
-      for await (const bytes of receive(client, routes.watchEvents, { query, signal })) {
+      for await (const bytes of receive(client, routes.watchEvents, request)) {
+        clearTimeout(firstBytes);
         delay = FIRST_RETRY_MS;
         onAlive?.();
         parser.feed(decoder.decode(bytes, { stream: true }));
@@ -56,8 +62,12 @@ export async function* followLog(
       }
     } catch (error) {
       if (signal?.aborted) return;
-      if (!(error instanceof RollcallError && retryableCodes.includes(error.code))) throw error;
-      onRetry?.(error);
+      if (!isTransient(error)) throw error;
+      isBuffered = connection.signal.aborted;
+      if (!isBuffered) onRetry?.(error);
+    } finally {
+      clearTimeout(firstBytes);
+      signal?.removeEventListener('abort', close);
     }
     // Jitter spreads out the watchers that one restart cut off together.
     await pause(delay * (0.5 + Math.random() / 2), signal);

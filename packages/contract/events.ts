@@ -91,7 +91,12 @@ export const eventSchema = z
     orgEvent('SubscriptionSecretRotated', subscriptionStateSchema),
     orgEvent('SubscriptionDeleted', namedSchema),
     orgEvent('SilenceCreated', silenceStateSchema),
-    orgEvent('SilenceDeleted', silenceStateSchema.pick({ id: true })),
+    orgEvent(
+      'SilenceDeleted',
+      silenceStateSchema
+        .pick({ id: true, cluster: true, selector: true, comment: true })
+        .partial({ cluster: true, selector: true, comment: true }),
+    ),
     orgEvent('SourceCreated', sourceStateSchema),
     orgEvent('SourceUpdated', sourceStateSchema.extend({ previous: sourceStateSchema })),
     orgEvent(
@@ -140,7 +145,18 @@ export const eventQuerySchema = watchQuerySchema.extend({
   before: positionSchema.optional(),
   limit: queryIntegerSchema(1, 1000).default(100),
   order: z.enum(['asc', 'desc']).default('asc'),
-  actor: textSchema(512).optional(),
+  actor: textSchema(512)
+    .optional()
+    .describe('An actor, such as token:ci. A bare name, such as ci, matches every kind.'),
+  silence: z
+    .string()
+    .regex(/^[\da-f-]{8,36}$/, "must be a silence's id, or its first 8 characters")
+    .optional()
+    .describe("The creation and the end of one silence, by its id or the id's start"),
+  withSilences: z
+    .enum(['true', 'false'])
+    .optional()
+    .describe('With cluster: also the events of the silences that name it'),
   since: timeInputSchema.optional().describe('Events at or after this time'),
   until: timeInputSchema.optional().describe('Events at or before this time'),
 });

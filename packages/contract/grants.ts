@@ -67,6 +67,7 @@ export const whoamiSchema = z.object({
   role: roleSchema,
   ...reachSchema.shape,
   ...limitsSchema.partial().shape,
+  expires: timeSchema.optional().describe('When the API token expires, if it does'),
   groups: z.array(z.string()).optional().describe("A person's groups"),
   grants: z.array(grantSchema).optional().describe("The grants that add to a person's rights now"),
 });

@@ -20,9 +20,11 @@ export interface EntryFilter {
   subjects?: readonly string[];
   topic?: string;
   types?: readonly string[];
-  actor?: string;
+  actors?: readonly string[];
   /** Text that the event's JSON holds. No index serves it, so give another filter too. */
   containing?: string;
+  /** Filters of which an event must also meet one. */
+  anyOf?: EntryFilter[];
 }
 
 /**
@@ -52,19 +54,24 @@ const toEntry = ({ position, type, subject, text, hash }: Row): Entry => ({
   line: toLine(text, hash),
 });
 
-export async function readPage(db: Executor, org: string, query: PageQuery): Promise<Page> {
-  const { after = 0, before, subject, subjects, topic, types, actor, containing } = query;
-  const { limit = PAGE_EVENTS, bytes = PAGE_BYTES } = query;
-  const conditions = [
-    sql`org = ${org} and position > ${after}`,
+function matching(filter: EntryFilter): RawBuilder<unknown> {
+  const { after = 0, before, subject, subjects, topic, types, actors, containing, anyOf } = filter;
+  const conditions: (RawBuilder<unknown> | false)[] = [
+    sql`position > ${after}`,
     before !== undefined && sql`position < ${before}`,
     subject !== undefined && sql`subject = ${subject}`,
     subjects !== undefined && sql`subject = any(${subjects}::text[])`,
     topic !== undefined && sql`topic = ${topic}`,
     types !== undefined && sql`type in (${sql.join(types)})`,
-    actor !== undefined && sql`actor = ${actor}`,
+    actors !== undefined && sql`actor in (${sql.join(actors)})`,
     containing !== undefined && sql`strpos(text, ${containing}) > 0`,
-  ].filter((condition) => condition !== false);
+    anyOf !== undefined && sql`(${sql.join(anyOf.map(matching), sql` or `)})`,
+  ];
+  return sql.join(conditions.filter(Boolean), sql` and `);
+}
+
+export async function readPage(db: Executor, org: string, query: PageQuery): Promise<Page> {
+  const { limit = PAGE_EVENTS, bytes = PAGE_BYTES } = query;
   const order = query.order === 'desc' ? sql`position desc` : sql`position`;
   // octet_length reads a stored text's header, so the texts that do not fit are never fetched.
   const { rows } = await sql<Row & { more: boolean }>`
@@ -72,7 +79,7 @@ export async function readPage(db: Executor, org: string, query: PageQuery): Pro
       select *, row_number() over so_far as place, sum(octet_length(text)) over so_far as bytes,
         lead(true, 1, false) over so_far as more
       from (
-        select ${COLUMNS} from log_events where ${sql.join(conditions, sql` and `)}
+        select ${COLUMNS} from log_events where org = ${org} and ${matching(query)}
         order by ${order} limit ${limit + 1}
       ) as matching
       window so_far as (order by ${order} rows unbounded preceding)

@@ -23,6 +23,8 @@ interface WatchFlags extends Output {
 
 export interface EventFlags extends WatchFlags {
   actor?: string;
+  silence?: string;
+  withSilences?: boolean;
   before?: number;
   since?: string;
   until?: string;
@@ -37,7 +39,8 @@ const typeOption = (): Option =>
 export const withEventFilters = (command: Command): Command =>
   command
     .addOption(typeOption())
-    .option('--actor <actor>', 'only by this actor, such as root or token:ci')
+    .option('--actor <actor>', 'only by this actor, such as root, token:ci or ci')
+    .option('--with-silences', 'also the events of the silences that name the cluster')
     .option('--after <position>', 'start after this position', wholeNumber)
     .option('--before <position>', 'end before this position', wholeNumber)
     .option('--since <when>', 'start at a time, or a duration ago', pastTime)
@@ -54,7 +57,8 @@ const readsForward = ({ after, since }: EventFlags): boolean => (after ?? since)
 
 /** The events that match, oldest first. `next` is where to go on in the direction of reading. */
 export async function readEvents(flags: EventFlags): Promise<EventPage> {
-  const { output, limit, type, ...filters } = flags;
+  const { output, limit, type, withSilences, ...rest } = flags;
+  const filters = { ...rest, withSilences: withSilences ? ('true' as const) : undefined };
   const client = await connect();
   const [order, cursorKey] = readsForward(flags)
     ? (['asc', 'after'] as const)
@@ -108,6 +112,7 @@ export function addEventCommands(program: Command): void {
   withEventFilters(program.command('events'))
     .description("read the org's log")
     .option('--cluster <name>', 'only of this cluster')
+    .option('--silence <id>', 'only the creation and the end of this silence')
     .addHelpText(
       'after',
       examples(

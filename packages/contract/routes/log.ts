@@ -14,7 +14,7 @@ export const logRoutes = {
     summary: 'Follow the log as server-sent events, each with its position as id',
     needs: 'viewer',
     query: events.watchQuerySchema,
-    headers: ['Last-Event-ID'],
+    headers: ['Last-Event-ID', 'Prefer'],
     response: events.eventSchema,
     stream: 'text/event-stream',
   },

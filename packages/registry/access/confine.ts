@@ -1,5 +1,5 @@
 // The checks that keep a call within the scope, the selector and the namespaces of its caller.
-import { type Labels, RollcallError, selectorImplies } from '#contract';
+import { type Labels, RollcallError, selectorImplies, fieldError } from '#contract';
 import { excessOver, inScope, outlasts, reachOf, type Rights } from './rights.ts';
 
 /** The subject of a sentence about some rights. */
@@ -77,9 +77,10 @@ export function checkGives(maker: Rights, given: Rights): void {
       `The scope must include ${reachOf(maker)}.`,
     );
   if (maker.until && outlasts(given, maker)) {
-    throw refuse(
-      `expires at ${maker.until.toISOString()} and cannot make one that outlives it`,
-      'Give an earlier expires.',
+    throw fieldError(
+      'expires',
+      `${holderOf(maker)} expires at ${maker.until.toISOString()} and cannot make one that outlives it. Give an earlier expiry.`,
+      'forbidden',
     );
   }
   const excess = excessOver(maker, given);

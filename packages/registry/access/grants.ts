@@ -8,6 +8,8 @@ import {
   type GrantTerms,
   RollcallError,
   selectorImplies,
+  fieldError,
+  nameTaken,
 } from '#contract';
 import { pick } from '../collections.ts';
 import type { Store } from '../store/parts.ts';
@@ -56,7 +58,10 @@ function checkTerms(grant: GrantState): void {
   if (grant.users.length + grant.groups.length === 0)
     throw refuse('The grant is for nobody. Name users or groups.');
   if (grant.users.some((user) => user.startsWith('oidc:') || user.startsWith('token:')))
-    throw refuse('users: a grant is for people, named as in "rollcall whoami" but without oidc:.');
+    throw fieldError(
+      'users',
+      'A grant is for people, named as in "rollcall whoami" but without oidc:.',
+    );
   if ([...grant.users, ...grant.groups].includes('*'))
     throw refuse(
       'A grant has no wildcard. Name a group that everybody is in, or use * in ROLLCALL_OIDC_MAPPING.',
@@ -85,12 +90,8 @@ export function createGrant(
     const grant = toGrant({ state: data, created: time });
     checkGives(principal, rightsOfGrant(grant));
     if (grant.expires && grant.expires <= grant.created)
-      throw new RollcallError('invalid_request', 'expires lies in the past. Give a later time.');
-    if (await findGrant(tx, org, name))
-      throw new RollcallError(
-        'conflict',
-        `A grant named ${name} exists. Update it, or pick another name.`,
-      );
+      throw fieldError('expires', 'The expiry lies in the past. Give a later time.');
+    if (await findGrant(tx, org, name)) throw nameTaken('grant', name);
     const last = await tx
       .selectFrom('grants')
       .select('name')

@@ -6,9 +6,9 @@ import {
   selectorImplies,
   MAX_SELECTOR_LENGTH,
   type NewToken,
-  RollcallError,
   type Token,
   type TokenRequest,
+  fieldError,
 } from '#contract';
 import type { Store } from '../store/parts.ts';
 import type { Db } from '../store/tables.ts';
@@ -50,9 +50,10 @@ export async function issueToken(writer: Writer, request: TokenRequest): Promise
   const { name, role, gateway = 'none', selector = '', expires = null } = request;
   const data = { name, role, gateway, selector, ...statedLimits(request), expires };
   if (await findToken(writer, name)) {
-    throw new RollcallError(
-      'conflict',
+    throw fieldError(
+      'name',
       `A token named ${name} exists. Revoke it or pick another name.`,
+      'conflict',
     );
   }
   const token = `rc_${randomBytes(32).toString('base64url')}`;
@@ -79,9 +80,9 @@ export async function withdrawToken(writer: Writer, name: string): Promise<boole
 function selectorWithin(maker: Principal, selector?: string): string {
   const joined = joinSelectors(maker.selector, selector);
   if (joined === maker.selector || joined.length <= MAX_SELECTOR_LENGTH) return joined;
-  throw new RollcallError(
-    'invalid_request',
-    `selector: with this token's own, it is over ${MAX_SELECTOR_LENGTH} characters. Shorten it.`,
+  throw fieldError(
+    'selector',
+    `With this token's own, the selector is over ${MAX_SELECTOR_LENGTH} characters. Shorten it.`,
   );
 }
 
@@ -93,7 +94,7 @@ export async function createToken(
 ): Promise<NewToken> {
   const { name, role, gateway = 'none', expires = maker.until?.toISOString() } = request;
   if (expires && Date.parse(expires) <= parts.clock.now()) {
-    throw new RollcallError('invalid_request', 'expires lies in the past. Give a later time.');
+    throw fieldError('expires', 'The expiry lies in the past. Give a later time.');
   }
   const token = {
     name,

@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
 import { LRUCache } from 'lru-cache';
-import { parseDuration, RollcallError, type Schedule, type SilenceState } from '#contract';
+import { parseDuration, type Schedule, type SilenceState, fieldError } from '#contract';
 import { DAY_MS, dayAt, momentsOn } from '../time-zone.ts';
 
 const HOUR_MS = 3_600_000;
@@ -54,8 +54,8 @@ export function checkCron(cron: string): void {
     const cause = (error instanceof Error ? error.message : '')
       .replace(/^CronPattern: |\.$/g, '')
       .replace(/configuration entry (\d)/, (_, field: string) => `the ${FIELDS[Number(field)]}`);
-    throw new RollcallError(
-      'invalid_request',
+    throw fieldError(
+      'schedule.cron',
       `The cron expression is wrong: ${cause}. Write it like "0 2 * * SUN".`,
     );
   }

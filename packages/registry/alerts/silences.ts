@@ -9,6 +9,7 @@ import {
   type Silence,
   type SilenceRequest,
   type SilenceState,
+  fieldError,
 } from '#contract';
 import { checkSelectorInScope, outOfScope } from '../access/confine.ts';
 import type { Principal } from '../access/principal.ts';
@@ -122,7 +123,7 @@ async function appendSilence(
   const { selector = '', cluster = null, from = created, until = NO_END } = request;
   const { comment, schedule, conditions, maintenance } = request;
   if (until <= from || until <= created) {
-    throw new RollcallError('invalid_request', 'until must lie in the future, and after from.');
+    throw fieldError('until', 'The end must lie in the future, and after the start.');
   }
   await checkControl(writer, author, { selector, cluster });
   checkRoom(await currentSilences(writer.tx, writer.org, writer.time), request);
@@ -142,9 +143,9 @@ async function appendSilence(
   };
   const silence = withOccurrences({ ...data, created, actor, actorName }, +writer.time);
   if (silence.next?.length === 0) {
-    throw new RollcallError(
-      'invalid_request',
-      'The schedule never occurs between from and until. Check them, and its day and month.',
+    throw fieldError(
+      'schedule.cron',
+      'The schedule never occurs between the start and the end. Check them, and its day and month.',
     );
   }
   await writer.append([{ type: 'SilenceCreated', data }]);
@@ -176,7 +177,8 @@ export function removeSilence(parts: Store, author: Principal, id: string): Prom
       .executeTakeFirst();
     if (!found) return false;
     await checkControl(writer, author, found.state);
-    await writer.append([{ type: 'SilenceDeleted', data: { id } }]);
+    const { cluster, selector, comment } = found.state;
+    await writer.append([{ type: 'SilenceDeleted', data: { id, cluster, selector, comment } }]);
     return true;
   });
 }

@@ -1,6 +1,7 @@
 import type { EventQuery } from '#contract';
 import { type Entry, positionAt, readHead, readPage } from '#events';
 import type { Store } from '../store/parts.ts';
+import { eventFilterOf } from './event-filter.ts';
 
 const PAGE_BYTES = 4 * 2 ** 20;
 /** Below the size from which V8 keeps a text apart, and frees it only in its rare full collections. */
@@ -10,8 +11,9 @@ const EXPORT_PAGE_BYTES = 96 * 1024;
 export async function listEvents(
   { db, limiters }: Pick<Store, 'db' | 'limiters'>,
   org: string,
-  { since, until, limit, cluster, type, ...query }: EventQuery,
+  query: EventQuery,
 ): Promise<{ entries: Entry[]; next?: number }> {
+  const { since, until, limit, order } = query;
   let { after = 0, before = Number.MAX_SAFE_INTEGER } = query;
   if (since)
     after = Math.max(
@@ -19,9 +21,9 @@ export async function listEvents(
       await positionAt(db, org, new Date(Math.max(0, Date.parse(since) - 1))),
     );
   if (until) before = Math.min(before, (await positionAt(db, org, new Date(until))) + 1);
-  const filter = { ...query, after, before, subject: cluster, types: type };
+  const filter = { ...eventFilterOf(query), after, before };
   const { entries, more } = await limiters.reads.run(org, () =>
-    readPage(db, org, { ...filter, limit, bytes: PAGE_BYTES }),
+    readPage(db, org, { ...filter, order, limit, bytes: PAGE_BYTES }),
   );
   return { entries, next: more ? entries.at(-1)?.position : undefined };
 }

@@ -1,5 +1,5 @@
 // What a source and a sync must both meet before they are stored.
-import { RollcallError } from '#contract';
+import { RollcallError, nameTaken } from '#contract';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { requireCluster } from '../clusters/queries.ts';
 import type { Writer } from '../store/write.ts';
@@ -13,12 +13,7 @@ export async function checkNew(
   name: string,
 ): Promise<void> {
   const others = await readBridges(tx, { org, kind });
-  if (others.some(({ state }) => state.name === name)) {
-    throw new RollcallError(
-      'conflict',
-      `A ${kind} named ${name} exists. Update it, or pick another name.`,
-    );
-  }
+  if (others.some(({ state }) => state.name === name)) throw nameTaken(kind, name);
   if (others.length >= MOST_OF_A_KIND) {
     throw new RollcallError(
       'conflict',

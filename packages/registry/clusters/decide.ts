@@ -7,6 +7,7 @@ import {
   defaultClusterSettings,
   inventorySchema,
   RollcallError,
+  fieldError,
 } from '#contract';
 import { pick } from '../collections.ts';
 import type { Draft } from '../store/events.ts';
@@ -69,18 +70,20 @@ export function checkIdentity(
 ): void {
   if (found.identity === null || found.identity === current?.identity) return;
   if (current?.identity) {
-    throw new RollcallError(
-      'different_cluster',
+    throw fieldError(
+      'force',
       `This credential reaches another cluster than ${current.name}: kube-system has another UID. ` +
         'Check the context. If the cluster was rebuilt, use force.',
+      'different_cluster',
     );
   }
   const duplicate = findDuplicate(found.namespaces, sameIdentity);
   if (!duplicate) return;
-  throw new RollcallError(
-    'duplicate_cluster',
+  throw fieldError(
+    'force',
     `This cluster is already registered as ${duplicate.name}. Use that name, or bound the two to ` +
       'different namespaces. If it is a clone, use force.',
+    'duplicate_cluster',
   );
 }
 

@@ -1,4 +1,4 @@
-import { RollcallError } from '#contract';
+import { fieldError } from '#contract';
 import type { ClusterState } from '../clusters/cluster-state.ts';
 import { rewrittenLife } from '../clusters/expiry.ts';
 import { requireCluster } from '../clusters/queries.ts';
@@ -24,10 +24,10 @@ export async function reviewFreshness(writer: Writer, name: string): Promise<voi
     .where('uid', '=', cluster.uid)
     .executeTakeFirstOrThrow();
   if (cluster.renew && !upkeep.renew_at) {
-    throw new RollcallError(
-      'invalid_request',
-      'renew needs a service account token that expires, and no client certificate. ' +
-        'Use `rollcall cluster add --service-account --renew`, or send renew: false.',
+    throw fieldError(
+      'renew',
+      'Renewal needs a service account token that expires, and no client certificate. ' +
+        'Use `rollcall cluster add --service-account --renew`, or turn renewal off.',
     );
   }
   const life: Lifetime = {

@@ -14,13 +14,12 @@ import type { AlertNotice } from '../notice.ts';
 import { firingFor } from '../routing/state.ts';
 import { aboutReplica, type Destination, urlsOf } from '../subscriptions/destination.ts';
 import { findSubscription, requireSubscription, toDelivery } from '../subscriptions/queries.ts';
-import { checkControl } from '../subscriptions/rules.ts';
-import { decideSubscriptionUpdate } from '../subscriptions/rules.ts';
+import { checkControl, decideSubscriptionUpdate } from '../subscriptions/rules.ts';
 import type { SendResult, HttpSender } from './http-sender.ts';
 import { ATTEMPT_MS, claimBatches, type DeliveryBatch, type Recipient } from './outbox.ts';
 import { formerUid } from './receiver-change.ts';
 import { receivers } from './receivers/index.ts';
-import { recordAttempt } from './record-attempt.ts';
+import { recordAttempt, recordTest } from './record-attempt.ts';
 
 export interface WithPublicUrl {
   /** Where clients reach Rollcall over TLS. Notifications link to the console there. */
@@ -130,22 +129,25 @@ async function send(
 const replicasOf = ({ destination }: Route): number =>
   'value' in destination ? urlsOf(destination.value).length : 1;
 
-/** Sends a batch to every URL at once, and reports the first that failed. */
-async function sendToAll(
+/** Sends a batch to every URL at once. */
+function sendToAll(
   parts: Pick<Store, 'db' | 'clock'> & WithSettings & WithPublicUrl,
   route: Route,
   batch: DeliveryBatch,
-): Promise<SendResult> {
-  const count = replicasOf(route);
-  const results = await Promise.all(
-    Array.from({ length: count }, async (_, replica): Promise<SendResult> => {
-      const result = await send(parts, route, { ...batch, replica });
-      return result.error === null
-        ? result
-        : { ...result, error: aboutReplica(result.error, replica, count) };
-    }),
+): Promise<SendResult[]> {
+  return Promise.all(
+    Array.from({ length: replicasOf(route) }, (_, replica) =>
+      send(parts, route, { ...batch, replica }),
+    ),
   );
-  return results.find(({ error }) => error !== null) ?? { error: null };
+}
+
+function firstFailure(results: SendResult[]): SendResult {
+  for (const [replica, result] of results.entries()) {
+    if (result.error !== null)
+      return { ...result, error: aboutReplica(result.error, replica, results.length) };
+  }
+  return { error: null };
 }
 
 async function disable(parts: Store, { org, subscription }: Recipient): Promise<void> {
@@ -173,7 +175,8 @@ export async function startDeliveries(
   async function attempt(batch: DeliveryBatch): Promise<SendResult> {
     if (batch.former !== null) {
       const uid = formerUid(subscription.uid, batch.former);
-      return sendToAll(parts, await routeTo(parts, httpSender, { org, uid }, signal), batch);
+      const former = await routeTo(parts, httpSender, { org, uid }, signal);
+      return firstFailure(await sendToAll(parts, former, batch));
     }
     const result = await send(parts, current, batch);
     // One replica's answer must not stop the others.
@@ -197,7 +200,7 @@ export async function startDeliveries(
   });
 }
 
-/** Sends a test at once, past any queue, and enters it in the history. */
+/** Sends a test at once, past any queue, and enters it in the history and the health. */
 export async function sendTest(
   parts: Pick<Store, 'clock'> & Vault & WithPolicy & WithSettings & WithPublicUrl,
   httpSender: HttpSender,
@@ -211,7 +214,7 @@ export async function sendTest(
   const { uid } = subscription;
   const route = await routeTo(parts, httpSender, { org, uid }, AbortSignal.timeout(ATTEMPT_MS));
   const [id, notice, created] = [randomUUID(), { kind: 'test' } as const, new Date(clock.now())];
-  const { error } = await sendToAll(parts, route, {
+  const results = await sendToAll(parts, route, {
     org,
     subscription,
     replica: 0,
@@ -219,6 +222,8 @@ export async function sendTest(
     items: [{ seq: 0, id, notice }],
     attempt: 1,
   });
+  await recordTest(parts, uid, results);
+  const { error } = firstFailure(results);
   const row = await db
     .insertInto('deliveries')
     .values({

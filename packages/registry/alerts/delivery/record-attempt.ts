@@ -6,6 +6,39 @@ import { receivers } from './receivers/index.ts';
 
 const LONGEST_BACK_OFF_MS = 60_000;
 
+/** The update that counts one attempt in the health of one of a subscription's URLs. */
+function countAttempt(
+  { db, clock }: Pick<Store, 'db' | 'clock'>,
+  uid: string,
+  replica: number,
+  { error }: SendResult,
+) {
+  return db
+    .updateTable('subscription_health')
+    .set((eb) => ({
+      failures: error === null ? 0 : eb('failures', '+', 1),
+      last_error: error,
+      last_success: error === null ? new Date(clock.now()) : undefined,
+    }))
+    .where((eb) => eb.and({ uid, replica }));
+}
+
+/** Counts a test at each URL. One that passes does not speak for a delivery that still fails there. */
+export async function recordTest(
+  parts: Pick<Store, 'db' | 'clock'>,
+  uid: string,
+  results: SendResult[],
+): Promise<void> {
+  for (const [replica, result] of results.entries()) {
+    const noneFails = sql<boolean>`not exists (
+      select from deliveries where subscription = ${uid} and replica = ${replica}
+        and status = 'pending' and former is null and last_error is not null)`;
+    await countAttempt(parts, uid, replica, result)
+      .$if(result.error === null, (update) => update.where(noneFails))
+      .execute();
+  }
+}
+
 /**
  * Records a failed attempt, or successful ones to one receiver. Two statements, so that none holds a
  * delivery while it waits for the subscription.
@@ -27,15 +60,9 @@ export async function recordAttempt(
   const backOff = Math.min(500 * 2 ** attempt, LONGEST_BACK_OFF_MS) * (0.75 + Math.random() / 2);
   const pauseMs = delivered ? restMs : result.retryAfterMs;
 
-  const health = db
-    .updateTable('subscription_health')
-    .set((eb) => ({
-      failures: delivered ? 0 : eb('failures', '+', 1),
-      last_error: result.error,
-      last_success: delivered ? new Date(now) : undefined,
-      paused_until: pauseMs ? new Date(now + pauseMs) : undefined,
-    }))
-    .where((eb) => eb.and({ uid: subscription.uid, replica }));
+  const health = countAttempt({ db, clock }, subscription.uid, replica, result).set({
+    paused_until: pauseMs ? new Date(now + pauseMs) : undefined,
+  });
   if (former === null) await health.execute();
   // A success counts whenever it is learned. A failure counts only while its lease is the latest.
   await sql`

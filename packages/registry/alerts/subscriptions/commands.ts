@@ -7,6 +7,8 @@ import {
   type SubscriptionPatch,
   type SubscriptionRequest,
   type SubscriptionState,
+  fieldError,
+  nameTaken,
 } from '#contract';
 import type { WithPolicy } from '../../access/operator-policy.ts';
 import type { Principal } from '../../access/principal.ts';
@@ -60,12 +62,7 @@ export async function createSubscription(
       .select('name')
       .where('org', '=', org)
       .execute();
-    if (names.some((row) => row.name === name)) {
-      throw new RollcallError(
-        'conflict',
-        `A subscription named ${name} exists. Patch it, or pick another name.`,
-      );
-    }
+    if (names.some((row) => row.name === name)) throw nameTaken('subscription', name);
     if (names.length >= MAX_SUBSCRIPTIONS) {
       throw new RollcallError(
         'conflict',
@@ -143,9 +140,9 @@ async function sealPatched(
   ].flat();
   const origins = urlsOf(before).map((url) => new URL(url).origin);
   if (kept.length > 0 && urlsOf(after).some((url) => !origins.includes(new URL(url).origin))) {
-    throw new RollcallError(
-      'invalid_request',
-      'The url names another server. Send the headers and the routingKey again with it.',
+    throw fieldError(
+      'url',
+      'The URL names another server. Give the headers and the routing key again with it.',
     );
   }
   await checkAddresses(parts, org, after);

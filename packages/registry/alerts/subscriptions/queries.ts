@@ -13,7 +13,7 @@ import type { Db, Tables } from '../../store/tables.ts';
 import type { Notice } from '../notice.ts';
 import { aboutReplica } from './destination.ts';
 
-/** A subscription shows as failing once this many attempts in a row have. */
+/** A subscription that has worked shows as failing once this many attempts in a row have. */
 export const FAILURES_SHOWN = 3;
 
 const unknownSubscription = (name: string): RollcallError =>
@@ -51,6 +51,9 @@ export async function requireSubscription(
 
 type Status = Subscription['status'];
 
+const isFailing = (health: { failures: number; last_success: Date | null }): boolean =>
+  health.failures >= (health.last_success ? FAILURES_SHOWN : 1);
+
 /** A subscription is as well as its worst replica. */
 function overallStatus(replicas: Status[]): Status {
   const worst = replicas.reduce((one, other) => (other.failures > one.failures ? other : one));
@@ -84,7 +87,7 @@ async function readSubscriptions(db: Db, org: string, name?: string): Promise<Su
     .orderBy('health.replica')
     .execute();
   const statusOf = (row: (typeof rows)[number]): Status => ({
-    state: row.state.disabled ? 'disabled' : row.failures >= FAILURES_SHOWN ? 'failing' : 'ok',
+    state: row.state.disabled ? 'disabled' : isFailing(row) ? 'failing' : 'ok',
     pending: row.pending,
     failures: row.failures,
     lastError: row.last_error,

@@ -10,6 +10,8 @@ import {
   parseSelector,
   RollcallError,
   selectorImplies,
+  fieldError,
+  nameTaken,
 } from '#contract';
 import { checkNamespace, outOfReach } from '../../access/confine.ts';
 import type { Principal } from '../../access/principal.ts';
@@ -40,10 +42,7 @@ function checkReach(principal: Principal, { name, selector, resource }: CheckSta
 export async function checkExpression(healthy: string | null | undefined): Promise<void> {
   const mistake = healthy ? await mistakeInExpression(healthy) : undefined;
   if (!mistake) return;
-  throw new RollcallError(
-    'invalid_request',
-    `healthy has a mistake ${mistake}. Correct the expression.`,
-  );
+  throw fieldError('healthy', `The expression has a mistake ${mistake}. Correct it.`);
 }
 
 /** Null resets a field. */
@@ -97,12 +96,7 @@ export async function createCheck(
   await checkExpression(check.healthy);
   return (dryRun ? writeDryRun : write)(parts, principal, async (writer) => {
     const others = await listChecks(writer.tx, writer.org);
-    if (others.some(({ name }) => name === check.name)) {
-      throw new RollcallError(
-        'conflict',
-        `A check named ${check.name} exists. Update it, or pick another name.`,
-      );
-    }
+    if (others.some(({ name }) => name === check.name)) throw nameTaken('check', check.name);
     if (others.length >= MAX_CHECKS) {
       throw new RollcallError(
         'conflict',
