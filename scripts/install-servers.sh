@@ -12,6 +12,7 @@ declare -A services=(
   [faketime]=
   [iproute2]=
   [chromium]=
+  [firefox-esr]=
   [redis-server]=redis-server
   [etcd-server]=etcd
   [prometheus]=prometheus

@@ -1,8 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import type { Cluster } from 'rollcall/client';
+import { polledEvery } from './queries.ts';
 import { useSession } from './session.ts';
-
-const REFRESH_MS = 5000;
 
 /** A cluster with what changes without events, such as its agent and its path. It is polled. */
 export function useClusterNow(name: string): Cluster | undefined {
@@ -10,9 +9,7 @@ export function useClusterNow(name: string): Cluster | undefined {
   return useQuery({
     queryKey: ['cluster', name],
     queryFn: () => client.call('getCluster', { name }),
-    refetchInterval: REFRESH_MS,
     // An event must not make it ask, since the event may be the cluster's removal.
-    staleTime: 'static',
-    gcTime: 0,
+    ...polledEvery(5000),
   }).data;
 }

@@ -5,6 +5,8 @@ import {
   type LoggedCluster,
   type RollcallClient,
 } from 'rollcall/client';
+import { refetchAfterEvents } from './queries.ts';
+import { endSession, refreshCaller } from './sign-in-state.ts';
 
 export interface LiveFleet {
   /** The org's clusters. Undefined until the first list arrives. */
@@ -31,14 +33,10 @@ function batchUpdates(run: () => void, delayMs: number): () => void {
 }
 
 /**
- * Lists the clusters and keeps them current with one watch. `onEvents` is called once for each
- * burst of events.
+ * Lists the clusters and keeps them current with one watch. Everything else that the page has read
+ * is read again once for each burst of events.
  */
-export function useLiveFleet(
-  client: RollcallClient,
-  onEvents: () => void,
-  onRefused: (error: Error) => void,
-): LiveFleet {
+export function useLiveFleet(client: RollcallClient): LiveFleet {
   const [clusters, setClusters] = useState<LoggedCluster[]>();
   const [lostSince, setLostSince] = useState<Date>();
 
@@ -49,13 +47,19 @@ export function useLiveFleet(
     let current: ReadonlyMap<string, LoggedCluster> = new Map();
     const redraw = (): void => setClusters([...current.values()]);
     const redrawSoon = batchUpdates(redraw, REDRAW_MS);
-    const refetchSoon = batchUpdates(onEvents, REFETCH_MS);
+    let onlyOfClusters = true;
+    const refetchSoon = batchUpdates(() => {
+      refetchAfterEvents({ onlyOfClusters });
+      void refreshCaller();
+      onlyOfClusters = true;
+    }, REFETCH_MS);
 
     async function follow(): Promise<void> {
       const options = { signal, onRetry, onAlive: () => setLostSince(undefined) };
       for await (const { fleet, event } of followFleet(client, options)) {
         current = fleet;
         if (event) {
+          onlyOfClusters &&= 'cluster' in event;
           redrawSoon();
           refetchSoon();
         } else {
@@ -65,15 +69,16 @@ export function useLiveFleet(
     }
     function start(): void {
       follow().catch((error: unknown) => {
+        if (signal.aborted) return;
         if (error instanceof RollcallError && error.code === 'unauthenticated')
-          return onRefused(error);
+          return endSession(error);
         onRetry();
         setTimeout(start, RESTART_MS);
       });
     }
     start();
     return () => stop.abort();
-  }, [client, onEvents, onRefused]);
+  }, [client]);
 
   return { clusters, lostSince };
 }

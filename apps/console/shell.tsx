@@ -1,6 +1,4 @@
-import { useQueryClient } from '@tanstack/react-query';
-import { useCallback, useEffect, useRef, type ReactNode } from 'react';
-import { type RollcallClient, type Whoami } from 'rollcall/client';
+import { useEffect, useReducer, useRef, type ReactNode } from 'react';
 import { FleetContext, useLiveFleet } from './live-fleet.ts';
 import mark from './mark.svg';
 import { AccessPage } from './pages/access.tsx';
@@ -14,49 +12,37 @@ import { ReportsPage } from './pages/reports.tsx';
 import { SearchPage } from './pages/search.tsx';
 import { SourcesPage } from './pages/sources.tsx';
 import { TokensPage } from './pages/tokens.tsx';
+import { DialogHost } from './parts/dialog.tsx';
 import { Page } from './parts/page.tsx';
 import { ThemeButton } from './parts/theme-button.tsx';
 import { href, useRoute } from './route.ts';
+import { useScrollMemory } from './scroll.ts';
 import { useHasRole, useSession } from './session.ts';
+import { signOut } from './sign-in-state.ts';
 
 const pages = [
   { path: '/', name: 'Fleet', Content: FleetPage },
+  { path: '/alerts', name: 'Alerts', Content: AlertsPage },
+  { path: '/checks', name: 'Checks', Content: ChecksPage },
   { path: '/search', name: 'Search', Content: SearchPage },
   { path: '/reports', name: 'Reports', Content: ReportsPage },
   { path: '/sources', name: 'Sources', Content: SourcesPage },
-  { path: '/checks', name: 'Checks', Content: ChecksPage },
-  { path: '/alerts', name: 'Alerts', Content: AlertsPage },
   { path: '/audit', name: 'Audit', Content: AuditPage },
   { path: '/access', name: 'Access', Content: AccessPage },
   { path: '/tokens', name: 'Tokens', Content: TokensPage, forAdmins: true },
   { path: '/probers', name: 'Probers', Content: ProbersPage, forOperator: true },
 ];
 
-interface Props {
-  signOut: (error?: Error) => void;
-  updateCaller: (client: RollcallClient, caller: Whoami) => void;
-}
-
-export function Shell({ signOut, updateCaller }: Props): ReactNode {
+export function Shell(): ReactNode {
   const { client, caller } = useSession();
-  const queries = useQueryClient();
-  const isPerson = caller.grants !== undefined;
-  const refetch = useCallback(() => {
-    void queries.invalidateQueries();
-    if (!isPerson) return;
-    client.call('whoami', {}).then(
-      (now) => updateCaller(client, now),
-      () => {},
-    );
-  }, [queries, isPerson, client, updateCaller]);
-  const fleet = useLiveFleet(client, refetch, signOut);
+  const fleet = useLiveFleet(client);
   const isAdmin = useHasRole('admin');
   const { path } = useRoute();
   const main = useRef<HTMLElement>(null);
-  useEffect(() => {
-    scrollTo(0, 0);
-    main.current?.focus({ preventScroll: true });
-  }, [path]);
+  useEffect(() => main.current?.focus({ preventScroll: true }), [path]);
+  useScrollMemory();
+  // A click on the page that is open changes no URL, and must still clear what was typed in it.
+  const [visits, countVisit] = useReducer((count: number) => count + 1, 0);
 
   const shown = pages.filter(
     ({ forAdmins, forOperator }) =>
@@ -75,6 +61,7 @@ export function Shell({ signOut, updateCaller }: Props): ReactNode {
             <a
               key={page.path}
               href={href(page.path)}
+              onClick={() => location.hash === href(page.path) && countVisit()}
               aria-current={page.path === (cluster ? '/' : path) && 'page'}
             >
               {page.name}
@@ -85,7 +72,7 @@ export function Shell({ signOut, updateCaller }: Props): ReactNode {
           {caller.actorName ?? caller.actor} · {caller.role} in {caller.org}
         </span>
         <ThemeButton />
-        <button className="quiet" onClick={() => signOut()}>
+        <button className="quiet" onClick={signOut}>
           Sign out
         </button>
         {fleet.lostSince && (
@@ -96,9 +83,11 @@ export function Shell({ signOut, updateCaller }: Props): ReactNode {
         )}
       </header>
       <main ref={main} tabIndex={-1} className={fleet.lostSince && 'stale'}>
-        {cluster && <ClusterPage key={cluster} name={cluster} />}
-        {Content && <Content />}
-        {!cluster && !Content && <Page title="No such page">Choose one above.</Page>}
+        <DialogHost>
+          {cluster && <ClusterPage key={cluster} name={cluster} />}
+          {Content && <Content key={visits} />}
+          {!cluster && !Content && <Page title="No such page">Choose one above.</Page>}
+        </DialogHost>
       </main>
     </FleetContext>
   );

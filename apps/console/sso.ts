@@ -37,23 +37,19 @@ export async function startSso(beyondThisTab: boolean): Promise<void> {
 }
 
 /** If the address holds the issuer's answer, keeps the sign-in and goes back to the page that was asked for. */
-export async function finishSso(): Promise<boolean> {
-  if (!location.hash.startsWith(ANSWER)) return false;
+export async function finishSso(storageFor: (beyondThisTab: boolean) => Storage): Promise<void> {
+  if (!location.hash.startsWith(ANSWER)) return;
   const answer = location.hash.slice(ANSWER.length);
   const pending = read<Pending>(sessionStorage, PENDING_KEY);
   sessionStorage.removeItem(PENDING_KEY);
   replaceRoute(pending?.hash || '#/');
   // This tab started no sign-in, as after Back, or on a link that somebody else made.
-  if (!pending) return false;
+  if (!pending) return;
   const tokens = await callLogin(serverUrl(), 'finishBrowserLogin', {
     ticket: pending.ticket,
     answer,
   });
-  (pending.beyondThisTab ? localStorage : sessionStorage).setItem(
-    LOGIN_KEY,
-    JSON.stringify(loginOf(tokens)),
-  );
-  return true;
+  storageFor(pending.beyondThisTab).setItem(LOGIN_KEY, JSON.stringify(loginOf(tokens)));
 }
 
 let refreshing: Promise<Login> | undefined;
@@ -84,10 +80,8 @@ export function ssoTokensIn(storage: Storage): Omit<ClientOptions, 'url'> | unde
 }
 
 /** Forgets the sign-in, and has its refresh token revoked if the server answers. */
-export function endSso(): void {
-  for (const storage of [sessionStorage, localStorage]) {
-    const refreshToken = read<Login>(storage, LOGIN_KEY)?.refreshToken;
-    storage.removeItem(LOGIN_KEY);
-    if (refreshToken) callLogin(serverUrl(), 'endLogin', { refreshToken }).catch(() => {});
-  }
+export function endSso(storage: Storage): void {
+  const refreshToken = read<Login>(storage, LOGIN_KEY)?.refreshToken;
+  storage.removeItem(LOGIN_KEY);
+  if (refreshToken) callLogin(serverUrl(), 'endLogin', { refreshToken }).catch(() => {});
 }

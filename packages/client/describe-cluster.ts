@@ -16,6 +16,23 @@ export const warningsOf = ({ conditions }: LoggedCluster): string[] =>
     type !== 'Ready' && status === 'False' ? (reason === 'CheckFailed' ? type : reason) : [],
   );
 
+const failures = new Map([
+  ['Ready', 'Not ready'],
+  ['CredentialFresh', 'Credential at risk'],
+  ['NodesReady', 'Nodes not ready'],
+  ['WebhooksAvailable', 'Webhooks unavailable'],
+  ['APIServicesAvailable', 'API services unavailable'],
+  ['ControllersRunning', 'Controllers not running'],
+  ['DNSAvailable', 'DNS unavailable'],
+  ['VersionSupported', 'Version not supported'],
+  ['Probing', 'Cannot probe'],
+  ['SourceAvailable', 'Source unavailable'],
+  ['SourceImported', 'Import incomplete'],
+]);
+
+/** What is wrong when a type of condition fires. The type alone, such as Ready, reads as good news. */
+export const describeFailure = (type: string): string => failures.get(type) ?? `${type} fails`;
+
 export type Health = 'healthy' | 'degraded' | 'down' | 'unknown';
 
 /** A cluster is degraded when it is Ready and one of its checks is False. */

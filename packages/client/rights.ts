@@ -14,7 +14,7 @@ import {
 /** A caller's base rights, and then those of each of its grants. */
 export const rightsOf = (
   caller: Whoami,
-): ({ role: Role; gateway: GatewayLevel } & Partial<Limits>)[] => [
+): ({ role: Role; gateway: GatewayLevel; expires?: string | null } & Partial<Limits>)[] => [
   caller,
   ...(caller.grants ?? []),
 ];

@@ -1,44 +1,25 @@
 import { readFile } from 'node:fs/promises';
-import axe from 'axe-core';
-import { beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { podIn, startAgent } from '../support/agent.ts';
-import { linkIn, startBrowser } from '../support/browser.ts';
+import { linkIn } from '../support/browser.ts';
+import { useConsole } from '../support/console.ts';
 import { enrol, newOrg, newToken, register, simulate, untilReason } from '../support/fleet.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
-import { quickChecks, quickRounds } from '../support/modes.ts';
 import { subscribe } from '../support/receivers.ts';
-import { runCli, startRollcall } from '../support/rollcall.ts';
+import { runCli } from '../support/rollcall.ts';
 import { pod, servingPods } from '../support/simulated-pods.ts';
 
 const HTML = '<img src=x onerror=alert(1)>';
 let rollcall, browse;
-
-beforeAll(async () => {
-  [rollcall, browse] = await Promise.all([
-    startRollcall({ env: { ...quickRounds, ...quickChecks } }),
-    startBrowser(),
-  ]);
-});
-
-async function open({ token }, path = '/', options = {}) {
-  const tab = await browse(`${rollcall.url}/#token=${token}`, options);
-  await tab.page.getByRole('navigation').waitFor();
-  const go = (to) => tab.page.goto(`${rollcall.url}/#${to}`);
-  await go(path);
-  return {
-    ...tab,
-    go,
-    sees: (selector = 'main') => expect.poll(() => tab.page.locator(selector).innerText()),
-  };
-}
+const open = useConsole((...started) => ([rollcall, browse] = started));
 
 test('a pasted cluster is seen to fail and recover with no reload, has a history, and is removed', async () => {
   const { page, press, sees, errors, requests } = await open(await newOrg(rollcall, 'story'));
   await sees().toContain('rollcall cluster add');
   const cluster = await simulate();
   await press('Add cluster');
-  await page.getByLabel('Kubeconfig').fill(cluster.kubeconfig());
+  await page.getByLabel('Kubeconfig', { exact: true }).fill(cluster.kubeconfig());
   await page.getByLabel('Name', { exact: true }).fill('prod');
   await press('Register');
   await page.getByRole('heading', { name: 'prod' }).waitFor();
@@ -114,8 +95,9 @@ test('unhealthy clusters come first, and filters live in the URL', async () => {
   const names = () => expect.poll(() => page.locator('tbody a').allInnerTexts());
   await names().toEqual(['c', 'b', 'a']);
   await sees('.tiles').toMatch(
-    /1\s+Down\s+0\s+Unknown\s+1\s+Degraded\s+1\s+Healthy\s+4\s+Nodes\s+3\s+GPUs/,
+    /1\s+Down\s+0\s+Unknown\s+1\s+Degraded\s+0\s+Expiring\s+1\s+Healthy/,
   );
+  await sees('[role=search]').toContain('3 of 3 clusters, 4 nodes, 3 GPUs');
   await page.getByRole('searchbox', { name: 'Search' }).fill('<1.34');
   await names().toEqual(['b']);
   await page.getByRole('searchbox', { name: 'Search' }).fill('');
@@ -177,7 +159,9 @@ test('an admin silences, tests a subscription, makes a token, and audits all of 
   await press('Create silence');
   await sees('[aria-label=Firing]').toContain('Silenced');
   await press('Test');
-  await sees().toContain('Test delivered');
+  await press('Send test');
+  await sees('dialog').toContain('Test delivered');
+  await press('Close');
   expect(hook.taken.at(-1).json.type).toBe('rollcall.Test');
   await press('Deliveries');
   await sees('dialog').toMatch(/test\s+Test\s+delivered/);
@@ -187,7 +171,7 @@ test('an admin silences, tests a subscription, makes a token, and audits all of 
   await page.getByLabel('Name', { exact: true }).fill('pair');
   await page.getByLabel('Kind').selectOption('alertmanager');
   await page.getByLabel('URL of each replica').fill(`${hook.url}/one ${hook.url}/two`);
-  await page.getByLabel('has been well for').selectOption('5m');
+  await page.getByLabel('has been well for').fill('5m');
   await press('Subscribe');
   await sees('[aria-label=Subscriptions]').toMatch(/pair\s+alertmanager.*All conditions.*5m/s);
   expect((await org.api('GET', '/v1/subscriptions/pair')).body.status.replicas).toHaveLength(2);
@@ -206,10 +190,10 @@ test('an admin silences, tests a subscription, makes a token, and audits all of 
     input: await readFile(await download.path()),
   });
   expect(verified.stdout).toContain('is intact');
-  await page.getByRole('combobox').selectOption('SilenceCreated');
+  await page.getByLabel('Event').selectOption('SilenceCreated');
   await press('Filter');
   await sees('tbody').toMatch(/^\d+\s.*SilenceCreated.*down until .*: upgrade$/);
-  await page.locator('tbody a').click();
+  await page.locator('tbody a').first().click();
   await sees().toMatch(/as it stood at position.*down\s+Down/s);
   expect(errors).toEqual([]);
 });
@@ -241,87 +225,13 @@ test('an admin tries a check, saves it, follows it to the failing cluster, and s
   await sees('main > .heading').toContain('Healthy');
 });
 
-test.each([
-  ['light', 1280],
-  ['dark', 1280],
-  ['light', 375],
-])(
-  'in %s at %i px, HTML stays text, nothing overflows, and axe finds nothing serious',
-  async (colorScheme, width) => {
-    const org = await newOrg(rollcall, `${colorScheme}-${width}`);
-    const cluster = await enrol(
-      org,
-      'odd',
-      { annotations: { note: HTML }, provider: HTML },
-      { version: HTML },
-    );
-    await cluster.stop();
-    await untilReason(org, 'odd', 'ConnectionRefused');
-    await subscribe(org, 'hook');
-    const resource = { apiVersion: 'v1', kind: 'Pod' };
-    await org.api('POST', '/v1/checks', {
-      name: 'odd',
-      resource,
-      healthy: `object.a == '${HTML}'`,
-    });
-    await org.api('POST', '/v1/silences', {
-      selector: 'a=b',
-      until: '2999-01-01T00:00:00Z',
-      comment: HTML,
-    });
-    await org.api('POST', '/v1/sources', {
-      name: 'argo',
-      kind: 'ArgoCD',
-      cluster: 'odd',
-      namespace: 'argocd',
-    });
-    const { page, press, sees, go, errors } = await open(org, '/', {
-      colorScheme,
-      viewport: { width, height: 800 },
-    });
-    await page.evaluate(axe.source);
-
-    async function check(text) {
-      await sees('body').toContain(text);
-      await sees('body').not.toContain('Loading');
-      const { violations } = await page.evaluate('axe.run()');
-      const serious = violations.filter(
-        ({ impact }) => impact === 'serious' || impact === 'critical',
-      );
-      expect(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
-      expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(width);
-      expect(await page.locator('img[src=x]').count()).toBe(0);
-    }
-    for (const [path, text] of Object.entries({
-      '/clusters/odd': HTML,
-      '/alerts': HTML,
-      '/audit': HTML,
-      '/tokens': 'Revoke',
-      '/checks': HTML,
-      '/sources': 'odd/argocd',
-      '/reports?groupBy=env': 'By cluster',
-      '/search?resource=pods': 'incomplete',
-      '/': 'Down',
-    })) {
-      await go(path);
-      await check(text);
-    }
-    await press('Add cluster');
-    await check('Or choose a file');
-    await press('Cancel');
-    await press('Sign out');
-    await check('Stay signed in');
-    expect(errors).toEqual([]);
-  },
-);
-
 test('a cluster is added with an agent, which is seen to join and gets a new token', async () => {
   const { page, press, sees, errors } = await open(await newOrg(rollcall, 'edges'));
   async function manifestFor(verb) {
     await page.getByLabel('Image').fill('not an image');
     await page.getByLabel("Rollcall's address").fill('https://rollcall.test');
     await press(verb);
-    await sees('dialog').toContain('must name an image');
+    await sees('dialog').toContain('Must name an image');
     await page.getByLabel('Image').fill('example.test/rollcall:1');
     await press(verb);
     const [download] = await Promise.all([
@@ -418,7 +328,7 @@ test('a maintenance window is previewed and made, and the reports answer for the
   await untilReason(org, 'us', 'ConnectionRefused');
   const { page, press, sees, go, errors } = await open(org, '/alerts');
   await press('New silence');
-  await page.getByLabel('Label selector').fill('team=shop');
+  await page.getByLabel('Or a label selector').fill('team=shop');
   await page.getByLabel('Repeats').selectOption('Every Sunday');
   await page.getByLabel('Time zone').selectOption('Europe/Berlin');
   await page.getByText('Only some conditions').click();
@@ -428,7 +338,7 @@ test('a maintenance window is previewed and made, and the reports answer for the
   await sees('dialog').toMatch(/It covers 1 cluster.\s+Sun.* CES?T, for/);
   await press('Create silence');
   await sees('[aria-label=Silences]').toMatch(
-    /team=shop \(Ready\) maintenance\s+0 2 \* \* SUN Europe\/Berlin for 2h.*never/s,
+    /team=shop \(Ready\) maintenance\s+1\s+0 2 \* \* SUN Europe\/Berlin for 2h.*never/s,
   );
 
   await go('/reports');

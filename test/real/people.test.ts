@@ -216,7 +216,7 @@ test('an admin manages grants and impersonation in the console, and sees who has
   await page.getByLabel('Access to clusters').selectOption('write');
   await page.getByLabel('Scope').fill('env=staging');
   await page.getByLabel('Namespaces').fill('shop, cart');
-  await page.getByLabel('Lasts').selectOption('4h');
+  await page.getByLabel('Lasts').fill('4h');
   await page.getByLabel('Reason').fill('<b>Launch</b>');
   expect(await violations()).toEqual([]);
   await press('Create grant');

@@ -7,7 +7,8 @@ import { findProgram } from './programs.ts';
 
 /**
  * A real nginx that ends TLS under a private CA, as `rollcall.test` and 127.0.0.1, and cuts a
- * connection that is idle for 60 s. Below /stripped it passes on no upgrade, and /moved redirects.
+ * connection that is idle for 60 s. Below /stripped it passes on no upgrade, below /buffered it holds
+ * every reply back until that ends or fills a buffer, and /moved redirects.
  */
 export async function startNginx(upstreams: string[]) {
   const folder = await temporaryFolder('nginx');
@@ -28,6 +29,10 @@ export async function startNginx(upstreams: string[]) {
         listen 127.0.0.1:${port} ssl;
         ssl_certificate cert.pem; ssl_certificate_key key.pem;
         location /stripped/ { proxy_pass http://rollcall/; }
+        location /buffered/ {
+          proxy_pass http://rollcall/;
+          proxy_ignore_headers X-Accel-Buffering;
+        }
         location /moved/ { return 301 /; }
         location / {
           proxy_pass http://rollcall;

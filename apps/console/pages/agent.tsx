@@ -9,8 +9,12 @@ import {
 } from 'rollcall/client';
 import { useClusterNow } from '../cluster-now.ts';
 import { Dialog } from '../parts/dialog.tsx';
-import { Choice, Field, type Fields } from '../parts/fields.tsx';
-import { Age, Status } from '../parts/values.tsx';
+import { Choice, Field } from '../parts/fields.tsx';
+import type { Fields } from '../parts/form.tsx';
+import { Secret } from '../parts/secret.tsx';
+import { Age } from '../parts/times.tsx';
+import { namesIn } from '../parts/typed.ts';
+import { Status } from '../parts/values.tsx';
 import { useSession } from '../session.ts';
 
 export function AgentFields(): ReactNode {
@@ -45,10 +49,7 @@ export function AgentFields(): ReactNode {
 
 /** Call it before a token is issued, which would be lost if the manifest were then refused. */
 export function manifestQueryIn(field: Fields): AgentManifestQuery {
-  const clusterRoles = field('clusterRoles')
-    .split(/[\s,]+/)
-    .filter(Boolean)
-    .join();
+  const clusterRoles = namesIn(field('clusterRoles'), /[\s,]/).join();
   const query = {
     image: field('image'),
     url: field('url') || undefined,
@@ -57,37 +58,41 @@ export function manifestQueryIn(field: Fields): AgentManifestQuery {
   return parseInput(agentManifestQuerySchema, query, 'form');
 }
 
-export const showManifest = (manifest: string): ReactNode => (
-  <>
-    <label>
-      Apply this in the cluster. It holds the agent's token, which is shown only once.
-      <textarea
-        rows={12}
-        value={manifest}
-        readOnly
-        autoFocus
-        onFocus={({ target }) => target.select()}
-      />
-    </label>
-    <p>
-      <a
-        href={`data:application/yaml,${encodeURIComponent(manifest)}`}
-        download="rollcall-agent.yaml"
-      >
-        Download it
-      </a>
-      , then run <code>kubectl apply -f rollcall-agent.yaml</code>.
-    </p>
-  </>
+export const Manifest = ({ text }: { text: string }): ReactNode => (
+  <Secret label="Apply this in the cluster" value={text} rows={12}>
+    It holds the agent's token.{' '}
+    <a href={`data:application/yaml,${encodeURIComponent(text)}`} download="rollcall-agent.yaml">
+      Download it
+    </a>
+    , then run <code>kubectl apply -f rollcall-agent.yaml</code>.
+  </Secret>
 );
+
+export function ForceJoinDialog({ name }: { name: string }): ReactNode {
+  const { client } = useSession();
+  return (
+    <Dialog
+      opener="Force join"
+      title={`Let another cluster join as ${name}?`}
+      verb="Force join"
+      submit={() => client.call('registerCluster', { body: { name, agent: true, force: true } })}
+    >
+      <p>
+        For one day, the next agent that connects is believed, even from a cluster that Rollcall
+        knows by another name or has not seen. Do this if the cluster was rebuilt or is a clone.
+      </p>
+    </Dialog>
+  );
+}
 
 export function AgentTokenDialog({ name }: { name: string }): ReactNode {
   const { client } = useSession();
-  async function submit(field: Fields): Promise<string> {
+  async function submit(field: Fields): Promise<ReactNode> {
     const query = manifestQueryIn(field);
     const body = { revoke: field('older') === 'revoke' };
     const { agentToken } = await client.call('createAgentToken', { name, body });
-    return withAgentSecret(await client.call('getAgentManifest', { name, query }), agentToken);
+    const objects = await client.call('getAgentManifest', { name, query });
+    return <Manifest text={withAgentSecret(objects, agentToken)} />;
   }
   return (
     <Dialog
@@ -95,7 +100,6 @@ export function AgentTokenDialog({ name }: { name: string }): ReactNode {
       title={`Give the agent of ${name} a new token`}
       verb="Create token"
       submit={submit}
-      showSecret={showManifest}
     >
       <AgentFields />
       <Choice

@@ -1,9 +1,11 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { Alert } from 'rollcall/client';
+import { type Alert, describeFailure } from 'rollcall/client';
 import { Empty, Loaded, Page, Section } from '../parts/page.tsx';
+import { inConsoleWords } from '../parts/refusal.ts';
 import { PagedTable } from '../parts/table.tsx';
-import { Age, ClusterLink, Status } from '../parts/values.tsx';
+import { Age } from '../parts/times.tsx';
+import { ClusterLink, Status } from '../parts/values.tsx';
 import { href } from '../route.ts';
 import { useHasRole, useSession } from '../session.ts';
 import { SilenceDialog } from './silence-dialog.tsx';
@@ -42,11 +44,13 @@ function Firing(): ReactNode {
                   {silenced ? 'Silenced' : 'Firing'}
                 </Status>
               ),
-              Condition: ({ condition }) => condition,
+              Problem: ({ condition }) => (
+                <strong title={condition}>{describeFailure(condition)}</strong>
+              ),
               Severity: ({ severity }) => severity,
               Reason: ({ reason }) => reason,
               Since: ({ since }) => <Age time={since} />,
-              Message: ({ message }) => message,
+              Message: ({ message }) => inConsoleWords(message),
               Actions:
                 mayEdit &&
                 (({ cluster, silenced }) =>

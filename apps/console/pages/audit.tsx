@@ -1,19 +1,24 @@
-import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { eventTypes, type RollcallClient } from 'rollcall/client';
+import { eventTypes, fieldError, type RollcallClient } from 'rollcall/client';
 import { save } from '../download.ts';
+import { useAction } from '../parts/action.ts';
+import { ClusterField } from '../parts/cluster-fields.tsx';
 import { Dialog } from '../parts/dialog.tsx';
 import { Events } from '../parts/events.tsx';
-import { Choice, Field, Form, type Fields } from '../parts/fields.tsx';
+import { Choice, Field } from '../parts/fields.tsx';
+import { type Fields, Form } from '../parts/form.tsx';
 import { Page, Problem } from '../parts/page.tsx';
-import { href, replaceRoute, useRoute } from '../route.ts';
+import { localZone, toLocalInput } from '../parts/times.tsx';
+import { href, useRoute } from '../route.ts';
 import { useSession } from '../session.ts';
 
-const FILTERS = ['cluster', 'type', 'actor', 'since', 'until'];
+const FILTERS = ['cluster', 'type', 'actor', 'silence', 'since', 'until'];
+/** "To 14:15" means up to the end of that minute. */
+const REST_OF_MINUTE_MS = 59_999;
 
-/** A time as the person typed it, in UTC. */
-const inUtc = (local?: string): string | undefined =>
-  local ? (new Date(local).toJSON() ?? local) : undefined;
+/** A local time in UTC, so that a link means the same to everybody. */
+const inUtc = (local: string, laterMs = 0): string | undefined =>
+  new Date(Date.parse(local) + laterMs).toJSON() ?? undefined;
 
 async function exportLog(client: RollcallClient, org: string): Promise<void> {
   const parts: BlobPart[] = [];
@@ -27,48 +32,73 @@ async function saveHead(client: RollcallClient, org: string): Promise<void> {
 }
 
 function visitPast(field: Fields): void {
+  if (!(Date.parse(field('time')) <= Date.now()))
+    throw fieldError('time', 'Choose a time that has passed.');
   location.hash = href('/', { asOf: inUtc(field('time')) });
 }
 
-const applyFilters = (field: Fields): void =>
-  replaceRoute(href('/audit', Object.fromEntries(FILTERS.map((name) => [name, field(name)]))));
+function applyFilters(field: Fields): void {
+  const typed = Object.fromEntries(FILTERS.map((name) => [name, field(name)]));
+  const [since, until] = [inUtc(field('since')), inUtc(field('until'), REST_OF_MINUTE_MS)];
+  if (since && until && until < since) throw fieldError('until', 'It lies before From.');
+  location.hash = href('/audit', { ...typed, since, until });
+}
 
 export function AuditPage(): ReactNode {
   const { client, caller } = useSession();
   const { query } = useRoute();
-  const download = useMutation({
-    mutationFn: (work: typeof exportLog) => work(client, caller.org),
-  });
-  const [cluster, type, actor, since, until] = FILTERS.map((name) => query.get(name) ?? undefined);
+  const download = useAction((work: typeof exportLog) => work(client, caller.org));
+  const [cluster, type, actor, silence, since, until] = FILTERS.map(
+    (name) => query.get(name) || undefined,
+  );
   const actions = (
     <>
       <Dialog opener="Fleet at a time" title="The fleet as it stood" verb="Show" submit={visitPast}>
         <Field label="Local time" name="time" type="datetime-local" step={1} required />
       </Dialog>
-      <button onClick={() => download.mutate(saveHead)}>Signed head</button>
-      <button onClick={() => download.isPending || download.mutate(exportLog)}>
+      <button onClick={() => download.run(saveHead)}>Signed head</button>
+      <button onClick={() => download.run(exportLog)}>
         {download.isPending ? 'Exporting…' : 'Export log'}
       </button>
     </>
   );
   return (
-    <Page title="Audit" actions={actions}>
+    <Page
+      title="Audit"
+      beside={<span className="note">Times are in {localZone}.</span>}
+      actions={actions}
+    >
       <Problem error={download.error} />
       <div className="card">
-        <Form className="filters" role="search" onFields={applyFilters}>
-          <Field label="Cluster" name="cluster" defaultValue={cluster} />
+        <Form key={String(query)} className="filters" role="search" onFields={applyFilters}>
+          <ClusterField label="Cluster" name="cluster" defaultValue={cluster} />
           <Choice
             label="Event"
             name="type"
             defaultValue={type}
             options={[['', 'Any'], ...eventTypes]}
           />
-          <Field label="Actor" name="actor" placeholder="token:ci" defaultValue={actor} />
-          <Field label="From" name="since" type="datetime-local" defaultValue={since} />
-          <Field label="To" name="until" type="datetime-local" defaultValue={until} />
+          <Field label="Actor" name="actor" placeholder="ci" defaultValue={actor} />
+          {silence && <Field label="Silence" name="silence" defaultValue={silence} />}
+          <Field
+            label="From"
+            name="since"
+            type="datetime-local"
+            defaultValue={toLocalInput(since)}
+          />
+          <Field label="To" name="until" type="datetime-local" defaultValue={toLocalInput(until)} />
           <button>Filter</button>
         </Form>
-        <Events filter={{ cluster, type, actor, since: inUtc(since), until: inUtc(until) }} />
+        <Events
+          filter={{
+            cluster,
+            type,
+            actor,
+            silence,
+            since: since && (inUtc(since) ?? since),
+            until: until && (inUtc(until) ?? until),
+          }}
+        />
       </div>
     </Page>
   );

@@ -1,4 +1,4 @@
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { use, useMemo, type ReactNode } from 'react';
 import {
   type FleetUptime,
@@ -13,11 +13,12 @@ import {
 } from 'rollcall/client';
 import { saveCsv } from '../download.ts';
 import { FleetContext } from '../live-fleet.ts';
+import { useAction } from '../parts/action.ts';
 import { Choice } from '../parts/fields.tsx';
 import { Empty, Loaded, Problem, Section } from '../parts/page.tsx';
 import { PagedTable } from '../parts/table.tsx';
 import { ClusterLink, count, type Tone } from '../parts/values.tsx';
-import { reportQuery } from '../report-query.ts';
+import { reportQuery } from '../queries.ts';
 import { useParam } from '../route.ts';
 import { useSession } from '../session.ts';
 
@@ -98,7 +99,7 @@ function Report({
   const { clusters, groups = [] } = report;
   const totals = useMemo(() => withTotals(groups, clusters, label), [groups, clusters, label]);
   const sorted = useMemo(() => clusters.toSorted(worstFirst), [clusters]);
-  const download = useMutation({ mutationFn: (work: () => Promise<void>) => work() });
+  const download = useAction((work: () => Promise<void>) => work());
   const saveGroups = () => saveCsv(`${name}-by-${label}.csv`, groupCsvColumns(label), totals);
   const saveClusters = () => saveCsv(`${name}.csv`, uptimeCsvColumns, clusters);
   return (
@@ -107,9 +108,7 @@ function Report({
       {label && (
         <Section
           title={`By ${label}`}
-          actions={
-            <button onClick={() => download.mutate(saveGroups)}>Download groups as CSV</button>
-          }
+          actions={<button onClick={() => download.run(saveGroups)}>Download groups as CSV</button>}
         >
           <PagedTable
             items={totals}
@@ -126,7 +125,7 @@ function Report({
       <Section
         title="By cluster"
         actions={
-          <button onClick={() => download.mutate(saveClusters)}>Download clusters as CSV</button>
+          <button onClick={() => download.run(saveClusters)}>Download clusters as CSV</button>
         }
       >
         <PagedTable

@@ -1,8 +1,10 @@
-import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { builtInCheckTypes, isCheckType, type LoggedCluster } from 'rollcall/client';
+import { useAction } from '../parts/action.ts';
 import { Dialog } from '../parts/dialog.tsx';
-import type { Fields } from '../parts/fields.tsx';
+import { Check } from '../parts/fields.tsx';
+import type { Fields } from '../parts/form.tsx';
+import { describeError } from '../parts/refusal.ts';
 import { Status } from '../parts/values.tsx';
 import { useSession } from '../session.ts';
 
@@ -10,22 +12,27 @@ import { useSession } from '../session.ts';
 export function CheckControls({ cluster }: { cluster: LoggedCluster }): ReactNode {
   const { client } = useSession();
   const { name, conditions, skipChecks = [] } = cluster;
-  const refresh = useMutation({ mutationFn: () => client.call('refreshCluster', { name }) });
+  const refresh = useAction(() => client.call('refreshCluster', { name }));
   const present = conditions.map(({ type }) => type).filter(isCheckType);
   const types = [...new Set([...builtInCheckTypes, ...present, ...skipChecks])];
-  const submit = (field: Fields): Promise<unknown> =>
-    client.call('updateCluster', {
+
+  /** The list is replaced whole, so the boxes that were changed are applied to the latest one. */
+  async function submit(field: Fields, opened: Fields): Promise<void> {
+    const latest = await client.call('getCluster', { name });
+    const changed = types.filter((type) => field(type) !== opened(type));
+    const kept = (latest.skipChecks ?? []).filter((type) => !changed.includes(type));
+    await client.call('updateCluster', {
       name,
-      body: { skipChecks: types.filter((type) => !field(type)) },
+      headers: { 'If-Match': `"${latest.revision}"` },
+      body: { skipChecks: [...kept, ...changed.filter((type) => !field(type))] },
     });
+  }
   return (
     <>
       <span role="status">
-        {refresh.error && <Status tone="bad">{refresh.error.message}</Status>}
+        {refresh.error && <Status tone="bad">{describeError(refresh.error)}</Status>}
       </span>
-      <button onClick={() => refresh.isPending || refresh.mutate()}>
-        {refresh.isPending ? 'Checking…' : 'Check now'}
-      </button>
+      <button onClick={() => refresh.run()}>{refresh.isPending ? 'Checking…' : 'Check now'}</button>
       <Dialog
         opener="Choose checks"
         title={`Checks that run on ${name}`}
@@ -33,10 +40,7 @@ export function CheckControls({ cluster }: { cluster: LoggedCluster }): ReactNod
         submit={submit}
       >
         {types.map((type) => (
-          <label key={type} className="check">
-            <input type="checkbox" name={type} defaultChecked={!skipChecks.includes(type)} />
-            {type}
-          </label>
+          <Check key={type} label={type} name={type} defaultChecked={!skipChecks.includes(type)} />
         ))}
       </Dialog>
     </>

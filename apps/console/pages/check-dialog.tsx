@@ -1,10 +1,12 @@
-import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { CheckRequest, CheckTest, CustomCheck } from 'rollcall/client';
+import { SelectorField } from '../parts/cluster-fields.tsx';
 import { Dialog } from '../parts/dialog.tsx';
-import { Choice, Field, type Fields, fieldsOf } from '../parts/fields.tsx';
-import { Empty, Problem } from '../parts/page.tsx';
+import { Choice, Field, Lines } from '../parts/fields.tsx';
+import { type Fields, Trial } from '../parts/form.tsx';
+import { Empty } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
+import { editsBetween } from '../parts/typed.ts';
 import { ConditionStatusText } from '../parts/values.tsx';
 import { useSession } from '../session.ts';
 
@@ -28,44 +30,29 @@ const rulesFrom = (field: Fields): Omit<CheckRequest, 'name'> => ({
   selector: field('selector'),
   severity: field('severity') === 'critical' ? 'critical' : 'warning',
   resource: {
-    apiVersion: field('apiVersion'),
-    kind: field('kind'),
-    namespace: field('namespace') || undefined,
-    name: field('object') || undefined,
-    labelSelector: field('labelSelector') || undefined,
+    apiVersion: field('resource.apiVersion'),
+    kind: field('resource.kind'),
+    namespace: field('resource.namespace') || undefined,
+    name: field('resource.name') || undefined,
+    labelSelector: field('resource.labelSelector') || undefined,
   },
   healthy: field('healthy') || null,
 });
-
-/** Runs the check as the form has it, before it is saved. */
-function TryButton(): ReactNode {
-  const { client } = useSession();
-  const { mutate, data, error, isPending } = useMutation({
-    mutationFn: (field: Fields) =>
-      client.call('testCheck', { name: field('name'), body: rulesFrom(field) }),
-  });
-  return (
-    <>
-      <button
-        type="button"
-        onClick={({ currentTarget: { form } }) => form?.reportValidity() && mutate(fieldsOf(form))}
-      >
-        {isPending ? 'Asking the clusters…' : 'Try it now'}
-      </button>
-      <Problem error={error} />
-      {data && <TestResults {...data} />}
-    </>
-  );
-}
 
 /** Creates a check, or edits the one that is given. */
 export function CheckDialog({ check }: { check?: CustomCheck }): ReactNode {
   const { client } = useSession();
   const { apiVersion, kind, namespace, name, labelSelector } = check?.resource ?? {};
-  const submit = (field: Fields): Promise<unknown> =>
-    check
-      ? client.call('updateCheck', { name: check.name, body: rulesFrom(field) })
-      : client.call('createCheck', { body: { name: field('name'), ...rulesFrom(field) } });
+  function submit(field: Fields, opened: Fields): Promise<unknown> {
+    const rules = rulesFrom(field);
+    if (!check) return client.call('createCheck', { body: { name: field('name'), ...rules } });
+    const edits = editsBetween(rulesFrom(opened), rules);
+    // The resource is replaced whole.
+    const body = { ...edits, resource: edits.resource && rules.resource };
+    return client.call('updateCheck', { name: check.name, body });
+  }
+  const test = (field: Fields): Promise<CheckTest> =>
+    client.call('testCheck', { name: field('name'), body: rulesFrom(field) });
   return (
     <Dialog
       opener={check ? 'Edit' : 'New check'}
@@ -83,35 +70,41 @@ export function CheckDialog({ check }: { check?: CustomCheck }): ReactNode {
       <div className="pair">
         <Field
           label="API version"
-          name="apiVersion"
+          name="resource.apiVersion"
           placeholder="apps/v1"
           defaultValue={apiVersion}
           required
         />
-        <Field label="Kind" name="kind" placeholder="Deployment" defaultValue={kind} required />
-        <Field label="Namespace; empty for all" name="namespace" defaultValue={namespace} />
-        <Field label="Object; empty for all" name="object" defaultValue={name} />
+        <Field
+          label="Kind"
+          name="resource.kind"
+          placeholder="Deployment"
+          defaultValue={kind}
+          required
+        />
+        <Field
+          label="Namespace; empty for all"
+          name="resource.namespace"
+          defaultValue={namespace}
+        />
+        <Field label="Object; empty for all" name="resource.name" defaultValue={name} />
       </div>
       <Field
         label="Or only objects with these labels"
-        name="labelSelector"
+        name="resource.labelSelector"
         defaultValue={labelSelector}
       />
-      <label>
-        Healthy when, in CEL; empty lets the object’s own status decide
-        <textarea
-          name="healthy"
-          rows={2}
-          spellCheck={false}
-          placeholder="object.status.availableReplicas >= 2"
-          defaultValue={check?.healthy ?? ''}
-        />
-      </label>
+      <Lines
+        label="Healthy when, in CEL"
+        hint="If it is empty, the object’s own status decides."
+        name="healthy"
+        placeholder="object.status.availableReplicas >= 2"
+        defaultValue={check?.healthy ?? ''}
+      />
       <div className="pair">
-        <Field
+        <SelectorField
           label="Clusters; empty for all"
           name="selector"
-          placeholder="env=prod"
           defaultValue={check?.selector}
         />
         <Choice
@@ -121,7 +114,9 @@ export function CheckDialog({ check }: { check?: CustomCheck }): ReactNode {
           defaultValue={check?.severity}
         />
       </div>
-      <TryButton />
+      <Trial label="Try it now" working="Asking the clusters…" run={test}>
+        {(results) => <TestResults {...results} />}
+      </Trial>
     </Dialog>
   );
 }

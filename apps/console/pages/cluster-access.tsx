@@ -1,17 +1,18 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { describeCause, describeHolder, type LoggedCluster } from 'rollcall/client';
-import { Dialog } from '../parts/dialog.tsx';
-import { Field } from '../parts/fields.tsx';
+import { Dialog, ViewDialog } from '../parts/dialog.tsx';
+import { Check, Field } from '../parts/fields.tsx';
 import { Empty, Loaded } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { fullTime } from '../parts/values.tsx';
+import { fullTime, useNow } from '../parts/times.tsx';
 import { useHasRole, useSession } from '../session.ts';
 
 function AccessList({ name }: { name: string }): ReactNode {
   const { client } = useSession();
   const [time, setTime] = useState('');
-  const asOf = new Date(time).toJSON() ?? undefined;
+  const isFuture = Date.parse(time) > useNow() + 1000;
+  const asOf = isFuture ? undefined : (new Date(time).toJSON() ?? undefined);
   const query = useQuery({
     queryKey: ['access', name, asOf],
     queryFn: () => client.call('getClusterAccess', { name, query: { asOf } }),
@@ -23,6 +24,7 @@ function AccessList({ name }: { name: string }): ReactNode {
         type="datetime-local"
         step={1}
         value={time}
+        problem={isFuture ? 'That lies in the future, so this is the list for now.' : undefined}
         onChange={({ target }) => setTime(target.value)}
       />
       <Loaded query={query}>
@@ -67,9 +69,9 @@ export function AccessControls({ cluster }: { cluster: LoggedCluster }): ReactNo
   const { name, labels, impersonate = false } = cluster;
   return (
     <>
-      <Dialog opener="Who has access" title={`Who may change or enter ${name}`}>
+      <ViewDialog opener="Who has access" title={`Who may change or enter ${name}`}>
         <AccessList name={name} />
-      </Dialog>
+      </ViewDialog>
       {useHasRole('admin', labels) && (
         <Dialog
           opener="Impersonation"
@@ -82,10 +84,7 @@ export function AccessControls({ cluster }: { cluster: LoggedCluster }): ReactNo
             })
           }
         >
-          <label className="check">
-            <input type="checkbox" name="impersonate" defaultChecked={impersonate} /> Act as each
-            caller
-          </label>
+          <Check label="Act as each caller" name="impersonate" defaultChecked={impersonate} />
           <p>
             With this, the cluster's own RBAC decides, and its audit log names the person. The
             credential needs the right to impersonate users and groups. Without this, callers act as

@@ -11,18 +11,33 @@ import { FleetContext } from '../live-fleet.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Events } from '../parts/events.tsx';
 import { Facts, Page, Section } from '../parts/page.tsx';
+import { inConsoleWords } from '../parts/refusal.ts';
 import { Table } from '../parts/table.tsx';
-import { Age, ConditionStatusText, count, HealthStatus, LabelList } from '../parts/values.tsx';
+import { Age } from '../parts/times.tsx';
+import { ConditionStatusText, count, counted, HealthStatus, LabelList } from '../parts/values.tsx';
 import { href } from '../route.ts';
 import { useHasRole, useSession } from '../session.ts';
-import { AgentState, AgentTokenDialog } from './agent.tsx';
+import { AgentState, AgentTokenDialog, ForceJoinDialog } from './agent.tsx';
 import { CheckControls } from './check-controls.tsx';
 import { AccessControls } from './cluster-access.tsx';
 import { LabelsDialog } from './labels-dialog.tsx';
 import { Latency } from './latency.tsx';
 import { BadPathNotice } from './probers.tsx';
-import { RegisterDialog } from './register-dialog.tsx';
+import { RotateDialog } from './register-dialog.tsx';
+import { SettingsDialog } from './settings-dialog.tsx';
+import { SilenceDialog } from './silence-dialog.tsx';
 import { Uptime } from './uptime.tsx';
+
+function describeProbes({ probe, ephemeral }: LoggedCluster): string {
+  const { interval, timeout, failureThreshold } = probe;
+  const own = [
+    interval && `every ${interval}`,
+    timeout && `timeout ${timeout}`,
+    failureThreshold && `down after ${counted(failureThreshold, 'failure')}`,
+    ephemeral && 'never alerts',
+  ];
+  return own.filter(Boolean).join(', ');
+}
 
 function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
   const mayEdit = useHasRole('editor', cluster.labels);
@@ -34,6 +49,7 @@ function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
     GPUs: count(gpusOf(cluster)),
     'Ingress classes': cluster.ingressClasses?.join(', '),
     Provider: cluster.provider,
+    Probes: describeProbes(cluster),
     Labels: Object.keys(labels).length > 0 && <LabelList labels={labels} />,
     Annotations: Object.keys(annotations).length > 0 && <LabelList labels={annotations} />,
   };
@@ -61,7 +77,7 @@ function Details({ cluster }: { cluster: LoggedCluster }): ReactNode {
             Status: ({ status }) => <ConditionStatusText status={status} />,
             Reason: ({ reason, severity }) => (severity ? `${reason}, ${severity}` : reason),
             Since: ({ lastTransitionTime }) => <Age time={lastTransitionTime} />,
-            Message: ({ message }) => message,
+            Message: ({ message }) => inConsoleWords(message),
           }}
         />
       </Section>
@@ -90,8 +106,12 @@ function Controls({ cluster }: { cluster: LoggedCluster }): ReactNode {
   }
   return (
     <>
+      <SilenceDialog cluster={name} />
       <LabelsDialog cluster={cluster} />
-      {hasAgent ? isAdmin && <AgentTokenDialog name={name} /> : <RegisterDialog rotates={name} />}
+      <SettingsDialog cluster={cluster} />
+      {!hasAgent && <RotateDialog name={name} />}
+      {hasAgent && isAdmin && <AgentTokenDialog name={name} />}
+      {hasAgent && isAdmin && healthOf(cluster) !== 'healthy' && <ForceJoinDialog name={name} />}
       <Dialog
         opener="Remove"
         look="danger"

@@ -3,86 +3,79 @@ import { use, useMemo, type ReactNode } from 'react';
 import {
   conditionOf,
   gpusOf,
-  healthOf,
-  inVersionRange,
   parseSelector,
-  versionRangeSchema,
-  warningsOf,
-  type Health,
   type LoggedCluster,
+  type RollcallClient,
 } from 'rollcall/client';
 import { FleetContext } from '../live-fleet.ts';
 import { Field } from '../parts/fields.tsx';
-import { Empty, Loaded, Page, Problem } from '../parts/page.tsx';
-import { count, fullTime, HealthStatus } from '../parts/values.tsx';
+import { Empty, Loaded, Page } from '../parts/page.tsx';
+import { describeError } from '../parts/refusal.ts';
+import { fullTime, PastContext } from '../parts/times.tsx';
+import { count, counted, HealthStatus, Status } from '../parts/values.tsx';
 import { href, useParam } from '../route.ts';
 import { useHasRole, useSession } from '../session.ts';
+import { Attention } from './attention.tsx';
+import { FirstCluster } from './first-cluster.tsx';
+import {
+  hasStanding,
+  inOrderOfNeed,
+  searchFleet,
+  type Standing,
+  standingOf,
+  worstFirst,
+} from './fleet-filter.ts';
 import { FleetTable } from './fleet-table.tsx';
 import { RegisterDialog } from './register-dialog.tsx';
 
-const worstFirst: Health[] = ['down', 'unknown', 'degraded', 'healthy'];
 /** Each tile's value of `ready` in the URL. */
-const params: Record<Health, string> = {
+const params: Record<Standing, string> = {
   down: 'False',
   unknown: 'Unknown',
   degraded: 'Degraded',
+  expiring: 'Expiring',
   healthy: 'True',
 };
 
-function unhealthyFirst(clusters: LoggedCluster[]): LoggedCluster[] {
-  return clusters
-    .map((cluster) => ({
-      cluster,
-      rank: 2 * worstFirst.indexOf(healthOf(cluster)) - Math.sign(warningsOf(cluster).length),
-    }))
-    .sort((one, other) => one.rank - other.rank || (one.cluster.name < other.cluster.name ? -1 : 1))
-    .map(({ cluster }) => cluster);
-}
-
-function narrow(
+function select(
   clusters: LoggedCluster[],
-  search: string,
   selector: string,
-): { found: LoggedCluster[]; error?: Error } {
-  const text = search.trim().toLowerCase();
-  const isRange = versionRangeSchema.safeParse(text).success;
-  const found = clusters.filter(
-    ({ name, provider, endpoint, kubernetesVersion }) =>
-      !text ||
-      (isRange && inVersionRange(kubernetesVersion, text)) ||
-      [name, provider, endpoint, kubernetesVersion].some((field) =>
-        field.toLowerCase().includes(text),
-      ),
-  );
+): { found: LoggedCluster[]; problem?: string } {
   try {
     const selects = parseSelector(selector);
-    return { found: found.filter(({ labels }) => selects(labels)) };
+    return { found: clusters.filter(({ labels }) => selects(labels)) };
   } catch (error) {
-    return { found, error: error instanceof Error ? error : undefined };
+    return { found: clusters, problem: describeError(error) };
   }
 }
 
 function Overview({ clusters }: { clusters: LoggedCluster[] }): ReactNode {
-  const [search, setSearch] = useParam('search');
-  const [selector, setSelector] = useParam('selector');
+  const [search, setSearch] = useParam('search', { typed: true });
+  const [selector, setSelector] = useParam('selector', { typed: true });
   const [ready, setReady] = useParam('ready');
   const [failing, setFailing] = useParam('failing');
   const sorted = useMemo(
     () =>
-      unhealthyFirst(
+      inOrderOfNeed(
         clusters.filter((one) => !failing || conditionOf(one, failing)?.status === 'False'),
       ),
     [clusters, failing],
   );
-  const { found, error } = useMemo(
-    () => narrow(sorted, search, selector),
+  const { found, problem } = useMemo(
+    () => select(searchFleet(sorted, search), selector),
     [sorted, search, selector],
   );
-  const having = (param: string): LoggedCluster[] =>
-    found.filter((cluster) => params[healthOf(cluster)] === param);
-  const total = (of: (cluster: LoggedCluster) => number | null): string =>
-    count(found.reduce((sum, one) => sum + (of(one) ?? 0), 0));
-  const rows = ready ? having(ready) : found;
+  const tiles = useMemo(
+    () =>
+      worstFirst.map((standing) => ({
+        standing,
+        members: found.filter((one) => hasStanding(one, standing)),
+      })),
+    [found],
+  );
+  const rows = tiles.find(({ standing }) => params[standing] === ready)?.members ?? found;
+  const total = (of: (cluster: LoggedCluster) => number | null): number =>
+    rows.reduce((sum, one) => sum + (of(one) ?? 0), 0);
   return (
     <>
       {failing && (
@@ -94,29 +87,23 @@ function Overview({ clusters }: { clusters: LoggedCluster[] }): ReactNode {
         </p>
       )}
       <div className="tiles">
-        {worstFirst.map((health) => (
+        {tiles.map(({ standing, members }) => (
           <button
-            key={health}
-            className="card"
-            aria-pressed={ready === params[health]}
-            onClick={() => setReady(ready === params[health] ? '' : params[health])}
+            key={standing}
+            className={members.length > 0 ? 'card' : 'card none'}
+            aria-pressed={ready === params[standing]}
+            onClick={() => setReady(ready === params[standing] ? '' : params[standing])}
           >
-            <strong>{count(having(params[health]).length)}</strong> <HealthStatus health={health} />
+            <strong>{count(members.length)}</strong> <HealthStatus health={standing} />
           </button>
         ))}
-        <div className="card">
-          <strong>{total(({ nodes }) => nodes)}</strong> Nodes
-        </div>
-        <div className="card">
-          <strong>{total(gpusOf)}</strong> GPUs
-        </div>
       </div>
       <div className="card">
         <div className="filters" role="search">
           <Field
             label="Search"
             type="search"
-            placeholder="Name, provider, address or version (<1.34)"
+            placeholder="Names, labels, addresses, versions (<1.34)"
             value={search}
             onChange={({ target }) => setSearch(target.value)}
           />
@@ -125,56 +112,103 @@ function Overview({ clusters }: { clusters: LoggedCluster[] }): ReactNode {
             type="search"
             placeholder="env=prod,tier in (a,b)"
             value={selector}
+            problem={problem}
             onChange={({ target }) => setSelector(target.value)}
           />
           <p className="note" role="status">
-            {count(rows.length)} of {count(clusters.length)}
+            {count(rows.length)} of {counted(clusters.length, 'cluster')},{' '}
+            {counted(
+              total(({ nodes }) => nodes),
+              'node',
+            )}
+            , {counted(total(gpusOf), 'GPU')}
           </p>
         </div>
-        <Problem error={error} />
         {rows.length > 0 ? <FleetTable clusters={rows} /> : <Empty>No clusters match.</Empty>}
       </div>
     </>
   );
 }
 
-export function FleetPage(): ReactNode {
+/** The fleet at a time or after a position, and when that was. */
+async function readPast(
+  client: RollcallClient,
+  asOf: string,
+): Promise<{ clusters: LoggedCluster[]; time: number }> {
+  if (Date.parse(asOf) > Date.now() && !/^\d+$/.test(asOf))
+    throw new Error(`${fullTime(asOf)} lies in the future.`);
+  const { clusters, position } = await client.call('listClusters', { query: { asOf } });
+  if (!/^\d+$/.test(asOf)) return { clusters, time: Date.parse(asOf) };
+  const { events } = await client.call('listEvents', {
+    query: { after: Math.max(0, position - 1), limit: 1 },
+  });
+  return { clusters, time: Date.parse(events[0]?.time ?? '') };
+}
+
+function PastFleet({ asOf }: { asOf: string }): ReactNode {
   const { client } = useSession();
-  const { clusters } = use(FleetContext);
-  const mayEdit = useHasRole('editor');
-  const [asOf] = useParam('asOf');
-  const past = useQuery({
+  const query = useQuery({
     queryKey: ['past', asOf],
-    queryFn: async (): Promise<LoggedCluster[]> =>
-      (await client.call('listClusters', { query: { asOf } })).clusters,
-    enabled: asOf !== '',
+    queryFn: () => readPast(client, asOf),
     staleTime: 'static',
   });
-  const simulated = clusters?.some(({ provider }) => provider === 'simulated');
-  const empty = asOf ? (
-    <Empty>No cluster was registered then.</Empty>
-  ) : (
-    <Empty command="npx rollcall cluster add">
-      No clusters yet. This adds your kubeconfig’s current context:
-    </Empty>
-  );
   return (
-    <Page
-      title="Fleet"
-      beside={simulated && <span className="label">Simulated clusters</span>}
-      actions={mayEdit && !asOf && <RegisterDialog />}
-    >
-      {asOf && (
-        <p className="notice">
-          The fleet as it stood at {/^\d+$/.test(asOf) ? `position ${asOf}` : fullTime(asOf)}.{' '}
-          <a href={href('/')}>Back to now</a>
-        </p>
-      )}
-      <Loaded query={asOf ? past : { data: clusters }}>
-        {(shown) =>
-          shown.length > 0 ? <Overview clusters={shown} /> : <div className="card">{empty}</div>
-        }
+    <Page title="Fleet" beside={<a href={href('/')}>Back to now</a>}>
+      <Loaded query={query}>
+        {({ clusters, time }) => (
+          <PastContext value={time}>
+            <p className="notice">
+              The fleet as it stood at {/^\d+$/.test(asOf) && `position ${asOf}, `}
+              {fullTime(time)}.
+            </p>
+            {clusters.length > 0 ? (
+              <Overview clusters={clusters} />
+            ) : (
+              <Empty>No cluster was registered then.</Empty>
+            )}
+          </PastContext>
+        )}
       </Loaded>
     </Page>
   );
+}
+
+function Verdict({ clusters }: { clusters: LoggedCluster[] }): ReactNode {
+  const standings = clusters.map(standingOf).filter((standing) => standing !== 'healthy');
+  if (standings.length === 0) return <Status tone="good">Every cluster is healthy</Status>;
+  return (
+    <Status tone={standings.includes('down') ? 'bad' : 'unsure'}>
+      {counted(standings.length, 'cluster')} {standings.length === 1 ? 'needs' : 'need'} attention
+    </Status>
+  );
+}
+
+function PresentFleet(): ReactNode {
+  const { clusters, lostSince } = use(FleetContext);
+  const mayEdit = useHasRole('editor');
+  const beside = clusters?.[0] && (
+    <>
+      {!lostSince && <Verdict clusters={clusters} />}
+      {clusters.some(({ provider }) => provider === 'simulated') && (
+        <span className="label">Simulated clusters</span>
+      )}
+    </>
+  );
+  return (
+    <Page title="Fleet" beside={beside} actions={mayEdit && <RegisterDialog />}>
+      <Loaded query={{ data: clusters }}>
+        {(shown) => (
+          <>
+            {shown.length > 0 && <Attention clusters={shown} />}
+            {shown.length > 0 ? <Overview clusters={shown} /> : <FirstCluster />}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+export function FleetPage(): ReactNode {
+  const [asOf] = useParam('asOf');
+  return asOf ? <PastFleet asOf={asOf} /> : <PresentFleet />;
 }

@@ -1,21 +1,16 @@
 import { useQuery } from '@tanstack/react-query';
-import { useState, type ReactNode } from 'react';
-import {
-  describeMembers,
-  differences,
-  type Grant,
-  type GrantTerms,
-  parseDuration,
-} from 'rollcall/client';
+import type { ReactNode } from 'react';
+import { describeMembers, type Grant, type GrantTerms } from 'rollcall/client';
 import { Dialog } from '../parts/dialog.tsx';
-import { Choice, Field, type Fields } from '../parts/fields.tsx';
+import { EndField } from '../parts/end-field.tsx';
+import { Field, Lines } from '../parts/fields.tsx';
+import type { Fields } from '../parts/form.tsx';
 import { Empty, Loaded, Section } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Age, fullTime } from '../parts/values.tsx';
+import { Age, fullTime, toLocalInput } from '../parts/times.tsx';
+import { editsBetween, endIn, namesIn } from '../parts/typed.ts';
 import { useSession } from '../session.ts';
-import { limitColumns, namesIn, RightsFields, rightsIn } from './rights-fields.tsx';
-
-const UNCHANGED = 'unchanged';
+import { adminUntil, limitColumns, RightsFields, rightsIn } from './rights-fields.tsx';
 
 export const grantColumns: Record<string, (grant: Grant) => ReactNode> = {
   Role: ({ role }) => role,
@@ -25,82 +20,23 @@ export const grantColumns: Record<string, (grant: Grant) => ReactNode> = {
   Reason: ({ reason }) => reason,
 };
 
-const Members = ({
-  label,
-  name,
-  given = [],
-}: {
-  label: string;
-  name: string;
-  given?: string[];
-}): ReactNode => (
-  <label>
-    {label}
-    <textarea name={name} rows={2} spellCheck={false} defaultValue={given.join('\n')} />
-  </label>
-);
-
-/** It keeps the grant that it opened with, so that saving sends only what was edited here. */
-function GrantFields({ grant: current }: { grant?: Grant }): ReactNode {
-  const [grant] = useState(current);
-  const kept: [string, string][] = grant?.expires
-    ? [[UNCHANGED, `Until ${fullTime(grant.expires)}`]]
-    : [];
-  return (
-    <>
-      {grant ? (
-        <input type="hidden" name="opened" value={JSON.stringify(grant)} />
-      ) : (
-        <Field label="Name" name="name" required />
-      )}
-      <Members label="Groups, one on each line" name="groups" given={grant?.groups} />
-      <Members label="Users, one on each line" name="users" given={grant?.users} />
-      <RightsFields given={grant} />
-      <div className="side-by-side">
-        <Choice
-          label="Lasts"
-          name="lasts"
-          options={[
-            ...kept,
-            ['', 'Until it is removed'],
-            '1h',
-            '4h',
-            '8h',
-            '1d',
-            '7d',
-            '30d',
-            '90d',
-          ]}
-        />
-        <Field label="Reason" name="reason" defaultValue={grant?.reason} />
-      </div>
-    </>
-  );
-}
-
-function termsIn(field: Fields): Partial<GrantTerms> {
-  const lasts = field('lasts');
-  const expires = parseDuration(lasts)
-    ? new Date(Date.now() + parseDuration(lasts)).toISOString()
-    : null;
-  return {
+function GrantDialog({ grant }: { grant?: Grant }): ReactNode {
+  const { client, caller } = useSession();
+  const longest = adminUntil(caller);
+  const termsIn = (field: Fields): GrantTerms => ({
     users: namesIn(field('users'), '\n'),
     groups: namesIn(field('groups'), '\n'),
     ...rightsIn(field),
     reason: field('reason'),
-    ...(lasts !== UNCHANGED && { expires }),
-  };
-}
-
-function GrantDialog({ grant }: { grant?: Grant }): ReactNode {
-  const { client } = useSession();
-  function submit(field: Fields): Promise<unknown> {
-    const terms = termsIn(field);
-    if (!grant) return client.call('createGrant', { body: { name: field('name'), ...terms } });
-    const edited = differences(JSON.parse(field('opened')), terms).map((one) => one.field);
-    const body = Object.fromEntries(Object.entries(terms).filter(([key]) => edited.includes(key)));
-    return client.call('updateGrant', { name: grant.name, body });
-  }
+    expires: endIn(field, 'expires') ?? longest ?? null,
+  });
+  const submit = (field: Fields, opened: Fields): Promise<unknown> =>
+    grant
+      ? client.call('updateGrant', {
+          name: grant.name,
+          body: editsBetween(termsIn(opened), termsIn(field)),
+        })
+      : client.call('createGrant', { body: { name: field('name'), ...termsIn(field) } });
   return (
     <Dialog
       opener={grant ? 'Edit' : 'New grant'}
@@ -109,7 +45,26 @@ function GrantDialog({ grant }: { grant?: Grant }): ReactNode {
       verb={grant ? 'Save' : 'Create grant'}
       submit={submit}
     >
-      <GrantFields grant={grant} />
+      {!grant && <Field label="Name" name="name" required />}
+      <Lines
+        label="Groups, one on each line"
+        name="groups"
+        defaultValue={grant?.groups.join('\n')}
+      />
+      <Lines label="Users, one on each line" name="users" defaultValue={grant?.users.join('\n')} />
+      <RightsFields given={grant} />
+      <EndField
+        label="Lasts"
+        name="expires"
+        defaultValue={toLocalInput(grant?.expires).replace('T', ' ')}
+        suggestions={['1h', '4h', '8h', '1d', '7d', '30d', '90d']}
+        whenEmpty={
+          longest
+            ? `As long as your own rights, until ${fullTime(longest)}.`
+            : 'Until it is removed.'
+        }
+      />
+      <Field label="Reason" name="reason" defaultValue={grant?.reason} />
     </Dialog>
   );
 }

@@ -5,8 +5,8 @@ const entrySchema = z.looseObject({ name: z.string() });
 const kubeconfigSchema = z.object({
   'current-context': z.string().nullish(),
   contexts: z.array(entrySchema.extend({ context: z.looseObject({}) })).min(1),
-  clusters: z.array(entrySchema),
-  users: z.array(entrySchema),
+  clusters: z.array(entrySchema).nullish(),
+  users: z.array(entrySchema).nullish(),
 });
 export type Kubeconfig = z.infer<typeof kubeconfigSchema>;
 
@@ -30,13 +30,19 @@ export async function readKubeconfig(text: string): Promise<Kubeconfig | undefin
   }
 }
 
+/** The entries of one name. If there is none, the others' names alone, for the refusal to list. */
+function entriesNamed(entries: Kubeconfig['users'], wanted: unknown): object[] {
+  const found = entries?.filter(({ name }) => name === wanted) ?? [];
+  return found.length > 0 ? found : (entries ?? []).map(({ name }) => ({ name }));
+}
+
 /** A kubeconfig with only the chosen context, so that other credentials stay in the browser. */
 export function onlyContext({ contexts, clusters, users }: Kubeconfig, chosen: string): string {
   const kept = contexts.filter(({ name }) => name === chosen);
   return JSON.stringify({
     contexts: kept,
-    clusters: clusters.filter(({ name }) => name === kept[0]?.context.cluster),
-    users: users.filter(({ name }) => name === kept[0]?.context.user),
+    clusters: entriesNamed(clusters, kept[0]?.context.cluster),
+    users: entriesNamed(users, kept[0]?.context.user),
   });
 }
 

@@ -2,16 +2,28 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Heartbeat } from 'rollcall/client';
 import { Empty, Loaded, Section } from '../parts/page.tsx';
-import { Age, Status } from '../parts/values.tsx';
+import { Age, useNow } from '../parts/times.tsx';
+import { Status } from '../parts/values.tsx';
+import { polledEvery } from '../queries.ts';
 import { useSession } from '../session.ts';
 
 const ROUNDS = 120;
+/** A pause this many times the usual one between rounds is a gap in the measurements. */
+const GAP_FACTOR = 2.5;
+
+/** The longest pause between rounds that the line still bridges. */
+function longestPause(rounds: Heartbeat[]): number {
+  const times = rounds.map(({ time }) => Date.parse(time));
+  const pauses = times.slice(1).map((time, index) => time - (times[index] ?? time));
+  return GAP_FACTOR * (pauses.sort((one, other) => one - other)[(pauses.length - 1) >> 1] ?? 0);
+}
 
 /**
- * Draws the latency of `rounds`, given oldest first. A failed round is a vertical mark, and breaks
- * the line.
+ * Draws the latency of `rounds`, given oldest first, up to now. A failed round is a vertical mark. It
+ * breaks the line, as does a time with no rounds.
  */
 function Chart({ rounds }: { rounds: Heartbeat[] }): ReactNode {
+  const now = useNow();
   const first = rounds[0];
   const last = rounds.at(-1);
   if (!first || !last) return <Empty>No recent rounds. Is a prober running?</Empty>;
@@ -21,11 +33,14 @@ function Chart({ rounds }: { rounds: Heartbeat[] }): ReactNode {
     .sort((one, other) => one - other);
   const most = Math.max(1, ...latencies);
   const start = Date.parse(first.time);
-  const x = ({ time }: Heartbeat): number =>
-    (100 * (Date.parse(time) - start)) / (Date.parse(last.time) - start || 1);
+  const width = Math.max(now, Date.parse(last.time)) - start || 1;
+  const x = ({ time }: Heartbeat): number => (100 * (Date.parse(time) - start)) / width;
+  const pause = longestPause(rounds);
+  const follows = ({ time }: Heartbeat, before?: Heartbeat): boolean =>
+    before?.ok === true && Date.parse(time) - Date.parse(before.time) <= pause;
   const line = rounds.map((round, index) =>
     round.ok
-      ? `${rounds[index - 1]?.ok ? 'L' : 'M'}${x(round)} ${100 - (95 * round.latencyMs) / most}h0`
+      ? `${follows(round, rounds[index - 1]) ? 'L' : 'M'}${x(round)} ${100 - (95 * round.latencyMs) / most}h0`
       : '',
   );
   const marks = rounds.filter(({ ok }) => !ok).map((round) => `M${x(round)} 0V100`);
@@ -42,7 +57,7 @@ function Chart({ rounds }: { rounds: Heartbeat[] }): ReactNode {
         <path d={line.join('')} />
       </svg>
       <p className="axis">
-        <Age time={first.time} /> <Age time={last.time} />
+        <Age time={first.time} /> <span>now</span>
       </p>
       <p className="figures">
         {latencies.length > 0 && (
@@ -67,9 +82,7 @@ export function Latency({ name }: { name: string }): ReactNode {
     queryFn: () => client.call('listHeartbeats', { name, query: { limit: ROUNDS } }),
     // Heartbeats are not in the log, so they are polled. Events do not trigger a refetch, because a
     // cluster that has just been removed has no heartbeats to ask for.
-    refetchInterval: 5000,
-    staleTime: 'static',
-    gcTime: 0,
+    ...polledEvery(5000),
   });
   return (
     <Section title="Latency">

@@ -4,7 +4,8 @@ import { describeBadPath, type Prober } from 'rollcall/client';
 import { useClusterNow } from '../cluster-now.ts';
 import { Empty, Loaded, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Age, count, Status } from '../parts/values.tsx';
+import { Age } from '../parts/times.tsx';
+import { count, Status } from '../parts/values.tsx';
 import { useSession } from '../session.ts';
 
 const REFRESH_MS = 3000;

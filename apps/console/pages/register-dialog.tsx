@@ -1,19 +1,45 @@
 import { use, useEffect, useState, type ReactNode } from 'react';
-import { nameFromContext, withAgentSecret } from 'rollcall/client';
+import { nameFromContext, type RequestOf, withAgentSecret } from 'rollcall/client';
 import { FleetContext } from '../live-fleet.ts';
 import { Dialog } from '../parts/dialog.tsx';
-import { Choice, Field, type Fields } from '../parts/fields.tsx';
+import { Check, Choice, Field, Folded, Lines } from '../parts/fields.tsx';
+import type { Fields } from '../parts/form.tsx';
+import { endIn, namesIn, pairsIn } from '../parts/typed.ts';
 import { href } from '../route.ts';
 import { useSession } from '../session.ts';
-import { AgentFields, manifestQueryIn, showManifest } from './agent.tsx';
+import { AgentFields, Manifest, manifestQueryIn } from './agent.tsx';
 import { onlyContext, readFile, readKubeconfig, type Kubeconfig } from './kubeconfig.ts';
-import { LabelsField, parseLabels } from './labels-dialog.tsx';
+import { LabelsField } from './labels-dialog.tsx';
+import { ExpiryField } from './settings-dialog.tsx';
 
-function KubeconfigFields({ asksName }: { asksName: boolean }): ReactNode {
+type Way = 'kubeconfig' | 'agent';
+
+/** The API would take a known name as a rotation, so the form refuses it. */
+function NameField({ suggested = '' }: { suggested?: string }): ReactNode {
+  const { clusters } = use(FleetContext);
+  const [typed, setTyped] = useState<string>();
+  const name = typed ?? suggested;
+  const isTaken = clusters?.some((cluster) => cluster.name === name.trim());
+  return (
+    <Field
+      label="Name"
+      name="name"
+      required
+      value={name}
+      onChange={({ target }) => setTyped(target.value)}
+      problem={
+        isTaken
+          ? `${name} is registered already. Pick another name, or rotate its credential on its page.`
+          : undefined
+      }
+    />
+  );
+}
+
+function KubeconfigFields({ asksName }: { asksName?: true }): ReactNode {
   const [text, setText] = useState('');
   const [parsed, setParsed] = useState<Kubeconfig>();
   const [chosen, setChosen] = useState<string>();
-  const [name, setName] = useState<string>();
   useEffect(() => void readKubeconfig(text).then(setParsed), [text]);
   const contexts = parsed?.contexts.map((context) => context.name) ?? [];
   const context =
@@ -24,26 +50,22 @@ function KubeconfigFields({ asksName }: { asksName: boolean }): ReactNode {
     void (files?.[0] && readFile(files[0]).then(setText));
   return (
     <>
-      <label>
-        Kubeconfig
-        <textarea
-          name="kubeconfig"
-          rows={8}
-          required
-          autoComplete="off"
-          spellCheck={false}
-          placeholder={
-            'Paste it, or drop the file here.\n\nkubectl config view --raw --flatten --minify'
-          }
-          value={text}
-          onChange={({ target }) => setText(target.value)}
-          onDragOver={(event) => event.preventDefault()}
-          onDrop={(event) => {
-            if (event.dataTransfer.files.length > 0) event.preventDefault();
-            take(event.dataTransfer.files);
-          }}
-        />
-      </label>
+      <Lines
+        label="Kubeconfig"
+        name="kubeconfig"
+        rows={8}
+        required
+        placeholder={
+          'Paste it, or drop the file here.\n\nkubectl config view --raw --flatten --minify'
+        }
+        value={text}
+        onChange={({ target }) => setText(target.value)}
+        onDragOver={(event) => event.preventDefault()}
+        onDrop={(event) => {
+          if (event.dataTransfer.files.length > 0) event.preventDefault();
+          take(event.dataTransfer.files);
+        }}
+      />
       <Field label="Or choose a file" type="file" onChange={({ target }) => take(target.files)} />
       {parsed && (
         <Choice
@@ -54,21 +76,17 @@ function KubeconfigFields({ asksName }: { asksName: boolean }): ReactNode {
           onChange={({ target }) => setChosen(target.value)}
         />
       )}
-      {asksName && (
-        <Field
-          label="Name"
-          name="name"
-          required
-          value={name ?? nameFromContext(context) ?? ''}
-          onChange={({ target }) => setName(target.value)}
-        />
-      )}
+      {asksName && <NameField suggested={nameFromContext(context)} />}
     </>
   );
 }
 
-function NewClusterFields(): ReactNode {
-  const [way, setWay] = useState('kubeconfig');
+const ForceField = (): ReactNode => (
+  <Check label="Force: it was rebuilt, or is a clone of a registered cluster" name="force" />
+);
+
+function NewClusterFields(props: { way: Way }): ReactNode {
+  const [way, setWay] = useState<string>(props.way);
   return (
     <>
       <Choice
@@ -83,62 +101,93 @@ function NewClusterFields(): ReactNode {
       />
       {way === 'agent' ? (
         <>
-          <Field label="Name" name="name" required />
+          <NameField />
           <AgentFields />
         </>
       ) : (
         <KubeconfigFields asksName />
       )}
+      <LabelsField />
+      <Folded summary="More options">
+        <Field label="Namespaces" name="namespaces" placeholder="All" />
+        {way !== 'agent' && <ExpiryField />}
+        <ForceField />
+      </Folded>
     </>
   );
 }
 
-/** Adds a cluster or, given a name, rotates its credential. */
-export function RegisterDialog({ rotates }: { rotates?: string }): ReactNode {
+const forceIn = (field: Fields): true | undefined => (field('force') ? true : undefined);
+
+async function credentialIn(field: Fields): Promise<Partial<RequestOf<'registerCluster'>['body']>> {
+  const parsed = await readKubeconfig(field('kubeconfig'));
+  const context = field('context') || undefined;
+  const kubeconfig = parsed && context ? onlyContext(parsed, context) : field('kubeconfig');
+  return {
+    kubeconfig,
+    context,
+    credentialExpires: endIn(field, 'credentialExpires'),
+    force: forceIn(field),
+  };
+}
+
+export function RegisterDialog({
+  opener,
+  way = 'kubeconfig',
+}: {
+  opener?: string;
+  way?: Way;
+}): ReactNode {
   const { client } = useSession();
-  const { clusters } = use(FleetContext);
-  async function addWithAgent(name: string, field: Fields): Promise<string> {
-    const query = manifestQueryIn(field);
-    const body = { name, agent: true, labels: parseLabels(field('labels')) } as const;
-    const { agentToken } = await client.call('registerCluster', { body });
-    const objects = await client.call('getAgentManifest', { name, query });
-    return agentToken ? withAgentSecret(objects, agentToken) : objects.manifest;
-  }
-  async function submit(field: Fields): Promise<string | void> {
-    const name = rotates ?? field('name');
-    if (!rotates && clusters?.some((cluster) => cluster.name === name)) {
-      throw new Error(
-        `${name} is registered already. Pick another name, or rotate its credential on its page.`,
+  async function submit(field: Fields): Promise<ReactNode> {
+    const name = field('name');
+    const settings = {
+      name,
+      labels: pairsIn(field('labels')),
+      namespaces: namesIn(field('namespaces'), /[\s,]/),
+    };
+    if (field('way') === 'agent') {
+      const query = manifestQueryIn(field);
+      const body = { ...settings, agent: true, force: forceIn(field) } as const;
+      const { agentToken } = await client.call('registerCluster', { body });
+      const objects = await client.call('getAgentManifest', { name, query });
+      return (
+        <Manifest text={agentToken ? withAgentSecret(objects, agentToken) : objects.manifest} />
       );
     }
-    if (field('way') === 'agent') return addWithAgent(name, field);
-    const parsed = await readKubeconfig(field('kubeconfig'));
-    const context = field('context') || undefined;
-    const kubeconfig = parsed && context ? onlyContext(parsed, context) : field('kubeconfig');
-    const labels = rotates ? undefined : parseLabels(field('labels'));
-    await client.call('registerCluster', { body: { name, kubeconfig, context, labels } });
+    await client.call('registerCluster', { body: { ...settings, ...(await credentialIn(field)) } });
     location.hash = href(`/clusters/${name}`);
+    return undefined;
   }
-  return rotates ? (
+  return (
     <Dialog
-      opener="Rotate credential"
-      title={`Rotate the credential of ${rotates}`}
-      verb="Rotate"
-      submit={submit}
-    >
-      <KubeconfigFields asksName={false} />
-    </Dialog>
-  ) : (
-    <Dialog
-      opener="Add cluster"
-      look="primary"
+      opener={opener ?? 'Add cluster'}
+      look={opener ? undefined : 'primary'}
       title="Add a cluster"
       verb="Register"
       submit={submit}
-      showSecret={showManifest}
     >
-      <NewClusterFields />
-      <LabelsField labels={{}} />
+      <NewClusterFields way={way} />
+    </Dialog>
+  );
+}
+
+export function RotateDialog({ name }: { name: string }): ReactNode {
+  const { client } = useSession();
+  const submit = async (field: Fields): Promise<unknown> =>
+    client.call('registerCluster', { body: { ...(await credentialIn(field)), name } });
+  return (
+    <Dialog
+      opener="Rotate credential"
+      title={`Rotate the credential of ${name}`}
+      verb="Rotate"
+      submit={submit}
+    >
+      <KubeconfigFields />
+      <Folded summary="More options">
+        <ExpiryField />
+        <ForceField />
+      </Folded>
     </Dialog>
   );
 }

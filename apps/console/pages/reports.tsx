@@ -1,11 +1,13 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { type FleetVersion, parseDuration } from 'rollcall/client';
-import { Choice, Field, Form } from '../parts/fields.tsx';
+import { Choice, Field } from '../parts/fields.tsx';
+import { Form } from '../parts/form.tsx';
 import { Empty, Loaded, Page, Section } from '../parts/page.tsx';
 import { PagedTable, Table } from '../parts/table.tsx';
-import { Age, ClusterLink, count, Status } from '../parts/values.tsx';
-import { reportQuery } from '../report-query.ts';
+import { Age } from '../parts/times.tsx';
+import { ClusterLink, count, Status } from '../parts/values.tsx';
+import { reportQuery } from '../queries.ts';
 import { href, useParam } from '../route.ts';
 import { useSession } from '../session.ts';
 import { Availability } from './availability.tsx';

@@ -6,17 +6,24 @@ import {
   rightsOf,
   type Role,
   roles,
+  type Whoami,
 } from 'rollcall/client';
-import { Choice, Field, type Fields } from '../parts/fields.tsx';
+import { SelectorField } from '../parts/cluster-fields.tsx';
+import { Choice, Field } from '../parts/fields.tsx';
+import type { Fields } from '../parts/form.tsx';
+import { namesIn } from '../parts/typed.ts';
 import { useSession } from '../session.ts';
 
 type Rights = Limits & { role: Role; gateway: GatewayLevel };
 
-export const namesIn = (text: string, separator: string | RegExp = ','): string[] =>
-  text
-    .split(separator)
-    .map((name) => name.trim())
-    .filter(Boolean);
+const adminRightsOf = (caller: Whoami): ReturnType<typeof rightsOf> =>
+  rightsOf(caller).filter(({ role }) => role === 'admin');
+
+/** When a caller stops being an admin, which no rights that it gives may outlast. Undefined for never. */
+export function adminUntil(caller: Whoami): string | undefined {
+  const ends = adminRightsOf(caller).map(({ expires }) => expires);
+  return ends.every(Boolean) ? (ends.sort().at(-1) ?? undefined) : undefined;
+}
 
 export const rightsIn = (field: Fields): Rights => ({
   role: roles.find((role) => role === field('role')) ?? 'viewer',
@@ -28,7 +35,7 @@ export const rightsIn = (field: Fields): Rights => ({
 
 /** The fields that tokens and grants share. It offers no gateway level above the caller's own. */
 export function RightsFields({ given }: { given?: Rights }): ReactNode {
-  const own = rightsOf(useSession().caller).filter(({ role }) => role === 'admin');
+  const own = adminRightsOf(useSession().caller);
   const highest = Math.max(
     ...[...own, given ?? []].flat().map(({ gateway }) => gatewayLevels.indexOf(gateway)),
   );
@@ -43,7 +50,7 @@ export function RightsFields({ given }: { given?: Rights }): ReactNode {
           options={gatewayLevels.slice(0, highest + 1)}
         />
       </div>
-      <Field
+      <SelectorField
         label="Scope: the clusters that it changes and enters; empty for all"
         name="scope"
         placeholder="env=staging"

@@ -1,7 +1,8 @@
 import { useMemo, useState, type ReactNode } from 'react';
 import type { MergedRow, MergedTable, SearchOptions } from 'rollcall/client';
 import { type LiveSearch, useLiveSearch } from '../live-search.ts';
-import { Field, type Fields, Form } from '../parts/fields.tsx';
+import { Field } from '../parts/fields.tsx';
+import { type Fields, Form } from '../parts/form.tsx';
 import { Empty, Page, Problem, Section } from '../parts/page.tsx';
 import { PagedTable } from '../parts/table.tsx';
 import { ClusterLink, count, Status } from '../parts/values.tsx';

@@ -1,18 +1,16 @@
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useMutation } from '@tanstack/react-query';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
-import {
-  conditionTypes,
-  customCheckType,
-  formatInZone,
-  formatSpan,
-  parseDuration,
-  type RequestOf,
-  type Silence,
-} from 'rollcall/client';
+import { formatInZone, formatSpan, type RequestOf, type Silence } from 'rollcall/client';
+import { ClusterField, SelectorField } from '../parts/cluster-fields.tsx';
 import { Dialog } from '../parts/dialog.tsx';
-import { Choice, Field, type Fields, fieldsOf } from '../parts/fields.tsx';
-import { count } from '../parts/values.tsx';
+import { EndField } from '../parts/end-field.tsx';
+import { Check, Choice, Field, Folded } from '../parts/fields.tsx';
+import { type Fields, fieldsOf } from '../parts/form.tsx';
+import { localZone } from '../parts/times.tsx';
+import { durationIn, endIn } from '../parts/typed.ts';
+import { counted } from '../parts/values.tsx';
 import { useSession } from '../session.ts';
+import { ConditionBoxes, conditionsIn } from './condition-fields.tsx';
 
 const WEEKDAYS = ['Sunday', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday'];
 const REPEATS: [string, string][] = [
@@ -24,19 +22,24 @@ const REPEATS: [string, string][] = [
 
 function cronOf(field: Fields): string {
   const [hour, minute] = field('at').split(':').map(Number);
-  return field('repeats') === 'cron' ? field('cron') : `${minute} ${hour} * * ${field('repeats')}`;
+  return field('repeats') === 'cron'
+    ? field('schedule.cron')
+    : `${minute} ${hour} * * ${field('repeats')}`;
 }
 
 function requestOf(field: Fields, cluster?: string): RequestOf<'createSilence'>['body'] {
   const when = field('repeats')
     ? {
-        schedule: { cron: cronOf(field), duration: field('duration'), timeZone: field('timeZone') },
+        schedule: {
+          cron: cronOf(field),
+          duration: durationIn(field, 'schedule.duration') ?? '',
+          timeZone: field('schedule.timeZone'),
+        },
       }
-    : { until: new Date(Date.now() + parseDuration(field('for'))).toISOString() };
-  // Each ticked box has its type as its name.
-  const conditions = field('types').split(' ').filter(field);
+    : { until: endIn(field, 'until') };
+  const conditions = conditionsIn(field);
   return {
-    cluster,
+    cluster: cluster ?? (field('cluster') || undefined),
     selector: field('selector'),
     comment: field('comment'),
     maintenance: field('maintenance') !== '',
@@ -60,8 +63,7 @@ export const Occurrences = ({ silence: { next, schedule } }: { silence: Silence 
 
 function When(): ReactNode {
   const [repeats, setRepeats] = useState('');
-  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
-  const zones = [...new Set([timeZone, 'UTC', ...Intl.supportedValuesOf('timeZone')])];
+  const zones = [...new Set([localZone, 'UTC', ...Intl.supportedValuesOf('timeZone')])];
   return (
     <>
       <Choice
@@ -72,11 +74,12 @@ function When(): ReactNode {
         onChange={({ target }) => setRepeats(target.value)}
       />
       {repeats === '' ? (
-        <Choice
-          label="For"
-          name="for"
+        <EndField
+          label="Lasts"
+          name="until"
+          required
           defaultValue="2h"
-          options={['30m', '2h', '8h', '1d', '7d']}
+          suggestions={['30m', '1h', '2h', '8h', '1d', '7d']}
         />
       ) : (
         <>
@@ -85,7 +88,7 @@ function When(): ReactNode {
               <Field
                 key="cron"
                 label="Cron expression"
-                name="cron"
+                name="schedule.cron"
                 placeholder="0 2 * * SUN#1"
                 required
               />
@@ -99,32 +102,12 @@ function When(): ReactNode {
                 required
               />
             )}
-            <Field label="Lasts" name="duration" defaultValue="2h" required />
+            <Field label="Lasts" name="schedule.duration" defaultValue="2h" required />
           </div>
-          <Choice label="Time zone" name="timeZone" options={zones} />
+          <Choice label="Time zone" name="schedule.timeZone" options={zones} />
         </>
       )}
     </>
-  );
-}
-
-function Conditions(): ReactNode {
-  const { client } = useSession();
-  const { data } = useQuery({ queryKey: ['checks'], queryFn: () => client.call('listChecks', {}) });
-  const types = [
-    ...conditionTypes,
-    ...(data?.checks ?? []).map(({ name }) => customCheckType(name)),
-  ];
-  return (
-    <details>
-      <summary>Only some conditions</summary>
-      <input type="hidden" name="types" value={types.join(' ')} />
-      {types.map((type) => (
-        <label key={type} className="check">
-          <input type="checkbox" name={type} /> {type}
-        </label>
-      ))}
-    </details>
   );
 }
 
@@ -134,8 +117,8 @@ const PREVIEW_DELAY_MS = 300;
 function Preview({ cluster }: { cluster?: string }): ReactNode {
   const { client } = useSession();
   const place = useRef<HTMLDivElement>(null);
-  const { mutate, data, error } = useMutation({
-    mutationFn: (field: Fields) =>
+  const { mutate, data, isError } = useMutation({
+    mutationFn: async (field: Fields) =>
       client.call('createSilence', {
         body: { ...requestOf(field, cluster), comment: 'Preview' },
         query: { dryRun: 'true' },
@@ -159,10 +142,11 @@ function Preview({ cluster }: { cluster?: string }): ReactNode {
   }, [mutate]);
   return (
     <div ref={place} className="notice" role="status">
-      {error?.message ??
-        (data
-          ? `It covers ${count(data.clusters)} ${data.clusters === 1 ? 'cluster' : 'clusters'}.`
-          : 'Counting clusters…')}
+      {data
+        ? `It covers ${counted(data.clusters, 'cluster')}.`
+        : isError
+          ? 'It cannot be created as it is.'
+          : 'Counting clusters…'}
       {data && <Occurrences silence={data} />}
     </div>
   );
@@ -178,18 +162,21 @@ export function SilenceDialog({ cluster }: { cluster?: string }): ReactNode {
       submit={(field) => client.call('createSilence', { body: requestOf(field, cluster) })}
     >
       {!cluster && (
-        <Field
-          label="Label selector; empty silences everything"
-          name="selector"
-          placeholder="region=eu"
-        />
+        <>
+          <ClusterField label="One cluster" name="cluster" mustExist />
+          <SelectorField
+            label="Or a label selector"
+            name="selector"
+            placeholder="region=eu"
+            hint="With neither, it silences everything."
+          />
+        </>
       )}
       <When />
-      <Conditions />
-      <label className="check">
-        <input type="checkbox" name="maintenance" /> Maintenance: leave this time out of
-        availability
-      </label>
+      <Folded summary="Only some conditions">
+        <ConditionBoxes />
+      </Folded>
+      <Check label="Maintenance: leave this time out of availability" name="maintenance" />
       <Field label="Why" name="comment" required />
       <Preview cluster={cluster} />
     </Dialog>

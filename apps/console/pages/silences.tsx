@@ -1,16 +1,21 @@
 import { useQuery } from '@tanstack/react-query';
-import type { ReactNode } from 'react';
+import { use, useMemo, type ReactNode } from 'react';
 import {
   describeActor,
   describeCoverage,
   describeSchedule,
   NO_END,
+  parseSelector,
+  shortSilenceId,
   type Silence,
 } from 'rollcall/client';
+import { FleetContext } from '../live-fleet.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Empty, Loaded, Section } from '../parts/page.tsx';
-import { Table } from '../parts/table.tsx';
-import { Age, useNow } from '../parts/values.tsx';
+import { PagedTable } from '../parts/table.tsx';
+import { Age, useNow } from '../parts/times.tsx';
+import { count, Status } from '../parts/values.tsx';
+import { href } from '../route.ts';
 import { useHasRole, useSession } from '../session.ts';
 import { Occurrences, SilenceDialog } from './silence-dialog.tsx';
 
@@ -18,6 +23,19 @@ function Start({ silence: { from, next } }: { silence: Silence }): ReactNode {
   const now = useNow();
   const start = next ? next[0]?.start : from;
   return start && <Age time={start} ahead={Date.parse(start) > now} />;
+}
+
+/** How many clusters a silence covers now. */
+function Reach({ silence: { cluster, selector, scope } }: { silence: Silence }): ReactNode {
+  const { clusters } = use(FleetContext);
+  const covered = useMemo(() => {
+    const selectors = [selector, scope ?? ''].map(parseSelector);
+    return clusters?.filter(
+      ({ name, labels }) =>
+        name === (cluster ?? name) && selectors.every((selects) => selects(labels)),
+    ).length;
+  }, [clusters, cluster, selector, scope]);
+  return covered === 0 ? <Status tone="unsure">None</Status> : count(covered ?? null);
 }
 
 const Repeats = ({ silence }: { silence: Silence }): ReactNode =>
@@ -50,7 +68,7 @@ export function Silences(): ReactNode {
     <Section title="Silences" actions={mayEdit && <SilenceDialog />}>
       <Loaded query={query}>
         {({ silences }) => (
-          <Table
+          <PagedTable
             items={silences}
             keyOf={({ id }) => id}
             empty={<Empty>Nothing is silenced.</Empty>}
@@ -62,12 +80,18 @@ export function Silences(): ReactNode {
                   {silence.maintenance && <span className="label">maintenance</span>}
                 </span>
               ),
+              Clusters: (silence) => <Reach silence={silence} />,
               Repeats:
                 silences.some(({ schedule }) => schedule) && ((one) => <Repeats silence={one} />),
               Starts: (silence) => <Start silence={silence} />,
               Ends: ({ until }) => (until === NO_END ? 'never' : <Age time={until} ahead />),
               Actor: describeActor,
               Comment: ({ comment }) => comment,
+              Log: (silence) => (
+                <a href={href('/audit', { silence: shortSilenceId(silence) })}>
+                  {shortSilenceId(silence)}
+                </a>
+              ),
               Actions: mayEdit && end,
             }}
           />

@@ -1,4 +1,3 @@
-import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import {
   describeImportPlan,
@@ -10,13 +9,15 @@ import {
   sourceKindSchema,
   type SourceRequest,
 } from 'rollcall/client';
+import { ClusterField } from '../parts/cluster-fields.tsx';
 import { Dialog } from '../parts/dialog.tsx';
-import { Choice, Field, type Fields, fieldsOf } from '../parts/fields.tsx';
+import { Choice, Field } from '../parts/fields.tsx';
+import { type Fields, Trial } from '../parts/form.tsx';
 import { Problem } from '../parts/page.tsx';
 import { PagedTable } from '../parts/table.tsx';
+import { namesIn, pairsIn } from '../parts/typed.ts';
+import { href } from '../route.ts';
 import { useSession } from '../session.ts';
-import { parseLabels } from './labels-dialog.tsx';
-import { namesIn } from './rights-fields.tsx';
 
 const kindNames: Record<SourceKind, string> = {
   ArgoCD: 'Argo CD',
@@ -55,15 +56,14 @@ function requestIn(field: Fields): SourceRequest {
     regions: text('regions') ? namesIn(field('regions'), /[\s,]/) : undefined,
     roleArn: text('roleArn'),
     labelSelector: text('labelSelector'),
-    labels: parseLabels(field('labels')),
+    labels: pairsIn(field('labels')),
     namePrefix: text('namePrefix'),
     impersonate: field('impersonate') === 'yes',
   };
 }
 
 function Preview({ source: { plan = [], status } }: { source: Source }): ReactNode {
-  if (status.state === 'failing')
-    return <Problem error={new Error(`The list failed. ${status.message}`)} />;
+  if (status.state === 'failing') return <Problem error={`The list failed. ${status.message}`} />;
   return (
     <>
       <p role="status">{describeImportPlan(plan)}. Nothing was changed.</p>
@@ -83,68 +83,64 @@ function Preview({ source: { plan = [], status } }: { source: Source }): ReactNo
 function SourceFields(): ReactNode {
   const { client } = useSession();
   const [kind, setKind] = useState<SourceKind>('ArgoCD');
-  const preview = useMutation({
-    mutationFn: async (field: Fields) =>
-      client.call('createSource', { body: requestIn(field), query: { dryRun: 'true' } }),
-  });
+  const preview = (field: Fields): Promise<Source> =>
+    client.call('createSource', { body: requestIn(field), query: { dryRun: 'true' } });
   const { needs, takes } = sourceKindFields[kind];
   return (
     <>
-      <div className="fields" onChange={preview.reset}>
-        <Field label="Name" name="name" required />
-        <Choice
-          label="Import from"
-          name="kind"
-          value={kind}
-          options={Object.entries(kindNames)}
-          onChange={({ target }) => setKind(sourceKindSchema.parse(target.value))}
-        />
-        {needs.map((name) => (
+      <Field label="Name" name="name" required />
+      <Choice
+        label="Import from"
+        name="kind"
+        value={kind}
+        options={Object.entries(kindNames)}
+        onChange={({ target }) => setKind(sourceKindSchema.parse(target.value))}
+      />
+      {needs.map((name) =>
+        name === 'cluster' ? (
+          <ClusterField key={name} name={name} {...inputs[name]} mustExist required />
+        ) : (
           <Field key={name} name={name} {...inputs[name]} required />
+        ),
+      )}
+      {takes
+        .filter((name) => name !== 'impersonate')
+        .map((name) => (
+          <Field
+            key={name}
+            name={name}
+            {...inputs[name]}
+            label={`${inputs[name].label} (optional)`}
+          />
         ))}
-        {takes
-          .filter((name) => name !== 'impersonate')
-          .map((name) => (
-            <Field
-              key={name}
-              name={name}
-              {...inputs[name]}
-              label={`${inputs[name].label} (optional)`}
-            />
-          ))}
-        <Choice
-          {...inputs.impersonate}
-          name="impersonate"
-          options={[
-            ['', "The cluster's credential"],
-            ['yes', 'Each caller (impersonate)'],
-          ]}
-        />
-      </div>
-      <button
-        type="button"
-        aria-disabled={preview.isPending}
-        onClick={({ currentTarget: { form } }) =>
-          !preview.isPending && form?.reportValidity() && preview.mutate(fieldsOf(form))
-        }
-      >
-        {preview.isPending ? 'Listing…' : 'Show what it would import'}
-      </button>
-      <Problem error={preview.error} />
-      {preview.data && <Preview source={preview.data} />}
+      <Choice
+        {...inputs.impersonate}
+        name="impersonate"
+        options={[
+          ['', "The cluster's credential"],
+          ['yes', 'Each caller (impersonate)'],
+        ]}
+      />
+      <Trial label="Show what it would import" working="Listing…" run={preview}>
+        {(source) => <Preview source={source} />}
+      </Trial>
     </>
   );
 }
 
-export function SourceDialog(): ReactNode {
+export function SourceDialog({ opener }: { opener?: string }): ReactNode {
   const { client } = useSession();
+  async function submit(field: Fields): Promise<void> {
+    await client.call('createSource', { body: requestIn(field) });
+    location.hash = href('/sources');
+  }
   return (
     <Dialog
-      opener="Add source"
-      look="primary"
+      opener={opener ?? 'Add source'}
+      look={opener ? undefined : 'primary'}
       title="Import clusters from where they are listed"
       verb="Create source"
-      submit={(field) => client.call('createSource', { body: requestIn(field) })}
+      submit={submit}
     >
       <SourceFields />
     </Dialog>

@@ -1,5 +1,5 @@
 import { useQuery } from '@tanstack/react-query';
-import { useState, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import {
   describeSourceOrigin,
   describeSyncOrigin,
@@ -8,7 +8,7 @@ import {
   type Sync,
   type SyncTarget,
 } from 'rollcall/client';
-import { Dialog } from '../parts/dialog.tsx';
+import { Dialog, ViewDialog } from '../parts/dialog.tsx';
 import { Empty, Loaded, Page, Section } from '../parts/page.tsx';
 import { PagedTable, Table } from '../parts/table.tsx';
 import { ClusterLink, count, Status } from '../parts/values.tsx';
@@ -24,7 +24,7 @@ function State({ state }: { state: string }): ReactNode {
 }
 
 const LeftOut = ({ source: { name, status } }: { source: Source }): ReactNode => (
-  <Dialog
+  <ViewDialog
     opener={`${count(status.problems.length)} left out`}
     title={`Entries that ${name} left out`}
   >
@@ -37,36 +37,24 @@ const LeftOut = ({ source: { name, status } }: { source: Source }): ReactNode =>
         Why: ({ message }) => message,
       }}
     />
-  </Dialog>
+  </ViewDialog>
 );
-
-/** It keeps the names that it opened with, so that only a removal that was seen is confirmed. */
-function HeldClusters({ held }: { held: string[] }): ReactNode {
-  const [seen] = useState(held);
-  return (
-    <>
-      <input type="hidden" name="count" value={seen.length} />
-      <p>These are no longer listed. Removing them destroys their stored credentials.</p>
-      <p>{seen.join(', ')}</p>
-    </>
-  );
-}
 
 function SourceControls({ source: { name, status } }: { source: Source }): ReactNode {
   const { client } = useSession();
+  const { held } = status;
   return (
     <div className="actions">
-      {status.held && (
+      {held && (
         <Dialog
           opener="Review removals"
           look="danger"
           title={`Remove the clusters that left ${name}?`}
           verb="Remove clusters"
-          submit={(field) =>
-            client.call('confirmSource', { name, body: { count: Number(field('count')) } })
-          }
+          submit={() => client.call('confirmSource', { name, body: { count: held.length } })}
         >
-          <HeldClusters held={status.held} />
+          <p>These are no longer listed. Removing them destroys their stored credentials.</p>
+          <p>{held.join(', ')}</p>
         </Dialog>
       )}
       <Dialog
@@ -125,7 +113,7 @@ function Targets({ sync: { name, status } }: { sync: Sync }): ReactNode {
   const current = status.targets.filter(({ state }) => state !== 'left');
   const synced = current.filter(({ state }) => state === 'synced');
   return (
-    <Dialog
+    <ViewDialog
       opener={`${count(synced.length)} of ${count(current.length)} synced`}
       title={`Targets of ${name}`}
     >
@@ -141,7 +129,7 @@ function Targets({ sync: { name, status } }: { sync: Sync }): ReactNode {
             [message, ...problems.map((one) => `${one.object}: ${one.message}`)].join(' '),
         }}
       />
-    </Dialog>
+    </ViewDialog>
   );
 }
 

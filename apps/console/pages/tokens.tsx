@@ -1,29 +1,53 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { parseDuration, type Token } from 'rollcall/client';
+import { SelectorField } from '../parts/cluster-fields.tsx';
 import { Dialog } from '../parts/dialog.tsx';
-import { Choice, Field, type Fields } from '../parts/fields.tsx';
+import { EndField } from '../parts/end-field.tsx';
+import { Field } from '../parts/fields.tsx';
+import type { Fields } from '../parts/form.tsx';
 import { Empty, Loaded, Page } from '../parts/page.tsx';
+import { Secret } from '../parts/secret.tsx';
 import { Table } from '../parts/table.tsx';
-import { Age } from '../parts/values.tsx';
+import { Age, fullTime, useNow } from '../parts/times.tsx';
+import { endIn } from '../parts/typed.ts';
 import { useSession } from '../session.ts';
-import { limitColumns, RightsFields, rightsIn } from './rights-fields.tsx';
+import { adminUntil, limitColumns, RightsFields, rightsIn } from './rights-fields.tsx';
+
+const USUAL_LIFE = '90d';
+
+function LastsField(): ReactNode {
+  const until = adminUntil(useSession().caller);
+  const endsSooner =
+    Date.parse(until ?? '') < useNow() + parseDuration(USUAL_LIFE) + parseDuration('1d');
+  return (
+    <EndField
+      label="Lasts"
+      name="expires"
+      defaultValue={endsSooner ? '' : USUAL_LIFE}
+      suggestions={['1d', '30d', '90d', '365d']}
+      whenEmpty={
+        until ? `As long as your own rights, until ${fullTime(until)}.` : 'Until it is revoked.'
+      }
+    />
+  );
+}
 
 function CreateDialog(): ReactNode {
-  const { client, caller } = useSession();
-  const longest = caller.actor.startsWith('token:')
-    ? 'As long as your own token'
-    : 'Until it is revoked';
-  async function submit(field: Fields): Promise<string> {
+  const { client } = useSession();
+  async function submit(field: Fields): Promise<ReactNode> {
     const body = {
       name: field('name'),
       ...rightsIn(field),
       selector: field('selector'),
-      expires: field('lasts')
-        ? new Date(Date.now() + parseDuration(field('lasts'))).toISOString()
-        : undefined,
+      expires: endIn(field, 'expires'),
     };
-    return (await client.call('createToken', { body })).token;
+    const { token } = await client.call('createToken', { body });
+    return (
+      <Secret label="The token" value={token}>
+        Give it to its program as <code>ROLLCALL_TOKEN</code>. Rollcall keeps only its hash.
+      </Secret>
+    );
   }
   return (
     <Dialog
@@ -35,17 +59,12 @@ function CreateDialog(): ReactNode {
     >
       <Field label="Name" name="name" required />
       <RightsFields />
-      <Field
+      <SelectorField
         label="Selector: a limit on the gateway alone; empty for all"
         name="selector"
         placeholder="env=dev"
       />
-      <Choice
-        label="Lasts"
-        name="lasts"
-        defaultValue="90d"
-        options={['1d', '30d', '90d', '365d', ['', longest]]}
-      />
+      <LastsField />
     </Dialog>
   );
 }

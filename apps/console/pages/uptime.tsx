@@ -7,7 +7,8 @@ import {
   type LoggedCluster,
 } from 'rollcall/client';
 import { Loaded, Section } from '../parts/page.tsx';
-import { fullTime, readiness, Status, stateColours, useNow } from '../parts/values.tsx';
+import { fullTime, useNow } from '../parts/times.tsx';
+import { counted, readiness, Status, stateColours } from '../parts/values.tsx';
 import { useSession } from '../session.ts';
 
 const PERIODS = ['1h', '24h', '7d', '30d'];
@@ -114,13 +115,12 @@ export function Uptime({
               <span>{formatSpan(now - startAt(now))} ago</span> <span>now</span>
             </p>
             <p className="figures">
-              <Status tone="good">
+              <Status tone={uptime === null ? 'unsure' : 'good'}>
                 {uptime === null ? '–' : `${(Math.floor(uptime * 1e4) / 100).toFixed(2)}%`} up
               </Status>
               {outages.length > 0 && (
                 <Status tone="bad">
-                  {formatSpan(downSeconds * 1000)} down in {outages.length}{' '}
-                  {outages.length === 1 ? 'outage' : 'outages'}
+                  {formatSpan(downSeconds * 1000)} down in {counted(outages.length, 'outage')}
                 </Status>
               )}
               {unknownSeconds > 0 && (

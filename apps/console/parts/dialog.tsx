@@ -1,94 +1,173 @@
-import { useMutation, useQueryClient } from '@tanstack/react-query';
-import { useEffect, useId, useRef, useState, type ReactNode } from 'react';
-import { Field, Form, type Fields } from './fields.tsx';
-import { Problem } from './page.tsx';
+import {
+  createContext,
+  isValidElement,
+  use,
+  useEffect,
+  useId,
+  useRef,
+  useState,
+  type ReactElement,
+  type ReactNode,
+} from 'react';
+import { NoAnswerError } from 'rollcall/client';
+import { queries } from '../queries.ts';
+import { type Fields, Form, FormProblem } from './form.tsx';
 
-interface Props {
-  /** The text of the button that opens it. */
-  opener: string;
+interface ModalProps {
   title: string;
-  look?: 'primary' | 'danger';
-  /** The text of the button that submits. Without `submit`, the dialog only shows its children. */
-  verb?: string;
-  /** Handles the form. If it returns a string, the dialog shows that once, as a secret. */
-  submit?: (field: Fields) => unknown;
-  /** Shows that string in place of a field. */
-  showSecret?: (secret: string) => ReactNode;
-  children: ReactNode;
+  wide?: boolean;
+  /** Keeps it open against Escape. */
+  isLocked?: boolean;
+  onClose: () => void;
+  children: (close: () => void) => ReactNode;
 }
 
-const secretField = (secret: string): ReactNode => (
-  <Field
-    label="Copy this now. It is shown only once."
-    value={secret}
-    readOnly
-    autoFocus
-    onFocus={({ target }) => target.select()}
-  />
-);
-
-function Modal({
-  title,
-  look,
-  verb,
-  submit,
-  showSecret = secretField,
-  children,
-  onClose,
-}: Props & { onClose: () => void }): ReactNode {
+function Modal({ title, wide, isLocked, onClose, children }: ModalProps): ReactNode {
   const id = useId();
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => dialog.current?.showModal(), []);
-  const close = (): void => dialog.current?.close();
-  const queries = useQueryClient();
-  const { mutate, data, error, isPending } = useMutation({
-    mutationFn: (field: Fields) => Promise.resolve(submit?.(field)),
-    onSuccess(result) {
-      if (typeof result !== 'string') close();
-      void queries.invalidateQueries();
-    },
-  });
-  const secret = typeof data === 'string' ? data : undefined;
-  const canSubmit = submit && !secret;
-
   return (
     <dialog
       ref={dialog}
       aria-labelledby={id}
-      onClose={onClose}
-      className={submit ? undefined : 'wide'}
+      className={wide ? 'wide' : undefined}
+      onCancel={(event) => isLocked && event.preventDefault()}
+      // A browser lets no page refuse a second Escape.
+      onClose={({ currentTarget }) => (isLocked ? currentTarget.showModal() : onClose())}
     >
-      <Form onFields={(field) => canSubmit && !isPending && mutate(field)}>
-        <h2 id={id}>{title}</h2>
-        {secret ? showSecret(secret) : children}
-        <Problem error={error} />
-        <div className="actions">
-          <button type="button" onClick={close}>
-            {canSubmit ? 'Cancel' : 'Close'}
-          </button>
-          {canSubmit && (
-            <button
-              className={look === 'danger' ? 'primary danger' : 'primary'}
-              aria-disabled={isPending}
-            >
-              {isPending ? 'Working…' : verb}
-            </button>
-          )}
-        </div>
-      </Form>
+      {/* With the focus on its first button, a long list would open at its end. */}
+      <h2 id={id} tabIndex={wide ? -1 : undefined}>
+        {title}
+      </h2>
+      {children(() => dialog.current?.close())}
     </dialog>
   );
 }
 
-/** A button that opens a form. A refusal is shown in the form, which keeps what was typed. */
-export function Dialog(props: Props): ReactNode {
-  const [open, setOpen] = useState(false);
+/** A button that opens a dialog to read. */
+export function ViewDialog({
+  opener,
+  title,
+  children,
+}: {
+  opener: string;
+  title: string;
+  children: ReactNode;
+}): ReactNode {
+  const [isOpen, setOpen] = useState(false);
   return (
     <>
-      <button className={props.look} onClick={() => setOpen(true)}>
-        {props.opener}
-      </button>
-      {open && <Modal {...props} onClose={() => setOpen(false)} />}
+      <button onClick={() => setOpen(true)}>{opener}</button>
+      {isOpen && (
+        <Modal title={title} wide onClose={() => setOpen(false)}>
+          {(close) => (
+            <div className="fields">
+              {children}
+              <div className="actions">
+                <button onClick={close}>Close</button>
+              </div>
+            </div>
+          )}
+        </Modal>
+      )}
     </>
+  );
+}
+
+interface FormProps {
+  title: string;
+  look?: 'primary' | 'danger';
+  /** The text of the button that submits. */
+  verb: string;
+  /** Handles the form. If it returns an element, such as a secret, that takes the form's place. */
+  submit: (field: Fields, opened: Fields) => unknown;
+  children: ReactNode;
+}
+
+const MAYBE_DONE =
+  'No answer from Rollcall. The change may have been made, so look before you try again.';
+
+function FormModal({
+  title,
+  look,
+  verb,
+  submit,
+  children,
+  onClose,
+}: FormProps & { onClose: () => void }): ReactNode {
+  const [isWorking, setWorking] = useState(false);
+  const [result, setResult] = useState<ReactElement>();
+  const [isDone, setDone] = useState(false);
+  const actions = useRef<HTMLDivElement>(null);
+  useEffect(() => void (isDone && actions.current?.closest('dialog')?.close()), [isDone]);
+  useEffect(() => {
+    if (isWorking || result) return undefined;
+    addEventListener('hashchange', onClose);
+    return () => removeEventListener('hashchange', onClose);
+  }, [isWorking, result, onClose]);
+
+  async function send(field: Fields, opened: Fields): Promise<void> {
+    if (result || isDone) return;
+    setWorking(true);
+    try {
+      const returned = await submit(field, opened);
+      if (isValidElement(returned)) setResult(returned);
+      else setDone(true);
+    } catch (error) {
+      throw error instanceof NoAnswerError ? new Error(MAYBE_DONE) : error;
+    } finally {
+      setWorking(false);
+      void queries.invalidateQueries();
+    }
+  }
+  return (
+    <Modal title={title} isLocked={isWorking} onClose={onClose}>
+      {(close) => (
+        <Form className="fields" aria-busy={isWorking} onFields={send}>
+          {result ?? children}
+          <FormProblem />
+          <div ref={actions} className="actions">
+            {/* A request that was sent cannot be called back. */}
+            <button type="button" disabled={isWorking} onClick={close}>
+              {result ? 'Close' : 'Cancel'}
+            </button>
+            {!result && (
+              <button
+                className={look === 'danger' ? 'primary danger' : 'primary'}
+                aria-disabled={isWorking}
+              >
+                {isWorking ? 'Working…' : verb}
+              </button>
+            )}
+          </div>
+        </Form>
+      )}
+    </Modal>
+  );
+}
+
+const OpenContext = createContext<(form: FormProps) => void>(() => {});
+
+/** Holds the open form, so that it stays when the row that opened it goes. */
+export function DialogHost({ children }: { children: ReactNode }): ReactNode {
+  const [form, setForm] = useState<FormProps>();
+  return (
+    <OpenContext value={setForm}>
+      {children}
+      {form && <FormModal {...form} onClose={() => setForm(undefined)} />}
+    </OpenContext>
+  );
+}
+
+/**
+ * A button that opens a form. The form keeps the props that it opened with, so what it confirms is what
+ * was seen. A refusal is shown in the form, which keeps what was typed.
+ */
+export function Dialog({ opener, ...form }: FormProps & { opener: string }): ReactNode {
+  const open = use(OpenContext);
+  return (
+    <button className={form.look} onClick={() => open(form)}>
+      {opener}
+    </button>
   );
 }

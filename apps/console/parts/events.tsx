@@ -1,16 +1,37 @@
 import { useInfiniteQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { describeActor, describeEvent, type RequestOf, type RollcallEvent } from 'rollcall/client';
+import {
+  describeActor,
+  describeEvent,
+  shortSilenceId,
+  type RequestOf,
+  type RollcallEvent,
+} from 'rollcall/client';
 import { href } from '../route.ts';
 import { useSession } from '../session.ts';
 import { Empty, Loaded } from './page.tsx';
+import { inConsoleWords } from './refusal.ts';
 import { Table } from './table.tsx';
-import { ClusterLink, fullTime, Status, stateColours } from './values.tsx';
+import { fullTime } from './times.tsx';
+import { ClusterLink, Status, stateColours } from './values.tsx';
 
 const PAGE_SIZE = 50;
 
 function changeOf(event: RollcallEvent): ReactNode {
-  const text = describeEvent(event);
+  const text = inConsoleWords(describeEvent(event));
+  if (event.type === 'SilenceCreated' || event.type === 'SilenceDeleted') {
+    const silence = shortSilenceId(event.data);
+    const [before, ...after] = text.split(silence);
+    return (
+      <span>
+        {before}
+        <a href={href('/audit', { silence })} title="The creation and the end of this silence">
+          {silence}
+        </a>
+        {after.join(silence)}
+      </span>
+    );
+  }
   return event.type === 'ClusterConditionChanged' ? (
     <Status tone={stateColours[event.data.status]}>{text}</Status>
   ) : (
@@ -18,7 +39,13 @@ function changeOf(event: RollcallEvent): ReactNode {
   );
 }
 
-/** The events that match, newest first. */
+function clusterOf(event: RollcallEvent): ReactNode {
+  const isSilence = event.type === 'SilenceCreated' || event.type === 'SilenceDeleted';
+  const name = isSilence ? event.data.cluster : 'cluster' in event && event.cluster;
+  return name && <ClusterLink name={name} />;
+}
+
+/** The events that match, newest first. A cluster's include the silences that name it. */
 export function Events({
   filter,
   ofOneCluster,
@@ -31,7 +58,15 @@ export function Events({
     queryKey: ['events', filter],
     initialPageParam: Number.MAX_SAFE_INTEGER,
     queryFn: ({ pageParam: before }) =>
-      client.call('listEvents', { query: { ...filter, before, order: 'desc', limit: PAGE_SIZE } }),
+      client.call('listEvents', {
+        query: {
+          ...filter,
+          withSilences: filter?.cluster ? 'true' : undefined,
+          before,
+          order: 'desc',
+          limit: PAGE_SIZE,
+        },
+      }),
     getNextPageParam: ({ next }) => next,
   });
   return (
@@ -53,9 +88,7 @@ export function Events({
               ),
               Time: ({ time }) => <time dateTime={time}>{fullTime(time)}</time>,
               Event: ({ type }) => type,
-              Cluster:
-                !ofOneCluster &&
-                ((event) => 'cluster' in event && <ClusterLink name={event.cluster} />),
+              Cluster: !ofOneCluster && clusterOf,
               Actor: describeActor,
               Change: changeOf,
             }}

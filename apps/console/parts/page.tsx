@@ -1,4 +1,5 @@
 import { Fragment, type ReactNode } from 'react';
+import { describeError } from './refusal.ts';
 
 interface Titled {
   title: string;
@@ -30,10 +31,10 @@ export const Section = ({ title, actions, children }: Omit<Titled, 'beside'>): R
   </section>
 );
 
-export const Problem = ({ error }: { error?: Error | null }): ReactNode =>
-  error && (
+export const Problem = ({ error }: { error?: unknown }): ReactNode =>
+  Boolean(error) && (
     <p className="problem" role="alert">
-      {error.message}
+      {describeError(error)}
     </p>
   );
 
@@ -51,12 +52,14 @@ export const Empty = ({
 );
 
 interface LoadedProps<Data> {
-  query: { data: Data | undefined; error?: Error | null };
+  query: { data: Data | undefined; error?: Error | null; failureReason?: Error | null };
   children: (data: Data) => ReactNode;
 }
 
-/** A query's data once it is there, and its failure if it has one. */
-export function Loaded<Data>({ query: { data, error }, children }: LoadedProps<Data>): ReactNode {
+/** A query's data once it is there, and its failure if it has one, also while it is tried again. */
+export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode {
+  const { data, failureReason } = query;
+  const error = query.error ?? (failureReason && `${describeError(failureReason)} Trying again.`);
   return (
     <>
       <Problem error={error} />

@@ -1,5 +1,5 @@
-import { useSyncExternalStore, type ReactNode } from 'react';
-import { age, timeLeft, type ConditionStatus, type Health, type Labels } from 'rollcall/client';
+import type { ReactNode } from 'react';
+import type { ConditionStatus, Health, Labels } from 'rollcall/client';
 import { href } from '../route.ts';
 
 export type Tone = 'good' | 'bad' | 'unsure';
@@ -31,14 +31,15 @@ export const Status = ({ tone, children }: { tone: Tone; children: ReactNode }):
   </span>
 );
 
-const healthLooks: Record<Health, [Tone, string]> = {
+const healthLooks: Record<Health | 'expiring', [Tone, string]> = {
   healthy: ['good', 'Healthy'],
   degraded: ['unsure', 'Degraded'],
+  expiring: ['unsure', 'Expiring'],
   down: ['bad', 'Down'],
   unknown: ['unsure', 'Unknown'],
 };
 
-export function HealthStatus({ health }: { health: Health }): ReactNode {
+export function HealthStatus({ health }: { health: keyof typeof healthLooks }): ReactNode {
   const [tone, text] = healthLooks[health];
   return <Status tone={tone}>{text}</Status>;
 }
@@ -46,33 +47,6 @@ export function HealthStatus({ health }: { health: Health }): ReactNode {
 export const ConditionStatusText = ({ status }: { status: ConditionStatus }): ReactNode => (
   <Status tone={stateColours[status]}>{status}</Status>
 );
-
-const tickers = new Set<() => void>();
-let now = Date.now();
-setInterval(() => {
-  now = Date.now();
-  tickers.forEach((tick) => tick());
-}, 1000);
-
-function subscribe(tick: () => void): () => void {
-  tickers.add(tick);
-  return () => tickers.delete(tick);
-}
-
-export const useNow = (): number => useSyncExternalStore(subscribe, () => now);
-
-export const fullTime = (time: string | number): string =>
-  new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
-
-/** How long ago a time was, or with `ahead` how far off it is. */
-export function Age({ time, ahead = false }: { time: string; ahead?: boolean }): ReactNode {
-  const moment = useNow();
-  return (
-    <time dateTime={time} title={fullTime(time)}>
-      {ahead ? timeLeft(time, moment) : `${age(time, moment)} ago`}
-    </time>
-  );
-}
 
 export const ClusterLink = ({ name }: { name: string }): ReactNode => (
   <a className="name" href={href(`/clusters/${name}`)} title={name}>
@@ -88,3 +62,6 @@ export const LabelList = ({ labels }: { labels: Labels }): ReactNode =>
   ));
 
 export const count = (value: number | null): string => value?.toLocaleString() ?? '–';
+
+export const counted = (value: number, noun: string): string =>
+  `${count(value)} ${noun}${value === 1 ? '' : 's'}`;

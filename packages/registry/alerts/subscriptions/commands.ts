@@ -141,7 +141,7 @@ async function sealPatched(
   const origins = urlsOf(before).map((url) => new URL(url).origin);
   if (kept.length > 0 && urlsOf(after).some((url) => !origins.includes(new URL(url).origin))) {
     throw fieldError(
-      'url',
+      patch.urls ? 'urls' : 'url',
       'The URL names another server. Give the headers and the routing key again with it.',
     );
   }
