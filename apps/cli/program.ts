@@ -65,33 +65,46 @@ export function createProgram(): Command {
     .addHelpText('after', environment)
     .addHelpText(
       'after',
-      examples('demo', 'serve', 'cluster add prod-eu', 'cluster list', 'watch'),
+      examples(
+        'demo',
+        'serve',
+        'cluster add prod-eu',
+        'cluster list',
+        'alerts',
+        'get pods -A --image log4j',
+      ),
     );
 
+  program.commandsGroup('Clusters:');
   addClusterCommands(program);
   addSourceCommands(program);
   addProviderCommands(program);
   addCheckCommands(program);
   addApplyCommand(program);
   addExportCommand(program);
-  addEventCommands(program);
+  addSyncCommands(program);
+  program.commandsGroup('The fleet now, and over time:');
+  addAlertsCommand(program);
   addGetCommand(program);
   addVersionsCommand(program);
   addUptimeCommand(program);
-  addAlertsCommand(program);
+  addEventCommands(program);
+  addAuditCommands(program);
+  program.commandsGroup('Notifications:');
   addSilenceCommands(program);
   addSubscriptionCommands(program);
-  addKubeconfigCommand(program);
-  addSyncCommands(program);
-  addAuditCommands(program);
+  program.commandsGroup('Access:');
   addLoginCommands(program);
+  addKubeconfigCommand(program);
   addAccessCommands(program);
   addGrantCommands(program);
   addTokenCommands(program);
   addOrgCommands(program);
+  program.commandsGroup('Running Rollcall:');
   addProbersCommand(program);
-  addCompletionCommands(program);
   addAgentCommand(program);
+  addCompletionCommands(program);
+  program.helpCommand(true);
   // Without positional options, the program would take a subcommand's --version as its own, even
   // where it is the value of another option.
   return program.enablePositionalOptions();

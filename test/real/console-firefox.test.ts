@@ -1,7 +1,9 @@
 // Playwright drives only a Firefox of its own making, so Debian's is driven by Puppeteer.
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { launch } from 'puppeteer-core';
 import { expect, test } from 'vitest';
-import { defer } from '../support/cleanup.ts';
+import { defer, temporaryFolder } from '../support/cleanup.ts';
 import { holding, simulate } from '../support/fleet.ts';
 import { quickRounds } from '../support/modes.ts';
 import { findProgram } from '../support/programs.ts';
@@ -27,7 +29,9 @@ test('in Firefox, a cluster is added, followed, silenced and audited, and a toke
   await fill('token', rollcall.token);
   await click('button', 'Sign in');
   await click('button', 'Add cluster');
-  await fill('kubeconfig', cluster.kubeconfig());
+  const file = join(await temporaryFolder(), 'config');
+  await writeFile(file, `\uFEFF${cluster.kubeconfig()}`, 'utf16le');
+  await (await page.waitForSelector('[type=file]')).uploadFile(file);
   await sees('dialog').toContain('Context');
   await fill('name', 'Prod');
   await click('button', 'Register');

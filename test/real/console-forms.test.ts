@@ -285,9 +285,9 @@ test('a real kube-apiserver is added, rotated, and forced in under a second name
   await press('Rotate credential');
   await field('Kubeconfig').fill(kubernetes.kubeconfig({ token: 'wrong' }));
   await press('Rotate');
-  await sees('dialog [role=alert]').toMatch(/reject/i);
+  await sees('dialog [role=alert]').toContain('not accepted');
   await field('Kubeconfig').fill(
-    kubernetes.kubeconfig(await kubernetes.issueCertificate('rollcall', ['system:masters'])),
+    kubernetes.kubeconfig(await kubernetes.certificateUser('rollcall', ['system:masters'])),
   );
   await submit('Rotate');
   await sees('[aria-label=Access]').toContain('certificate, generation 2');

@@ -187,6 +187,7 @@ test('the latency line breaks where nothing was measured', async () => {
 test.each([
   ['light', 1280],
   ['dark', 1280],
+  ['dark', 900],
   ['light', 375],
 ])(
   'in %s at %i px, HTML stays text, nothing overflows, and axe finds nothing',
@@ -260,7 +261,7 @@ test.each([
     }
     await go(`token=${rollcall.token}`);
     await page.getByRole('link', { name: 'Probers' }).click();
-    await check('Bad paths');
+    await check('Shares the fleet');
     await press('Sign out');
     await check('Stay signed in');
     expect(errors).toEqual([]);

@@ -171,7 +171,7 @@ test('an admin silences, tests a subscription, makes a token, and audits all of 
   await page.getByLabel('Name', { exact: true }).fill('pair');
   await page.getByLabel('Kind').selectOption('alertmanager');
   await page.getByLabel('URL of each replica').fill(`${hook.url}/one ${hook.url}/two`);
-  await page.getByLabel('has been well for').fill('5m');
+  await page.getByLabel('Resolve once well for').fill('5m');
   await press('Subscribe');
   await sees('[aria-label=Subscriptions]').toMatch(/pair\s+alertmanager.*All conditions.*5m/s);
   expect((await org.api('GET', '/v1/subscriptions/pair')).body.status.replicas).toHaveLength(2);
@@ -182,6 +182,7 @@ test('an admin silences, tests a subscription, makes a token, and audits all of 
   await press('Create token');
   const token = await page.getByLabel('shown only once').inputValue();
   expect((await org.api('GET', '/v1/whoami', undefined, { token })).body.actor).toBe('token:ci');
+  await press('Close');
 
   await org.api('DELETE', '/v1/clusters/down');
   await go('/audit');

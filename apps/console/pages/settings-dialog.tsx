@@ -67,7 +67,7 @@ export function SettingsDialog({ cluster }: { cluster: LoggedCluster }): ReactNo
           defaultValue={probe.timeout}
         />
         <Field
-          label="Failed probes before it is down"
+          label="Down after failed probes"
           name="probe.failureThreshold"
           inputMode="numeric"
           placeholder="The server’s"

@@ -69,7 +69,7 @@ function AlertFields({ kind, given }: { kind: SubscriptionKind; given?: Subscrip
           defaultValue={given?.for}
         />
         <Field
-          label="Resolve once it has been well for"
+          label="Resolve once well for"
           name="keepFiringFor"
           hint="auto is 5m if it flaps, else 0s."
           suggestions={['auto', ...DELAYS]}

@@ -2,6 +2,7 @@ import { useState, type ReactNode } from 'react';
 import { count } from './values.tsx';
 
 const PAGE_SIZE = 100;
+const WIDE_COLUMNS = ['Message', 'Change', 'Actions'];
 
 interface Props<Item> {
   /** Each column's heading and cell. One that is false is left out; "Actions" has no visible heading. */
@@ -17,8 +18,9 @@ export function Table<Item>({ columns, items, keyOf, empty }: Props<Item>): Reac
   const shown = Object.entries(columns).flatMap(([heading, cell]) =>
     cell ? { heading, cell } : [],
   );
+  const isCrowded = shown.length > 5 && shown.some(({ heading }) => WIDE_COLUMNS.includes(heading));
   return (
-    <table className="stacking">
+    <table className={isCrowded ? 'stacking crowded' : 'stacking'}>
       <thead>
         <tr>
           {shown.map(({ heading }) => (

@@ -120,6 +120,14 @@ export async function demo(port: string): Promise<void> {
     await client.call('createSubscription', {
       body: { name: 'terminal', kind: 'webhook', conditions: ['*'], url: await startPager() },
     });
+    await client.call('createSilence', {
+      body: {
+        selector: 'env=dev',
+        schedule: { cron: '0 2 * * SUN', duration: '2h' },
+        maintenance: true,
+        comment: 'Weekly patching',
+      },
+    });
     stageOutages(fleet, stopping).catch(() => undefined);
     printNote(`
 ${invitation(registry, url)}
@@ -128,8 +136,10 @@ Or, from another terminal:
 
   ${commandFor(settings)} cluster list
 
-One cluster has a dead admission webhook. Every ${OUTAGE_GAP_MS / 1000}s another fails, and it recovers later.
-The alerts appear below.
+In its place, try "alerts", "uptime --group-by team" or "get pods -A --image log4j".
+
+One cluster has a dead admission webhook, and one a credential that expires soon.
+Every ${OUTAGE_GAP_MS / 1000}s another fails, and it recovers later. The alerts appear below.
 Ctrl-C ends the demo and deletes its data.
 `);
   });
