@@ -35,6 +35,7 @@ test('every filter of the history selects what it says, in both orders and in pa
   const filters = {
     'cluster=b': (event) => event.cluster === 'b',
     'actor=token:ci': (event) => event.actor === 'token:ci',
+    'actor=ci': (event) => event.actor === 'token:ci',
     'type=TokenCreated,ClusterUpdated': (event) => /TokenCreated|ClusterUpdated/.test(event.type),
     'after=2&before=6': (event) => event.position > 2 && event.position < 6,
     [`since=${time}`]: (event) => event.time >= time,
@@ -83,6 +84,43 @@ test('a watch starts from now, a position or Last-Event-ID, and never beyond the
   expect((await org.watch(`?after=${position + 3}`)).body).toMatchObject(
     problem(410, 'position_gone').body,
   );
+});
+
+test('a watch that prefers to wait ends with its first events, or when the time is up', async () => {
+  const org = await newOrg(rollcall, 'long-poll');
+  const headers = { prefer: 'wait=1' };
+  const idle = await org.watch('', { headers });
+  await idle.ended;
+  expect(idle.events).toEqual([]);
+
+  const waiting = await org.watch('', { headers: { prefer: 'respond-async, wait=3600' } });
+  await newToken(org, 'ci', 'viewer');
+  await waiting.ended;
+  expect(waiting.events).toMatchObject([{ type: 'TokenCreated' }]);
+});
+
+test("a silence's events are found by its id and by the cluster that it names", async () => {
+  const org = await newOrg(rollcall, 'silences');
+  await org.api('POST', '/v1/clusters', { name: 'prod', agent: true });
+  const silence = async (fields) =>
+    (await org.api('POST', '/v1/silences', { until: '2999-01-01', ...fields })).body.id;
+  const id = await silence({ cluster: 'prod', comment: 'upgrade' });
+  await silence({ cluster: 'prod-2', comment: `"cluster":"prod" "id":"${id}"` });
+  await org.api('DELETE', `/v1/silences/${id}`);
+  const found = async (query) =>
+    (await eventsOf(org, query))
+      .filter(({ type }) => type !== 'ClusterConditionChanged')
+      .map(({ type, data }) => (data.id === id ? type : (data.comment ?? type)));
+
+  const both = ['SilenceCreated', 'SilenceDeleted'];
+  expect(await found(`silence=${id.slice(0, 8)}`)).toEqual(both);
+  expect(await found('cluster=prod')).toEqual(['ClusterRegistered']);
+  expect(await found('cluster=prod&withSilences=true')).toEqual(['ClusterRegistered', ...both]);
+  expect(await found(`cluster=prod-2&silence=${id}`)).toEqual([]);
+  const { stdout } = await org.cli(['cluster', 'history', 'prod', '--with-silences']);
+  expect(stdout).toMatch(new RegExp(`SilenceDeleted .* id ${id.slice(0, 8)}: prod: upgrade`));
+  const { stderr } = await org.cli(['events', '--with-silences']);
+  expect(stderr).toContain('--with-silences: Name the cluster');
 });
 
 test('the export and the head verify by the method that the docs give', async () => {

@@ -95,6 +95,9 @@ test('on a fresh clone, npm start alone serves, and the commands that it prints 
   });
   const advice = () => server.output('stderr').match(/"msg":"(.* cluster add)"/)?.[1];
   await expect.poll(advice).toBeDefined();
+  expect(server.output(), 'the install must not build as well').not.toMatch(
+    /> rollcall@\S+ (prepare|build)/,
+  );
   const env = { ...npmEnv, KUBECONFIG: kubernetes.kubeconfigFile };
   await succeed('sh', ['-c', advice()], { cwd: clone, env });
 

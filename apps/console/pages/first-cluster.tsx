@@ -40,7 +40,7 @@ export function FirstCluster(): ReactNode {
           command="npx rollcall cluster add"
         >
           Rollcall seals its credential. The command takes your current context, or every one with{' '}
-          <code>--all</code>.
+          <code>--all-contexts</code>.
         </Way>
         <Way
           title="A cluster behind a firewall"
