@@ -30,7 +30,9 @@ test.each([
   );
 });
 
-test('a flag that was not typed is not blamed', () => {
-  const error = fieldError('provider', 'is wrong');
-  expect(nameFlags(error, typed('--label'))).toBe(error);
+test('a flag that is missing is named, and a switch that was not typed is not blamed', () => {
+  const command = typed('--label').option('--force');
+  expect(nameFlags(fieldError('provider', 'is required'), command).message).toContain('--provider');
+  const error = fieldError('force', 'It is registered already.');
+  expect(nameFlags(error, command)).toBe(error);
 });

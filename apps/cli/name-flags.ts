@@ -26,11 +26,11 @@ function flagsFor(path: string): string[] {
   });
 }
 
-/** A field as the flag that was typed for it, followed by the key within it, if there is one. */
-function asFlag(field: string, typed: string[]): string | undefined {
+/** A field as one of some flags, followed by the key within it, if there is one. */
+function asFlag(field: string, flags: string[]): string | undefined {
   const ends = [...field.matchAll(/[.[]|$/g)].map(({ index }) => index).slice(0, 2);
   for (const end of ends) {
-    const flag = flagsFor(field.slice(0, end)).find((one) => typed.includes(one));
+    const flag = flagsFor(field.slice(0, end)).find((one) => flags.includes(one));
     const key = field
       .slice(end)
       .replace(/^\[\d+\]|^\.|^\[|\]$/g, '')
@@ -40,13 +40,22 @@ function asFlag(field: string, typed: string[]): string | undefined {
   return undefined;
 }
 
-/** Rewords a refusal of fields in terms of the flags that were typed. Any other error stays as it is. */
+/** Rewords a refusal of fields in terms of the command's flags, those that were typed first. Any other error stays as it is. */
 export function nameFlags(error: unknown, command: Command): unknown {
   if (!(error instanceof RollcallError && error.fields)) return error;
   const typed = command.options.flatMap((option) =>
     command.getOptionValueSource(option.attributeName()) === 'cli' ? (option.long ?? []) : [],
   );
-  const flags = error.fields.map(({ field }) => asFlag(field, typed));
+  const withValues = command.options.flatMap(({ long, required }) =>
+    required ? (long ?? []) : [],
+  );
+  const positionals = command.registeredArguments.map((argument) => argument.name());
+  const flags = error.fields.map(
+    ({ field }) =>
+      asFlag(field, typed) ??
+      asFlag(field, withValues) ??
+      positionals.find((name) => name === field),
+  );
   if (!flags.some(Boolean)) return error;
   const lines = error.fields.map(
     ({ field, message }, at) => `Invalid ${flags[at] ?? field}: ${message}`,

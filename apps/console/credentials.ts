@@ -3,15 +3,19 @@ import type { ClientOptions } from 'rollcall/client';
 import { endSso, ssoTokensIn } from './sso.ts';
 
 const KEY = 'rollcall-token';
+const SINCE_KEY = 'rollcall-signed-in';
 
 export interface Credential {
   tokens: Omit<ClientOptions, 'url'>;
+  /** When it was given to the console. */
+  since: number;
   /** Removes this credential from where it is kept, and leaves any other. */
   forget(): void;
 }
 
-export const tokenCredential = (token: string): Credential => ({
+export const tokenCredential = (token: string, since = Date.now()): Credential => ({
   tokens: { token },
+  since,
   forget() {
     for (const storage of [sessionStorage, localStorage])
       if (storage.getItem(KEY) === token) storage.removeItem(KEY);
@@ -20,9 +24,10 @@ export const tokenCredential = (token: string): Credential => ({
 
 function keptIn(storage: Storage): Credential | undefined {
   const token = storage.getItem(KEY);
-  if (token) return tokenCredential(token);
+  const since = Number(storage.getItem(SINCE_KEY));
+  if (token) return tokenCredential(token, since);
   const tokens = ssoTokensIn(storage);
-  return tokens && { tokens, forget: () => endSso(storage) };
+  return tokens && { tokens, since, forget: () => endSso(storage) };
 }
 
 /** The tab's own credential, or else the device's. */
@@ -36,6 +41,7 @@ export function emptyStorage(beyondThisTab: boolean): Storage {
     replaced.removeItem(KEY);
     endSso(replaced);
   }
+  storage.setItem(SINCE_KEY, String(Date.now()));
   return storage;
 }
 

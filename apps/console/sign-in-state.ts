@@ -13,6 +13,7 @@ import type { Session } from './session.ts';
 import { finishSso, serverUrl } from './sso.ts';
 
 const RETRY_MS = 2000;
+const SIGNED_OUT = 'You signed out in another tab.';
 
 type SignInState =
   { step: 'connecting' | 'signedOut'; error?: unknown } | { step: 'signedIn'; session: Session };
@@ -40,9 +41,16 @@ async function openSession(credential: Credential): Promise<Session> {
   return { credential, client, caller: await client.call('whoami', {}) };
 }
 
+// A sign-out is written down, so that it also ends a tab that is away or still connecting.
+const signOutKey = ({ caller }: Session): string =>
+  `rollcall-signed-out ${caller.org} ${caller.actor}`;
+const hasSignedOut = (session: Session): boolean =>
+  Number(localStorage.getItem(signOutKey(session))) > session.credential.since;
+
 function enter(session: Session): void {
   queries.clear();
   setState({ step: 'signedIn', session });
+  followSignOuts();
 }
 
 /** Ends this tab's session, as when the server refuses its credential. */
@@ -106,17 +114,16 @@ export async function refreshCaller(): Promise<void> {
     setState({ step: 'signedIn', session: { ...session, caller } });
 }
 
-const identityOf = (session?: Session): string | undefined =>
-  session && `${session.caller.org} ${session.caller.actor}`;
-
-const signOuts = new BroadcastChannel('rollcall-sign-outs');
-signOuts.onmessage = ({ data }) => {
-  if (data === identityOf(currentSession()))
-    endSession(new Error('You signed out in another tab.'));
-};
-
 /** Signs out this tab, and every other that is signed in as the same caller. */
 export function signOut(): void {
-  signOuts.postMessage(identityOf(currentSession()) ?? '');
+  const session = currentSession();
+  if (session) localStorage.setItem(signOutKey(session), String(Date.now()));
   endSession();
 }
+
+function followSignOuts(): void {
+  const session = currentSession();
+  if (session && hasSignedOut(session)) endSession(SIGNED_OUT);
+}
+addEventListener('storage', followSignOuts);
+addEventListener('pageshow', followSignOuts);

@@ -8,6 +8,7 @@ export {
   conditionTypes,
   csvOptions,
   customCheckType,
+  eventQuerySchema,
   eventTypes,
   fieldError,
   formatSpan,
@@ -22,10 +23,12 @@ export {
   parseSelector,
   roles,
   RollcallError,
+  searchQuerySchema,
   sourceKindFields,
   sourceKindSchema,
   subscriptionKindSchema,
   timeLeft,
+  versionQuerySchema,
   versionRangeSchema,
 } from '#contract';
 export * from './agent-manifest.ts';

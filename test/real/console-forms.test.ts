@@ -50,13 +50,25 @@ test('a form saves only what was edited in it, so that other changes stay', asyn
   await org.api('POST', '/v1/checks', { name: 'web', resource: { apiVersion: 'v1', kind: 'Pod' } });
   await go('/checks');
   await press('Edit');
-  await org.api('PATCH', '/v1/checks/web', { severity: 'critical' });
+  await org.api('PATCH', '/v1/checks/web', {
+    severity: 'critical',
+    resource: { apiVersion: 'v1', kind: 'Pod', labelSelector: 'app=web' },
+  });
   await field('Namespace; empty for all').fill('shop');
   await submit('Save');
   expect(await read(org, 'checks/web')).toMatchObject({
     severity: 'critical',
-    resource: { kind: 'Pod', namespace: 'shop' },
+    resource: { kind: 'Pod', namespace: 'shop', labelSelector: 'app=web' },
   });
+
+  await org.api('POST', '/v1/grants', { name: 'shop', users: ['ann', 'leaver'] });
+  await go('/access');
+  await press('Edit');
+  await org.api('PATCH', '/v1/grants/shop', { users: ['ann'] });
+  await page.getByLabel('Users, one').fill('ann\nleaver\nbob');
+  await press('Save');
+  await sees('dialog [role=alert]').toContain('Somebody else has changed this to ann');
+  expect((await read(org, 'grants/shop')).users).toEqual(['ann']);
 });
 
 test('a form that is working cannot be closed or sent again, and its secret is shown', async () => {
@@ -86,6 +98,7 @@ test('a form that is working cannot be closed or sent again, and its secret is s
 
   // The second click of a double click lands on whatever has taken the button's place.
   await button('Close').dispatchEvent('click', { detail: 2 });
+  await page.keyboard.press('Escape');
   expect(await page.getByLabel('shown only once').isVisible()).toBe(true);
 });
 
@@ -118,6 +131,11 @@ test('a silence offers clusters, previews a selector, lasts a typed time, and ou
   expect(await page.locator('datalist').first().locator('option').getAttribute('value')).toBe(
     'dev',
   );
+  await field('One cluster').fill('dev');
+  await field('Or a label selector').fill('env=prod');
+  await field('Why').fill('both');
+  await press('Create silence');
+  await noteAt('Or a label selector').toContain('not both');
   await press('Cancel');
 
   await cluster.stop();
@@ -176,9 +194,12 @@ test('a subscription is green only once it has delivered, and is edited, disable
   await submit('Disable subscription');
   await row().toContain('disabled');
   expect(await page.getByText('Test delivered').count()).toBe(0);
+  await press('Edit');
+  await field('URL').fill(`${receiver.url}/other`);
+  await submit('Save');
   await press('Enable');
   await submit('Enable subscription');
-  expect((await read(org, 'subscriptions/hook')).disabled).toBe(false);
+  await row().toContain('untested');
 });
 
 test('deliveries open at the newest, say where they stop, and show earlier ones', async () => {

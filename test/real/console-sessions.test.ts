@@ -3,6 +3,7 @@ import { driving, useConsole } from '../support/console.ts';
 import { enrol, newOrg, newToken } from '../support/fleet.ts';
 import { startNginx } from '../support/nginx.ts';
 
+const STORED = 'JSON.stringify([localStorage, sessionStorage])';
 let rollcall, browse;
 const open = useConsole((...started) => ([rollcall, browse] = started));
 
@@ -26,13 +27,31 @@ test("signing out ends the same caller's other tabs, and nobody else's", async (
   for (const tab of [second, linked]) await tab.sees('header').toContain('root');
   await other.sees('header').toContain('token:bystander');
 
+  const [connecting, away] = [
+    await first.another(),
+    await first.another(`#token=${rollcall.token}`),
+  ];
+  await connecting.page.route('**/v1/whoami', (route) => route.abort());
+  await connecting.page.reload();
+  await connecting.sees().toContain('Trying again');
+  await away.sees('header').toContain('root');
+  await away.page.goto(`${rollcall.url}/healthz`);
+
   await first.press('Sign out');
-  for (const tab of [second, linked]) {
+  await connecting.page.unrouteAll();
+  await away.page.goBack();
+  for (const tab of [second, linked, connecting, away]) {
     await tab.sees().toContain('You signed out in another tab');
-    expect(await tab.page.evaluate('localStorage.length + sessionStorage.length')).toBe(0);
+    expect(await tab.page.evaluate(STORED)).not.toContain(rollcall.token);
   }
   await other.page.reload();
   await other.sees('header').toContain('token:bystander');
+
+  await first.field('Token').fill(rollcall.token);
+  await first.press('Sign in');
+  await first.sees('header').toContain('root');
+  await first.page.reload();
+  await first.sees('header').toContain('root');
 });
 
 test('a revoked token and a bad link leave the remembered token alone', async () => {
@@ -52,7 +71,7 @@ test('a revoked token and a bad link leave the remembered token alone', async ()
   await first.sees('header').toContain('root');
 
   await second.press('Forget it');
-  expect(await second.page.evaluate('localStorage.length')).toBe(0);
+  expect(await second.page.evaluate(STORED)).not.toContain(rollcall.token);
 });
 
 test('pages that are opened while the server is down recover with no event and no reload', async () => {

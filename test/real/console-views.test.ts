@@ -21,7 +21,7 @@ test('the first page says what is down, degraded, expiring or unheard, and since
   await enrol(org, 'fine');
   await enrol(org, 'lapsing');
   const { page, sees } = await open(org);
-  await sees().toMatch(/Every cluster is healthy.*Nobody is told of an outage yet/s);
+  await sees().toMatch(/Every cluster is healthy.*Nobody is told of an outage of fine, lapsing/s);
 
   await org.api('PATCH', '/v1/clusters/lapsing', { credentialExpires: new Date(Date.now() + DAY) });
   await enrol(org, 'old', {}, { version: 'v1.30.2' });
@@ -36,7 +36,7 @@ test('the first page says what is down, degraded, expiring or unheard, and since
   await sees('tbody').toMatch(
     /stopped\s+Down\s+ConnectionRefused.*old\s+Degraded.*lapsing\s+Expiring\s+CredentialExpiring.*fine\s+Healthy/s,
   );
-  await sees().toMatch(/3 clusters need attention.*Nothing reaches pager/s);
+  await sees().toMatch(/3 clusters need attention.*pager is disabled/s);
   const expiring = await untilReason(org, 'lapsing', 'CredentialExpiring', 'CredentialFresh');
   expect(
     await page.getByRole('row', { name: 'lapsing' }).locator('time').getAttribute('datetime'),
@@ -80,6 +80,9 @@ test('the audit form follows the address, and finds silences, bare actors and wh
   await values().toBe('');
 
   const [ended] = await eventsOf(org, 'type=SilenceDeleted');
+  await field('Cluster').fill('Prod');
+  await press('Filter');
+  await sees('.filters [role=alert]').toMatch(/^Must be a DNS label/);
   await field('Cluster').fill('prod');
   await field('To').fill(
     new Date(Date.parse(ended.time) + 9 * 3_600_000).toISOString().slice(0, 16),

@@ -254,11 +254,14 @@ test('a cluster is added with an agent, which is seen to join and gets a new tok
 
   await startAgent(rollcall.url, token, { env: await podIn(await simulate()) });
   await sees('[aria-label=Access]').toMatch(/Connected .*ago, version \d/s);
+  await page.route('**/agent-manifest?*', (route) => route.abort(), { times: 1 });
   await press('New agent token');
   await page.getByLabel('The older tokens end').selectOption('revoke');
   expect(await manifestFor('Create token')).not.toContain(token);
   await sees('[aria-label=Access]').toContain('Disconnected');
-  expect(errors).toEqual([]);
+  expect(errors, 'only the request that the test failed').toEqual([
+    expect.stringContaining('ERR_FAILED'),
+  ]);
 });
 
 test('a source is previewed, added and followed, and its held removals are confirmed', async () => {

@@ -11,6 +11,7 @@ import { useClusterNow } from '../cluster-now.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Choice, Field } from '../parts/fields.tsx';
 import type { Fields } from '../parts/form.tsx';
+import { Loaded } from '../parts/page.tsx';
 import { Secret } from '../parts/secret.tsx';
 import { Age } from '../parts/times.tsx';
 import { namesIn } from '../parts/typed.ts';
@@ -58,15 +59,43 @@ export function manifestQueryIn(field: Fields): AgentManifestQuery {
   return parseInput(agentManifestQuerySchema, query, 'form');
 }
 
-export const Manifest = ({ text }: { text: string }): ReactNode => (
-  <Secret label="Apply this in the cluster" value={text} rows={12}>
-    It holds the agent's token.{' '}
-    <a href={`data:application/yaml,${encodeURIComponent(text)}`} download="rollcall-agent.yaml">
-      Download it
-    </a>
-    , then run <code>kubectl apply -f rollcall-agent.yaml</code>.
-  </Secret>
-);
+/** The manifest with a token that was just issued. The token is kept while the rest is asked for. */
+export function Manifest({
+  name,
+  query,
+  token,
+}: {
+  name: string;
+  query: AgentManifestQuery;
+  token?: string;
+}): ReactNode {
+  const { client } = useSession();
+  const objects = useQuery({
+    queryKey: ['manifest', name, query],
+    queryFn: () => client.call('getAgentManifest', { name, query }),
+    staleTime: 'static',
+    gcTime: 0,
+  });
+  return (
+    <Loaded query={objects}>
+      {(found) => {
+        const text = token ? withAgentSecret(found, token) : found.manifest;
+        return (
+          <Secret label="Apply this in the cluster" value={text} rows={12}>
+            It holds the agent's token.{' '}
+            <a
+              href={`data:application/yaml,${encodeURIComponent(text)}`}
+              download="rollcall-agent.yaml"
+            >
+              Download it
+            </a>
+            , then run <code>kubectl apply -f rollcall-agent.yaml</code>.
+          </Secret>
+        );
+      }}
+    </Loaded>
+  );
+}
 
 export function ForceJoinDialog({ name }: { name: string }): ReactNode {
   const { client } = useSession();
@@ -91,8 +120,7 @@ export function AgentTokenDialog({ name }: { name: string }): ReactNode {
     const query = manifestQueryIn(field);
     const body = { revoke: field('older') === 'revoke' };
     const { agentToken } = await client.call('createAgentToken', { name, body });
-    const objects = await client.call('getAgentManifest', { name, query });
-    return <Manifest text={withAgentSecret(objects, agentToken)} />;
+    return <Manifest {...{ name, query }} token={agentToken} />;
   }
   return (
     <Dialog

@@ -1,8 +1,17 @@
 // What needs somebody now, and does not show in any one cluster's row.
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { type Alert, describeFailure, type LoggedCluster } from 'rollcall/client';
-import { inConsoleWords } from '../parts/refusal.ts';
+import {
+  type Alert,
+  ANY_CONDITION,
+  describeFailure,
+  type LoggedCluster,
+  parseSelector,
+  type Subscription,
+} from 'rollcall/client';
+import { describeNames } from '../parts/cluster-fields.tsx';
+import { Problem } from '../parts/page.tsx';
+import { describeError, inConsoleWords } from '../parts/refusal.ts';
 import { Age } from '../parts/times.tsx';
 import { counted } from '../parts/values.tsx';
 import { orgQuery } from '../queries.ts';
@@ -37,7 +46,7 @@ const OrgAlert = ({ source, location, condition, message, since }: Alert): React
 
 function OrgAlerts(): ReactNode {
   const { client } = useSession();
-  const { data } = useQuery({
+  const { data, failureReason } = useQuery({
     ...orgQuery,
     queryKey: ['alerts', 'of the org'],
     queryFn: async () =>
@@ -45,12 +54,24 @@ function OrgAlerts(): ReactNode {
         ({ source, location }) => source ?? location,
       ),
   });
-  return data?.map((alert) => (
-    <OrgAlert key={`${alert.source} ${alert.location} ${alert.condition}`} {...alert} />
-  ));
+  return (
+    <>
+      <Problem
+        error={failureReason && `The alerts cannot be read. ${describeError(failureReason)}`}
+      />
+      {data?.map((alert) => (
+        <OrgAlert key={`${alert.source} ${alert.location} ${alert.condition}`} {...alert} />
+      ))}
+    </>
+  );
 }
 
-function Unheard(): ReactNode {
+const hearsOutages = ({ types, conditions }: Subscription): boolean =>
+  types.length > 0
+    ? types.includes('ClusterConditionChanged')
+    : conditions.some((type) => type === 'Ready' || type === ANY_CONDITION);
+
+function Unheard({ clusters }: { clusters: LoggedCluster[] }): ReactNode {
   const { client } = useSession();
   const { data } = useQuery({
     ...orgQuery,
@@ -59,19 +80,30 @@ function Unheard(): ReactNode {
   });
   if (!data) return null;
   const failing = data.subscriptions.filter(({ status }) => status.state !== 'ok');
-  if (failing.length > 0)
-    return (
-      <p className="problem">
-        <strong>Nothing reaches {failing.map(({ name }) => name).join(', ')}.</strong>{' '}
-        <a href={href('/alerts')}>See the subscriptions.</a>
-      </p>
-    );
+  const selectors = data.subscriptions
+    .filter(hearsOutages)
+    .map(({ selector }) => parseSelector(selector));
+  const unheard = clusters.filter(
+    ({ ephemeral, labels }) => !ephemeral && !selectors.some((selects) => selects(labels)),
+  );
   return (
-    data.subscriptions.every(({ types }) => types.length > 0) && (
-      <p className="note">
-        Nobody is told of an outage yet. <a href={href('/alerts')}>Add a subscription.</a>
-      </p>
-    )
+    <>
+      {failing.length > 0 && (
+        <p className="problem">
+          <strong>
+            Alerts may not arrive:{' '}
+            {failing.map(({ name, status }) => `${name} is ${status.state}`).join(', ')}.
+          </strong>{' '}
+          <a href={href('/alerts')}>See the subscriptions.</a>
+        </p>
+      )}
+      {unheard.length > 0 && (
+        <p className="note">
+          Nobody is told of an outage of {describeNames(unheard)}.{' '}
+          <a href={href('/alerts')}>Add a subscription.</a>
+        </p>
+      )}
+    </>
   );
 }
 
@@ -79,6 +111,6 @@ export const Attention = ({ clusters }: { clusters: LoggedCluster[] }): ReactNod
   <>
     <Blindness clusters={clusters} />
     <OrgAlerts />
-    <Unheard />
+    <Unheard clusters={clusters} />
   </>
 );

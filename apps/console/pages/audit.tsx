@@ -1,5 +1,11 @@
 import type { ReactNode } from 'react';
-import { eventTypes, fieldError, type RollcallClient } from 'rollcall/client';
+import {
+  eventQuerySchema,
+  eventTypes,
+  fieldError,
+  parseInput,
+  type RollcallClient,
+} from 'rollcall/client';
 import { save } from '../download.ts';
 import { useAction } from '../parts/action.ts';
 import { ClusterField } from '../parts/cluster-fields.tsx';
@@ -38,10 +44,12 @@ function visitPast(field: Fields): void {
 }
 
 function applyFilters(field: Fields): void {
-  const typed = Object.fromEntries(FILTERS.map((name) => [name, field(name)]));
+  const typed = Object.fromEntries(FILTERS.map((name) => [name, field(name) || undefined]));
   const [since, until] = [inUtc(field('since')), inUtc(field('until'), REST_OF_MINUTE_MS)];
   if (since && until && until < since) throw fieldError('until', 'It lies before From.');
-  location.hash = href('/audit', { ...typed, since, until });
+  const filters = { ...typed, since, until };
+  parseInput(eventQuerySchema, filters, 'filter');
+  location.hash = href('/audit', filters);
 }
 
 export function AuditPage(): ReactNode {
@@ -89,6 +97,11 @@ export function AuditPage(): ReactNode {
           <Field label="To" name="until" type="datetime-local" defaultValue={toLocalInput(until)} />
           <button>Filter</button>
         </Form>
+        {cluster && (
+          <p className="note">
+            A silence is listed if it names {cluster}, and not if it covers it by a selector.
+          </p>
+        )}
         <Events
           filter={{
             cluster,

@@ -2,11 +2,11 @@ import type { ReactNode } from 'react';
 import type { CheckRequest, CheckTest, CustomCheck } from 'rollcall/client';
 import { SelectorField } from '../parts/cluster-fields.tsx';
 import { Dialog } from '../parts/dialog.tsx';
+import { editsBetween, refuseConflicts } from '../parts/edits.ts';
 import { Choice, Field, Lines } from '../parts/fields.tsx';
 import { type Fields, Trial } from '../parts/form.tsx';
 import { Empty } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { editsBetween } from '../parts/typed.ts';
 import { ConditionStatusText } from '../parts/values.tsx';
 import { useSession } from '../session.ts';
 
@@ -43,12 +43,20 @@ const rulesFrom = (field: Fields): Omit<CheckRequest, 'name'> => ({
 export function CheckDialog({ check }: { check?: CustomCheck }): ReactNode {
   const { client } = useSession();
   const { apiVersion, kind, namespace, name, labelSelector } = check?.resource ?? {};
-  function submit(field: Fields, opened: Fields): Promise<unknown> {
+  async function submit(field: Fields, opened: Fields): Promise<unknown> {
     const rules = rulesFrom(field);
     if (!check) return client.call('createCheck', { body: { name: field('name'), ...rules } });
     const edits = editsBetween(rulesFrom(opened), rules);
-    // The resource is replaced whole.
-    const body = { ...edits, resource: edits.resource && rules.resource };
+    const latest = await client.call('getCheck', { name: check.name });
+    refuseConflicts(edits, check, latest);
+    // The API replaces the resource whole.
+    const parts = Object.entries({ ...latest.resource, ...edits.resource }).filter(
+      ([, part]) => part,
+    );
+    const body = {
+      ...edits,
+      resource: edits.resource && (Object.fromEntries(parts) as CheckRequest['resource']),
+    };
     return client.call('updateCheck', { name: check.name, body });
   }
   const test = (field: Fields): Promise<CheckTest> =>

@@ -2,13 +2,14 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { describeMembers, type Grant, type GrantTerms } from 'rollcall/client';
 import { Dialog } from '../parts/dialog.tsx';
+import { editsBetween, refuseConflicts } from '../parts/edits.ts';
 import { EndField } from '../parts/end-field.tsx';
 import { Field, Lines } from '../parts/fields.tsx';
 import type { Fields } from '../parts/form.tsx';
 import { Empty, Loaded, Section } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Age, fullTime, toLocalInput } from '../parts/times.tsx';
-import { editsBetween, endIn, namesIn } from '../parts/typed.ts';
+import { endIn, namesIn } from '../parts/typed.ts';
 import { useSession } from '../session.ts';
 import { adminUntil, limitColumns, RightsFields, rightsIn } from './rights-fields.tsx';
 
@@ -30,13 +31,14 @@ function GrantDialog({ grant }: { grant?: Grant }): ReactNode {
     reason: field('reason'),
     expires: endIn(field, 'expires') ?? longest ?? null,
   });
-  const submit = (field: Fields, opened: Fields): Promise<unknown> =>
-    grant
-      ? client.call('updateGrant', {
-          name: grant.name,
-          body: editsBetween(termsIn(opened), termsIn(field)),
-        })
-      : client.call('createGrant', { body: { name: field('name'), ...termsIn(field) } });
+  async function submit(field: Fields, opened: Fields): Promise<unknown> {
+    if (!grant)
+      return client.call('createGrant', { body: { name: field('name'), ...termsIn(field) } });
+    const { name } = grant;
+    const body = editsBetween(termsIn(opened), termsIn(field));
+    refuseConflicts(body, grant, await client.call('getGrant', { name }));
+    return client.call('updateGrant', { name, body });
+  }
   return (
     <Dialog
       opener={grant ? 'Edit' : 'New grant'}

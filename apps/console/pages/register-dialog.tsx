@@ -1,5 +1,5 @@
 import { use, useEffect, useState, type ReactNode } from 'react';
-import { nameFromContext, type RequestOf, withAgentSecret } from 'rollcall/client';
+import { nameFromContext, type RequestOf } from 'rollcall/client';
 import { FleetContext } from '../live-fleet.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Check, Choice, Field, Folded, Lines } from '../parts/fields.tsx';
@@ -29,7 +29,7 @@ function NameField({ suggested = '' }: { suggested?: string }): ReactNode {
       onChange={({ target }) => setTyped(target.value)}
       problem={
         isTaken
-          ? `${name} is registered already. Pick another name, or rotate its credential on its page.`
+          ? `${name} is registered already. Pick another name, or give it a new credential on its page.`
           : undefined
       }
     />
@@ -150,10 +150,7 @@ export function RegisterDialog({
       const query = manifestQueryIn(field);
       const body = { ...settings, agent: true, force: forceIn(field) } as const;
       const { agentToken } = await client.call('registerCluster', { body });
-      const objects = await client.call('getAgentManifest', { name, query });
-      return (
-        <Manifest text={agentToken ? withAgentSecret(objects, agentToken) : objects.manifest} />
-      );
+      return <Manifest {...{ name, query }} token={agentToken} />;
     }
     await client.call('registerCluster', { body: { ...settings, ...(await credentialIn(field)) } });
     location.hash = href(`/clusters/${name}`);
@@ -174,8 +171,11 @@ export function RegisterDialog({
 
 export function RotateDialog({ name }: { name: string }): ReactNode {
   const { client } = useSession();
-  const submit = async (field: Fields): Promise<unknown> =>
-    client.call('registerCluster', { body: { ...(await credentialIn(field)), name } });
+  async function submit(field: Fields): Promise<unknown> {
+    // If it was removed meanwhile, the same request would register it again.
+    await client.call('getCluster', { name });
+    return client.call('registerCluster', { body: { ...(await credentialIn(field)), name } });
+  }
   return (
     <Dialog
       opener="Rotate credential"

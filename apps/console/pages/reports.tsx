@@ -1,8 +1,8 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { type FleetVersion, parseDuration } from 'rollcall/client';
+import { type FleetVersion, parseDuration, parseInput, versionQuerySchema } from 'rollcall/client';
 import { Choice, Field } from '../parts/fields.tsx';
-import { Form } from '../parts/form.tsx';
+import { type Fields, Form } from '../parts/form.tsx';
 import { Empty, Loaded, Page, Section } from '../parts/page.tsx';
 import { PagedTable, Table } from '../parts/table.tsx';
 import { Age } from '../parts/times.tsx';
@@ -117,8 +117,12 @@ function Expiring({ selector }: { selector: string }): ReactNode {
 
 export function ReportsPage(): ReactNode {
   const [selector, setSelector] = useParam('selector');
+  function submit(field: Fields): void {
+    parseInput(versionQuerySchema, { selector: field('selector') }, 'filter');
+    setSelector(field('selector'));
+  }
   const filter = (
-    <Form key={selector} className="filters" onFields={(field) => setSelector(field('selector'))}>
+    <Form key={selector} className="filters" onFields={submit}>
       <Field
         label="Label selector"
         name="selector"

@@ -1,8 +1,14 @@
 import { useMemo, useState, type ReactNode } from 'react';
-import type { MergedRow, MergedTable, SearchOptions } from 'rollcall/client';
+import {
+  type MergedRow,
+  type MergedTable,
+  parseInput,
+  type SearchOptions,
+  searchQuerySchema,
+} from 'rollcall/client';
 import { type LiveSearch, useLiveSearch } from '../live-search.ts';
 import { Field } from '../parts/fields.tsx';
-import { type Fields, Form } from '../parts/form.tsx';
+import { type Fields, Form, FormProblem } from '../parts/form.tsx';
 import { Empty, Page, Problem, Section } from '../parts/page.tsx';
 import { PagedTable } from '../parts/table.tsx';
 import { ClusterLink, count, Status } from '../parts/values.tsx';
@@ -114,7 +120,9 @@ export function SearchPage(): ReactNode {
   const query = useMemo(() => queryOf(text), [text]);
   const [repeats, setRepeats] = useState(0);
   function submit(field: Fields): void {
-    const target = href('/search', Object.fromEntries(FIELDS.map(([name]) => [name, field(name)])));
+    const typed = Object.fromEntries(FIELDS.map(([name]) => [name, field(name) || undefined]));
+    parseInput(searchQuerySchema, typed, 'search');
+    const target = href('/search', typed);
     if (location.hash === target) setRepeats(repeats + 1);
     else location.hash = target;
   }
@@ -131,6 +139,7 @@ export function SearchPage(): ReactNode {
             />
           ))}
           <button className="primary">Search</button>
+          <FormProblem />
         </Form>
         {!query && (
           <Empty command="npx rollcall get pods -A --image log4j">

@@ -1,11 +1,12 @@
 import type { ReactNode } from 'react';
 import { fieldError, type LoggedCluster, type RequestOf } from 'rollcall/client';
 import { Dialog } from '../parts/dialog.tsx';
+import { editsBetween, refuseConflicts } from '../parts/edits.ts';
 import { EndField } from '../parts/end-field.tsx';
 import { Check, Field, Lines } from '../parts/fields.tsx';
 import type { Fields } from '../parts/form.tsx';
 import { toLocalInput } from '../parts/times.tsx';
-import { durationIn, editsBetween, endIn, namesIn, pairLines, pairsIn } from '../parts/typed.ts';
+import { durationIn, endIn, namesIn, pairLines, pairsIn } from '../parts/typed.ts';
 import { useSession } from '../session.ts';
 
 export const ExpiryField = ({ expires }: { expires?: string | null }): ReactNode => (
@@ -42,11 +43,11 @@ const settingsIn = (field: Fields): RequestOf<'updateCluster'>['body'] => ({
 export function SettingsDialog({ cluster }: { cluster: LoggedCluster }): ReactNode {
   const { client } = useSession();
   const { name, probe } = cluster;
-  const submit = (field: Fields, opened: Fields): Promise<unknown> =>
-    client.call('updateCluster', {
-      name,
-      body: editsBetween(settingsIn(opened), settingsIn(field)),
-    });
+  async function submit(field: Fields, opened: Fields): Promise<unknown> {
+    const body = editsBetween(settingsIn(opened), settingsIn(field));
+    refuseConflicts(body, cluster, await client.call('getCluster', { name }));
+    return client.call('updateCluster', { name, body });
+  }
   // One of several lines cannot be told from several annotations, so it is left as it is.
   const annotations = Object.entries(cluster.annotations).filter(
     ([, value]) => !/[\r\n]/.test(value),

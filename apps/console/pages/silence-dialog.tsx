@@ -1,6 +1,12 @@
 import { useMutation } from '@tanstack/react-query';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
-import { formatInZone, formatSpan, type RequestOf, type Silence } from 'rollcall/client';
+import {
+  fieldError,
+  formatInZone,
+  formatSpan,
+  type RequestOf,
+  type Silence,
+} from 'rollcall/client';
 import { ClusterField, SelectorField } from '../parts/cluster-fields.tsx';
 import { Dialog } from '../parts/dialog.tsx';
 import { EndField } from '../parts/end-field.tsx';
@@ -28,6 +34,8 @@ function cronOf(field: Fields): string {
 }
 
 function requestOf(field: Fields, cluster?: string): RequestOf<'createSilence'>['body'] {
+  if (field('cluster') && field('selector'))
+    throw fieldError('selector', 'Give one cluster or a selector, not both.');
   const when = field('repeats')
     ? {
         schedule: {

@@ -10,10 +10,11 @@ import {
 } from 'rollcall/client';
 import { SelectorField } from '../parts/cluster-fields.tsx';
 import { Dialog } from '../parts/dialog.tsx';
+import { editsBetween, refuseConflicts } from '../parts/edits.ts';
 import { Check, Choice, Field, Folded, Lines } from '../parts/fields.tsx';
 import type { Fields } from '../parts/form.tsx';
 import { Secret } from '../parts/secret.tsx';
-import { durationIn, editsBetween, namesIn, pairsIn } from '../parts/typed.ts';
+import { durationIn, namesIn, pairsIn } from '../parts/typed.ts';
 import { useSession } from '../session.ts';
 import { ConditionBoxes, conditionsIn } from './condition-fields.tsx';
 
@@ -41,7 +42,7 @@ function DestinationField({
       : kind === 'alertmanager'
         ? ['urls', 'URL of each replica, with spaces between them']
         : ['url', 'URL'];
-  return <Field {...{ name, label }} required={!isSealed} hint={isSealed && SEALED} />;
+  return <Field key={name} {...{ name, label }} required={!isSealed} hint={isSealed && SEALED} />;
 }
 
 function AlertFields({ kind, given }: { kind: SubscriptionKind; given?: Subscription }): ReactNode {
@@ -162,7 +163,13 @@ export function SubscriptionDialog({ given }: { given?: Subscription }): ReactNo
   async function submit(field: Fields, opened: Fields): Promise<unknown> {
     if (given) {
       const body = editsBetween<SubscriptionPatch>(subscriptionIn(opened), subscriptionIn(field));
-      return client.call('updateSubscription', { name: given.name, body });
+      const latest = await client.call('getSubscription', { name: given.name });
+      refuseConflicts(body, given, latest);
+      // A new destination would otherwise enable it.
+      return client.call('updateSubscription', {
+        name: given.name,
+        body: { ...body, disabled: latest.disabled },
+      });
     }
     const kind = subscriptionKindSchema.parse(field('kind'));
     const body = { name: field('name'), kind, ...subscriptionIn(field) };

@@ -84,6 +84,7 @@ interface FormProps {
   children: ReactNode;
 }
 
+const PATIENCE_MS = 15_000;
 const MAYBE_DONE =
   'No answer from Rollcall. The change may have been made, so look before you try again.';
 
@@ -97,6 +98,7 @@ function FormModal({
 }: FormProps & { onClose: () => void }): ReactNode {
   const [isWorking, setWorking] = useState(false);
   const [result, setResult] = useState<ReactElement>();
+  const [isOverdue, setOverdue] = useState(false);
   const [isDone, setDone] = useState(false);
   const actions = useRef<HTMLDivElement>(null);
   useEffect(() => void (isDone && actions.current?.closest('dialog')?.close()), [isDone]);
@@ -109,6 +111,7 @@ function FormModal({
   async function send(field: Fields, opened: Fields): Promise<void> {
     if (result || isDone) return;
     setWorking(true);
+    const patience = setTimeout(() => setOverdue(true), PATIENCE_MS);
     try {
       const returned = await submit(field, opened);
       if (isValidElement(returned)) setResult(returned);
@@ -116,6 +119,8 @@ function FormModal({
     } catch (error) {
       throw error instanceof NoAnswerError ? new Error(MAYBE_DONE) : error;
     } finally {
+      clearTimeout(patience);
+      setOverdue(false);
       setWorking(false);
       void queries.invalidateQueries();
     }
@@ -126,10 +131,19 @@ function FormModal({
         <Form className="fields" aria-busy={isWorking} onFields={send}>
           {result ?? children}
           <FormProblem />
+          {isOverdue && (
+            <p className="notice" role="status">
+              No answer yet. If you stop waiting, the change may still be made.
+            </p>
+          )}
           <div ref={actions} className="actions">
             {/* A request that was sent cannot be called back. */}
-            <button type="button" disabled={isWorking} onClick={close}>
-              {result ? 'Close' : 'Cancel'}
+            <button
+              type="button"
+              disabled={isWorking && !isOverdue}
+              onClick={isWorking ? onClose : close}
+            >
+              {result ? 'Close' : isOverdue ? 'Stop waiting' : 'Cancel'}
             </button>
             {!result && (
               <button

@@ -1,4 +1,4 @@
-import { useRef, useState, type ReactNode } from 'react';
+import { useEffect, useRef, useState, type ReactNode } from 'react';
 import { Lines } from './fields.tsx';
 
 interface Props {
@@ -9,10 +9,16 @@ interface Props {
   children: ReactNode;
 }
 
-/** A secret that the server gives only once, with a button that copies it. */
+/** A secret that the server gives only once, with a button that copies it. A stray Escape does not lose it. */
 export function Secret({ label, value, rows, children }: Props): ReactNode {
   const text = useRef<HTMLTextAreaElement>(null);
   const [outcome, setOutcome] = useState('');
+  useEffect(() => {
+    const keepOpen = (event: KeyboardEvent): void =>
+      void (event.key === 'Escape' && event.preventDefault());
+    addEventListener('keydown', keepOpen);
+    return () => removeEventListener('keydown', keepOpen);
+  }, []);
   function copy(): void {
     text.current?.select();
     // Unlike navigator.clipboard, this works on plain HTTP too.

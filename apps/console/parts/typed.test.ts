@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { durationIn, editsBetween, parseEnd } from './typed.ts';
+import { durationIn, parseEnd } from './typed.ts';
 
 const now = +new Date('2027-03-01T12:00');
 
@@ -21,6 +21,7 @@ test.each([
   '',
   '5',
   'soon',
+  '3M',
   '1 fortnight',
   '-1h',
   '24:00',
@@ -38,13 +39,4 @@ test.each([
   ['', undefined],
 ])('the duration %j is sent as %j', (text, sent) => {
   expect(durationIn(() => text, 'for')).toBe(sent);
-});
-
-test('edits hold what changed, with null for what is gone', () => {
-  const before = { same: [1], list: [1], nested: { kept: 1, gone: 1 } };
-  const after = { same: [1], list: [1, 2], nested: { kept: 1, constructor: 'new' } };
-  expect(editsBetween(before, after)).toEqual({
-    list: [1, 2],
-    nested: { gone: null, constructor: 'new' },
-  });
 });

@@ -1,6 +1,6 @@
 // Reads what people type into forms.
 import ms, { type StringValue } from 'ms';
-import { fieldError, isRecord, type Labels, parseDuration } from 'rollcall/client';
+import { fieldError, type Labels, parseDuration } from 'rollcall/client';
 import type { Fields } from './form.tsx';
 
 export const namesIn = (text: string, separator: string | RegExp = ','): string[] =>
@@ -30,7 +30,9 @@ export const pairLines = (pairs: Labels): string =>
 /** The milliseconds in a length of time, such as `1h`, `1h 30m` or `2 weeks`. NaN for any other text. */
 function parseSpan(text: string): number {
   const parts = text.trim().split(/(?<=[a-z])\s*(?=\d)/i);
-  const isSpan = (part: string): part is StringValue => /^[\d.]{1,12} ?[a-z]{1,12}$/i.test(part);
+  // A capital M may mean months as well as minutes.
+  const isSpan = (part: string): part is StringValue =>
+    /^[\d.]{1,12} ?(?!M$)[a-zA-Z]{1,12}$/.test(part);
   return parts.reduce((sum, part) => sum + (isSpan(part) ? ms(part) : NaN), 0);
 }
 
@@ -65,17 +67,4 @@ export function endIn(field: Fields, name: string): string | undefined {
   const end = parseEnd(field(name));
   if (Number.isNaN(end)) throw fieldError(name, END_RULE);
   return new Date(end).toISOString();
-}
-
-const entriesOf = (object: object): Map<string, unknown> => new Map(Object.entries(object));
-
-/** A merge patch of only what differs, so that it undoes no change that somebody else made meanwhile. */
-export function editsBetween<Patch extends object>(before: Patch, after: Patch): Patch {
-  const [old, next] = [entriesOf(before), entriesOf(after)];
-  const edits = [...new Set([...old.keys(), ...next.keys()])].flatMap((key) => {
-    const [from, to] = [old.get(key), next.get(key)];
-    if (JSON.stringify(from) === JSON.stringify(to)) return [];
-    return [[key, isRecord(from) && isRecord(to) ? editsBetween(from, to) : (to ?? null)]];
-  });
-  return Object.fromEntries(edits) as Patch;
 }

@@ -10,8 +10,8 @@ const otherRights = ({ grant }: Rights): string => (grant ? 'Ask an admin.' : 'U
 
 /** A refusal because the rights are for other clusters. */
 export class OutOfScope extends RollcallError {
-  constructor(message: string) {
-    super('forbidden', message);
+  constructor(message: string, field?: string) {
+    super('forbidden', message, { fields: field ? [{ field, message }] : undefined });
   }
 }
 
@@ -19,17 +19,23 @@ export const outOfReach = (
   rights: Rights,
   cause: string,
   remedy = otherRights(rights),
+  field?: string,
 ): OutOfScope =>
   new OutOfScope(
     `${holderOf(rights)} reaches only clusters with ${reachOf(rights)}, and ${cause}. ${remedy}`,
+    field,
   );
 
 export const outOfScope = (
   rights: Rights,
   cause: string,
   remedy = otherRights(rights),
+  field?: string,
 ): OutOfScope =>
-  new OutOfScope(`${holderOf(rights)} has the scope ${rights.scope}, and ${cause}. ${remedy}`);
+  new OutOfScope(
+    `${holderOf(rights)} has the scope ${rights.scope}, and ${cause}. ${remedy}`,
+    field,
+  );
 
 /** Throws `forbidden` unless the rights may change a cluster. */
 export function checkScope(rights: Rights, cluster: { name: string; labels: Labels }): void {
@@ -37,12 +43,18 @@ export function checkScope(rights: Rights, cluster: { name: string; labels: Labe
 }
 
 /** The same for something that applies to every cluster that a selector could ever match. */
-export function checkSelectorInScope(rights: Rights, selector: string, what: string): void {
+export function checkSelectorInScope(
+  rights: Rights,
+  selector: string,
+  what: string,
+  field = 'selector',
+): void {
   if (selectorImplies(selector, rights.scope)) return;
   throw outOfScope(
     rights,
     `${what} may apply to other clusters`,
     `Its selector must include ${rights.scope}.`,
+    field,
   );
 }
 
@@ -75,6 +87,7 @@ export function checkGives(maker: Rights, given: Rights): void {
       maker,
       'cannot give rights on others',
       `The scope must include ${reachOf(maker)}.`,
+      'scope',
     );
   if (maker.until && outlasts(given, maker)) {
     throw fieldError(

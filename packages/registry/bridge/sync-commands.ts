@@ -93,7 +93,12 @@ export function removeSync(
     const [sync] = await readBridges(writer.tx, { org: writer.org, kind: 'sync', name });
     if (!sync || sync.state.uid !== (uid ?? sync.state.uid)) return false;
     if ('scope' in author) {
-      checkSelectorInScope(author, sync.state.target.selector, `the sync ${name}`);
+      checkSelectorInScope(
+        author,
+        sync.state.target.selector,
+        `the sync ${name}`,
+        'target.selector',
+      );
       if (prune) checkTargets(author, sync.state);
     }
     const data = { name, uid: sync.state.uid };

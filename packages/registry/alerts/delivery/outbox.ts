@@ -45,6 +45,15 @@ export async function setReplicas(tx: Db, uid: string, count: number, now: Date)
     on conflict (uid, replica) do update set refresh_due = excluded.refresh_due`.execute(tx);
 }
 
+/** What was learned of one receiver says nothing of the next. */
+export async function forgetHealth(tx: Db, uid: string): Promise<void> {
+  await tx
+    .updateTable('subscription_health')
+    .set({ failures: 0, last_error: null, last_success: null })
+    .where('uid', '=', uid)
+    .execute();
+}
+
 export async function retryNow(tx: Db, uid: string, now: Date): Promise<void> {
   await tx
     .updateTable('deliveries')

@@ -22,7 +22,7 @@ import {
 } from '../../secrets/vault.ts';
 import type { Store } from '../../store/parts.ts';
 import { writeDryRun, write, type Writer } from '../../store/write.ts';
-import { retryNow, setReplicas } from '../delivery/outbox.ts';
+import { forgetHealth, retryNow, setReplicas } from '../delivery/outbox.ts';
 import { formerUid } from '../delivery/receiver-change.ts';
 import { checkAddresses, type Destination, newWebhookSecret, urlsOf } from './destination.ts';
 import { findSubscription, getSubscription, requireSubscription } from './queries.ts';
@@ -174,7 +174,10 @@ export async function updateSubscription(
     const receiverGeneration = current.receiverGeneration + (sealed?.former ? 1 : 0);
     if (sealed) {
       await replaceDestination(writer, current, sealed.destination);
-      if (sealed.former) await storeSecret(writer.tx, sealed.former);
+      if (sealed.former) {
+        await storeSecret(writer.tx, sealed.former);
+        await forgetHealth(writer.tx, current.uid);
+      }
       await setReplicas(writer.tx, current.uid, sealed.replicas, writer.time);
     }
     const next = { ...current, ...rules, generation, receiverGeneration };

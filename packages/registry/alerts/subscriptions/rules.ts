@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import {
   defaultRulesOf,
   eventTypes,
+  fieldError,
   keepFiringForOf,
   parseDuration,
-  RollcallError,
   type SubscriptionKind,
   type SubscriptionPatch,
   type SubscriptionRules,
@@ -20,8 +20,6 @@ const PAGERDUTY_URL = 'https://events.pagerduty.com/v2/enqueue';
 
 const ruleKeys = Object.keys(defaultRulesOf('webhook')) as (keyof SubscriptionRules)[];
 
-const invalid = (cause: string): RollcallError => new RollcallError('invalid_request', cause);
-
 /** The rules after a patch. Refuses any that this kind of subscription would ignore. */
 export function patchRules(
   kind: SubscriptionKind,
@@ -36,20 +34,27 @@ export function patchRules(
   const raw = rules.types.length > 0;
   const unknown = rules.types.find((type) => !eventTypes.some((known) => known === type));
   if (unknown !== undefined)
-    throw invalid(`types: ${unknown} is no event type. Choose from ${eventTypes.join(', ')}.`);
-  if (raw && kind !== 'webhook') throw invalid('types is for webhooks only. Leave it out.');
+    throw fieldError('types', `${unknown} is no event type. Choose from ${eventTypes.join(', ')}.`);
+  if (raw && kind !== 'webhook')
+    throw fieldError('types', 'Types of event are for webhooks only. Leave them out.');
   if (
     raw &&
     (parseDuration(rules.for) > 0 || !isDeepStrictEqual(rules.conditions, defaults.conditions))
   ) {
-    throw invalid('A webhook with types gets events and no alerts. Leave out for and conditions.');
+    throw fieldError(
+      'types',
+      'A webhook with types gets events and no alerts. Leave out its delay and its conditions.',
+    );
   }
   if (raw && parseDuration(keepFiringForOf({ ...rules, kind })) !== 0)
-    throw invalid('A webhook with types gets events and no alerts. Leave out keepFiringFor.');
+    throw fieldError(
+      'keepFiringFor',
+      'A webhook with types gets events and no alerts, so nothing keeps firing. Leave it out.',
+    );
   if (rules.groupBy !== null && kind !== 'pagerduty')
-    throw invalid('groupBy is for PagerDuty only. Leave it out.');
+    throw fieldError('groupBy', 'Grouping is for PagerDuty only. Leave it out.');
   if (rules.watchdog && kind !== 'alertmanager' && kind !== 'webhook') {
-    throw invalid('watchdog is for Alertmanager and webhooks only. Leave it out.');
+    throw fieldError('watchdog', 'A watchdog is for Alertmanager and webhooks only. Leave it out.');
   }
   return rules;
 }
@@ -61,16 +66,20 @@ export function patchDestination(
 ): Destination {
   const pagerduty = kind === 'pagerduty';
   if (patch.urls && kind !== 'alertmanager')
-    throw invalid('Only Alertmanager takes several URLs. Give one, as url.');
-  if (patch.urls && patch.url !== undefined) throw invalid('Give url or urls, not both.');
+    throw fieldError('urls', 'Only Alertmanager takes several URLs. Give one.');
+  if (patch.urls && patch.url !== undefined)
+    throw fieldError('urls', 'Give url or urls, not both.');
   const { moreUrls: moreBefore = [], ...kept } = current;
   const url =
     patch.urls?.[0] ?? patch.url ?? current.url ?? (pagerduty ? PAGERDUTY_URL : undefined);
   const moreUrls = patch.urls?.slice(1) ?? (patch.url === undefined ? moreBefore : []);
   const { routingKey = current.routingKey } = patch;
-  if (url === undefined) throw invalid('url is required.');
+  if (url === undefined) throw fieldError('url', "The receiver's URL is required.");
   if (pagerduty !== (routingKey !== undefined)) {
-    throw invalid('routingKey is required for PagerDuty, and for no other kind.');
+    throw fieldError(
+      'routingKey',
+      'A routing key is required for PagerDuty, and for no other kind.',
+    );
   }
   const headers = (patch.headers === undefined ? current.headers : patch.headers) ?? {};
   return {
