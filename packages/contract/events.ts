@@ -3,12 +3,8 @@ import { tokenSchema } from './access.ts';
 import { subscriptionStateSchema } from './alerts.ts';
 import { syncStateSchema } from './bridge.ts';
 import { checkStateSchema } from './checks.ts';
-import {
-  clusterSchema,
-  connectionFactsSchema,
-  inventorySchema,
-  shownSettingsSchema,
-} from './clusters.ts';
+import { shownSettingsSchema } from './cluster-settings.ts';
+import { clusterSchema, connectionFactsSchema, inventorySchema } from './clusters.ts';
 import { conditionStateSchema } from './conditions.ts';
 import { accessSchema } from './gateway.ts';
 import { actorNameSchema, grantStateSchema } from './grants.ts';

@@ -6,6 +6,18 @@ export * from './bridge.ts';
 export * from './checks.ts';
 export * from './cluster-name.ts';
 export * from './cluster-object.ts';
+export * from './cluster-queries.ts';
+export {
+  type ClusterPatch,
+  clusterPatchSchema,
+  type ClusterSettings,
+  clusterSettingsSchema,
+  defaultClusterSettings,
+  type Planning,
+  planningInputSchema,
+  planningSchema,
+  shownSettingsSchema,
+} from './cluster-settings.ts';
 export * from './clusters.ts';
 export * from './conditions.ts';
 export * from './csv.ts';
@@ -19,6 +31,7 @@ export * from './labels.ts';
 export * from './login.ts';
 export * from './openapi.ts';
 export * from './probers.ts';
+export * from './registration.ts';
 export * from './routes/index.ts';
 export * from './search.ts';
 export * from './silences.ts';

@@ -1,7 +1,10 @@
 import { z } from 'zod';
 import * as agents from '../agents.ts';
+import * as queries from '../cluster-queries.ts';
+import { clusterPatchSchema } from '../cluster-settings.ts';
 import * as clusters from '../clusters.ts';
 import * as conditions from '../conditions.ts';
+import { credentialProviderSchema, registrationSchema } from '../registration.ts';
 import { ipSchema } from '../values.ts';
 import { dryRunQuerySchema, removedSchema, type Route } from './route.ts';
 
@@ -11,7 +14,7 @@ export const clusterRoutes = {
     summary: 'Register a cluster, or rotate its credential if the name exists',
     needs: 'editor',
     query: dryRunQuerySchema,
-    body: clusters.registrationSchema,
+    body: registrationSchema,
     status: 201,
     response: clusters.registeredClusterSchema,
   },
@@ -19,21 +22,21 @@ export const clusterRoutes = {
     at: 'GET /v1/clusters',
     summary: 'List clusters',
     needs: 'viewer',
-    query: clusters.clusterListQuerySchema,
-    response: clusters.clusterListSchema,
+    query: queries.clusterListQuerySchema,
+    response: queries.clusterListSchema,
   },
   getCluster: {
     at: 'GET /v1/clusters/{name}',
     summary: 'Get a cluster. Its ETag is its revision in quotes, and ignores health.',
     needs: 'viewer',
-    query: clusters.clusterQuerySchema,
+    query: queries.clusterQuerySchema,
     response: clusters.clusterSchema,
   },
   updateCluster: {
     at: 'PATCH /v1/clusters/{name}',
     summary: "Change a cluster's settings",
     needs: 'editor',
-    body: clusters.clusterPatchSchema,
+    body: clusterPatchSchema,
     headers: ['If-Match'],
     response: clusters.clusterSchema,
   },
@@ -82,7 +85,7 @@ export const clusterRoutes = {
     at: 'GET /v1/providers',
     summary: 'List the credential providers that the operator lets the org use',
     needs: 'viewer',
-    response: z.object({ providers: z.array(clusters.credentialProviderSchema) }),
+    response: z.object({ providers: z.array(credentialProviderSchema) }),
   },
   getClusterEndpoint: {
     at: 'GET /v1/clusters/{name}/endpoint',

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { clusterQuerySchema } from '../clusters.ts';
+import { clusterQuerySchema } from '../cluster-queries.ts';
 import * as grants from '../grants.ts';
 import { dryRunQuerySchema, removedSchema, type Route } from './route.ts';
 
