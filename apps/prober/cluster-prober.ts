@@ -1,69 +1,27 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ClusterClient, type Failure, type ProbeOutcome, ReadinessProbe } from '#kube';
 import type { AddressPolicy } from '#outbound';
-import type { Registry } from '#registry';
 import { createClient, openCredential } from '#registry/connect';
 import {
   type AgentWait,
   blame,
   type Blame,
   blameAbsence,
-  CONFIRMATION_GAP_MS,
   scheduleInventoryNow,
   isCongested,
-  isCrowded,
-  type Round,
   type RoundReason,
   statusOf,
   type Target,
 } from '#registry/health';
-import type { Canary } from './canary.ts';
 import { ClusterDials } from './cluster-dials.ts';
-import type { DialLimiter, DialPurpose } from './dial-limiter.ts';
-import type { Reconnections } from './reconnections.ts';
+import type { DialPurpose } from './dial-limiter.ts';
+import type { ProberParts } from './parts.ts';
+import { agentRetryMs, confirmationGapMs, recordingMs, retryMs } from './round-waits.ts';
 import { TimeoutExplainer } from './timeout-explainer.ts';
-
-/** A round with what only its prober knows. */
-export interface ProbedRound extends Round {
-  /** How long after its time it started. */
-  lagMs: number;
-  connection: 'kept' | 'new';
-  /** Of the round before. */
-  previousReason: string;
-  /** How many rounds in a row, this one included, have disagreed with Ready. */
-  streak: number;
-  /** When the first of those started. */
-  streakSince: number;
-}
-
-/** Takes what comes of the rounds. */
-export interface RoundSink {
-  add(round: ProbedRound): void;
-  /** A round gave no result. */
-  discard(outcome: 'LocalFault' | 'Congested' | 'AwaitingAgent', cause: string): void;
-  /** A dial has waited for longer than its timeout, and goes on waiting. */
-  doubt?(target: Target): void;
-}
-
-export interface ProberParts {
-  registry: Registry;
-  limiter: DialLimiter;
-  reconnections: Reconnections;
-  results: RoundSink;
-  canary: Canary | undefined;
-}
 
 const LONGEST_RETRY_AFTER_MS = 60_000;
 /** A cluster that keeps answering with one failure is asked on a new connection this often. */
 const FAILING_CONNECTION_MS = 30_000;
-/** A round with no result is tried again after about this long, by its cause. */
-const RETRY_MS = { path: 1000, rollcall: 5000 };
-/** An absent agent is looked for this often, unless the regular round comes first. */
-const AGENT_RETRY_MS = 6000;
-/** After enough failures, the next is asked for only if Ready has not changed within this time. */
-const RECORDING_MS = 3000;
-/** When twice as many have not changed it, rounds come this far apart, or at the interval. */
-const UNRECORDED_MS = 30_000;
 
 const ROUND_THREW: Failure = { reason: 'LocalFault', message: 'The round failed in the prober' };
 
@@ -368,16 +326,14 @@ export class ClusterProber {
     this.#discarded += 1;
     if (cause === 'path' && !this.#hasAgent) this.#dials.join();
     this.#parts.results.discard(cause === 'path' ? 'Congested' : 'LocalFault', message);
-    const waitMs = RETRY_MS[cause === 'path' ? 'path' : 'rollcall'] * (0.5 + Math.random());
-    this.#planRound(waitMs, () => true);
+    this.#planRound(retryMs(cause), () => true);
   }
 
   #awaitAgent(message: string): void {
     this.#withoutResultSince = undefined;
     this.#parts.results.discard('AwaitingAgent', message);
     const leftMs = (this.#agentWait?.until ?? 0) - this.#parts.registry.clock.now();
-    const waitMs = Math.min(AGENT_RETRY_MS, leftMs);
-    this.#planRound(Math.max(waitMs, this.target.leastGapMs), () => true);
+    this.#planRound(agentRetryMs(leftMs, this.target.leastGapMs), () => true);
   }
 
   /**
@@ -388,12 +344,11 @@ export class ClusterProber {
     const unconfirmed = () => reason !== this.target.reason;
     if (this.#streak === 0) return;
     const { failureThreshold } = this.target;
-    // A crowd that dialled again in one burst would lose to a rate limit just as before.
-    const jitter = isCrowded(this.#dials.traffic) ? 0.7 + 0.6 * Math.random() : 1;
+    const gapMs = confirmationGapMs(this.#dials.traffic);
     const now = this.#parts.registry.clock.now();
-    const recordingMs = this.#streak > 2 * failureThreshold ? UNRECORDED_MS : RECORDING_MS;
-    const recording = this.#streak >= failureThreshold ? now + recordingMs : 0;
-    const due = Math.max(this.#started + jitter * CONFIRMATION_GAP_MS, this.#retryAfter, recording);
+    const recording =
+      this.#streak >= failureThreshold ? now + recordingMs(this.#streak, failureThreshold) : 0;
+    const due = Math.max(this.#started + gapMs, this.#retryAfter, recording);
     this.#planRound(due - now, () => {
       if (!unconfirmed()) this.#streak = 0;
       return unconfirmed();

@@ -1,7 +1,7 @@
 import { clearBadPaths, forgetPartitionedProbers, recordShardActivity } from '#registry/health';
 import { JobQueue, type Metrics, type QueueBackend, repeat } from '#runtime';
 import type { Assignment } from './assignment.ts';
-import type { ProberParts } from './cluster-prober.ts';
+import type { ProberParts } from './parts.ts';
 import { Results } from './results.ts';
 import { Roster } from './roster.ts';
 import { choresEveryMs, type ProberJob, shardsOf } from './schedules.ts';

@@ -2,7 +2,7 @@ import { Counter, Histogram } from 'prom-client';
 import type { Registry } from '#registry';
 import { type Round, RoundRecorder, type Share } from '#registry/health';
 import { type Metrics, repeat, type Repeating } from '#runtime';
-import type { ProbedRound, RoundSink } from './cluster-prober.ts';
+import type { ProbedRound, RoundSink } from './parts.ts';
 
 const FLUSH_MS = 1000;
 const URGENT_FLUSH_MS = 50;

@@ -5,7 +5,8 @@ import type { AddressPolicy } from '#outbound';
 import { policyFor } from '#registry/access';
 import { loadTargets, type Target, type TargetQuery, type Task } from '#registry/health';
 import { SHARD_COUNT } from '#runtime';
-import { ClusterProber, type ProberParts } from './cluster-prober.ts';
+import { ClusterProber } from './cluster-prober.ts';
+import type { ProberParts } from './parts.ts';
 
 const ORGS_AT_ONCE = 4;
 

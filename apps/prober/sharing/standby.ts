@@ -1,5 +1,5 @@
 import { dependsOnProber, type Target } from '#registry/health';
-import type { ProbedRound } from '../cluster-prober.ts';
+import type { ProbedRound } from '../parts.ts';
 import type { Lease } from './lease.ts';
 import type { ClusterName, Mailbox, Message } from './mailbox.ts';
 import { badPathIn, type Mover } from './mover.ts';
