@@ -1,12 +1,5 @@
 export { builtInChecks } from './built-in/list.ts';
-export {
-  type Check,
-  type CheckedCluster,
-  type Finding,
-  type Right,
-  unknown,
-  type Verdict,
-} from './check.ts';
+export { type Check, type CheckedCluster, type Finding, unknown, type Verdict } from './check.ts';
 export { customCheck } from './custom/custom-check.ts';
 export { Evaluator } from './custom/evaluator.ts';
 export { endOfLifeSchema, endOfLifeTable, type EndOfLifeTable, supportOf } from './end-of-life.ts';

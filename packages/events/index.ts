@@ -1,5 +1,5 @@
 export * from './follow.ts';
-export { createLog, type Head, readHead, readPositions } from './heads.ts';
+export { createLog, readHead, readPositions } from './heads.ts';
 export * from './log-tail.ts';
 export * from './log-writer.ts';
 export * from './read.ts';

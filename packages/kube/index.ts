@@ -8,7 +8,6 @@ export {
 } from './aws/index.ts';
 export type { CertificateExpiry } from './certificate-expiry.ts';
 export {
-  type AgentDialer,
   ClusterClient,
   type Requester,
   type DialPermit,
@@ -16,25 +15,15 @@ export {
 } from './cluster-client.ts';
 export { cleanText, printable } from './clean-text.ts';
 export { type ClusterPool, ClusterPools } from './cluster-pools.ts';
-export { agentConnection, connectionSchema, type Connection } from './connection.ts';
-export {
-  connectionFromKubeconfig,
-  type KubeconfigOptions,
-  readContext,
-} from './connection-from-kubeconfig.ts';
-export { connectionFromStatic, type StaticCredential } from './connection-from-static.ts';
-export {
-  credentialKind,
-  credentialValidity,
-  serviceAccountOf,
-  type CredentialKind,
-  type CredentialValidity,
-} from './credential.ts';
+export { agentConnection, type Connection } from './connection.ts';
+export { connectionFromKubeconfig, readContext } from './connection-from-kubeconfig.ts';
+export { connectionFromStatic } from './connection-from-static.ts';
+export { credentialKind, credentialValidity, serviceAccountOf } from './credential.ts';
 export { Deadline } from './deadline.ts';
 export type { ClusterRequest, Reply } from './http-session.ts';
 export { connectionInCluster } from './in-cluster.ts';
-export { listNamespaces, takeInventory, type Inventory } from './inventory.ts';
-export { parseKubeconfig, type Kubeconfig } from './kubeconfig.ts';
+export { listNamespaces, takeInventory } from './inventory.ts';
+export { parseKubeconfig } from './kubeconfig.ts';
 export { KubeconfigRefused } from './kubeconfig-refused.ts';
 export {
   type Absence,
@@ -42,7 +31,6 @@ export {
   failureOfError,
   failureOfReply,
   type Failure,
-  type FailureReason,
   MAX_MESSAGE_LENGTH,
   type Outcome,
 } from './outcome.ts';
@@ -60,7 +48,7 @@ export { listOf, type Page, pageSchema } from './read-api.ts';
 export { type ProbeOutcome, ReadinessProbe, SLOW_READYZ } from './readiness-probe.ts';
 export { otherReadings, parseRequestPath, type RequestPath } from './request-path.ts';
 export { requestToken } from './request-token.ts';
-export { basePathOf, locationWithin, MAX_HEADER_BYTES } from './route.ts';
+export { locationWithin, MAX_HEADER_BYTES } from './route.ts';
 export { SecretMask, secretToMask } from './secret-mask.ts';
 export { canonicalServer } from './server-url.ts';
 export { readServerInfo } from './server-info.ts';

@@ -6,15 +6,9 @@ export {
   type AddressPolicy,
 } from './address-policy.ts';
 export { cidrContains } from './cidr.ts';
-export {
-  createConnector,
-  type ConnectorOptions,
-  openSocket,
-  type RouteOptions,
-} from './connector.ts';
+export { createConnector, openSocket, type RouteOptions } from './connector.ts';
 export type { EgressProxy } from './egress.ts';
 export { environmentProxy } from './environment-proxy.ts';
-export { isListed } from './host-list.ts';
 export { HandshakeFailed, proxySocketOf } from './handshake.ts';
 export { ProxyRefused } from './tunnel.ts';
 export { allowedAddresses, endpointOf } from './dial.ts';

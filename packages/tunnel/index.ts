@@ -7,7 +7,7 @@ export {
   parseHello,
 } from './agent-hello.ts';
 export { splice } from './splice.ts';
-export { type OpenOptions, StreamReset, Tunnel } from './tunnel.ts';
+export { StreamReset, Tunnel } from './tunnel.ts';
 export type { TunnelStream } from './tunnel-stream.ts';
 export {
   acceptWebSocket,
