@@ -8,7 +8,7 @@ export const STDIN = '-';
 export const fileLabel = (file: string): string => (file === STDIN ? 'standard input' : file);
 
 /** A file's text, piece by piece. It is UTF-8 unless a byte order mark says otherwise. */
-export async function* streamText(file: string): AsyncGenerator<string> {
+async function* streamText(file: string): AsyncGenerator<string> {
   const { DecodeStream } = await import('encoding-sniffer');
   const bytes: Readable = file === STDIN ? process.stdin : createReadStream(file);
   const decoder = new DecodeStream({ transportLayerEncodingLabel: 'utf-8' });

@@ -4,7 +4,6 @@ import { z } from 'zod';
 import * as value from './setting-values.ts';
 
 export const serverRoles = ['api', 'prober', 'notifier', 'bridge'] as const;
-export type ServerRole = (typeof serverRoles)[number];
 
 /**
  * The number of shards, into which clusters fall by uid. Stored rows name their shard, so it must

@@ -63,7 +63,7 @@ export const toSource = (row: BridgeOf<'source'>, now: number): Source => ({
   conditions: row.conditions,
 });
 
-export const toSync = (row: BridgeOf<'sync'>, now: number): Sync => ({
+const toSync = (row: BridgeOf<'sync'>, now: number): Sync => ({
   ...row.state,
   created: row.created.toISOString(),
   status: {

@@ -18,10 +18,7 @@ export type ClusterState = LoggedCluster & {
 export type Fleet = Map<string, ClusterState>;
 
 /** A cluster after an event. Undefined, before or after, means that its name is not registered. */
-export function evolve(
-  state: ClusterState | undefined,
-  event: ClusterEvent,
-): ClusterState | undefined {
+function evolve(state: ClusterState | undefined, event: ClusterEvent): ClusterState | undefined {
   const next = evolveCluster(state, event);
   if (next === state) return state;
   const { troubles = {}, position = 0 } = state?.uid === event.uid ? state : {};

@@ -11,7 +11,7 @@ export interface StoredEvent {
 export type Upcasters = Partial<Record<EventType, ((data: object) => object)[]>>;
 
 /** The log is never rewritten. To change the shape of an event, add a step here. */
-export const upcasters: Upcasters = {};
+const upcasters: Upcasters = {};
 
 /** The version at which events of a type are written. */
 export const currentVersion = (type: EventType, steps = upcasters): number =>

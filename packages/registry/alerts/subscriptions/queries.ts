@@ -14,7 +14,7 @@ import type { Notice } from '../notice.ts';
 import { aboutReplica } from './destination.ts';
 
 /** A subscription that has worked shows as failing once this many attempts in a row have. */
-export const FAILURES_SHOWN = 3;
+const FAILURES_SHOWN = 3;
 
 const unknownSubscription = (name: string): RollcallError =>
   new RollcallError(

@@ -22,7 +22,7 @@ const toWord = (text: string): string =>
     .replace(/[_.-]+$/, '');
 
 /** A cluster's tags as labels, without those that AWS sets itself. */
-export function labelsOfTags(tags: Record<string, string> = {}): Labels {
+function labelsOfTags(tags: Record<string, string> = {}): Labels {
   const labels = Object.entries(tags)
     .filter(([key]) => !key.startsWith('aws:'))
     .map(
