@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
 const wholeProduct = {
@@ -10,6 +11,21 @@ const throughAgent = [
   'test/product/{readiness,inventory,checks,custom-checks,gateway,gateway-fidelity}.test.ts',
   'test/real/{kubernetes,checks,gateway,gateway-differential,search,sources,syncs}.test.ts',
 ];
+/** The product's tests that mostly wait for its timers. Without them, `npm test` takes half as long. */
+const slow = [
+  'test/product/{apply,blindness,checks,demo,eks,expiry,login,path-faults,readiness}.test.ts',
+];
+
+/** Starts the longest files first, so that no worker is left to finish one alone. */
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const isLong = ({ moduleId }) =>
+      /real\/(narrow-path|installation|agent-verdicts|second-opinions|failover)|product\/(checks|alerts)/.test(
+        moduleId,
+      );
+    return (await super.sort(files)).sort((one, other) => isLong(other) - isLong(one));
+  }
+}
 
 export default defineConfig({
   ssr: { resolve: { conditions: ['source', 'node'] } },
@@ -17,10 +33,16 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: 2,
+    sequence: { sequencer: LongestFirst },
     expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 100 } },
     projects: [
       project('unit', { include: ['{apps,packages}/**/*.test.ts'] }),
-      project('product', { include: ['test/product/**/*.test.ts'], ...wholeProduct }),
+      project('product', {
+        include: ['test/product/**/*.test.ts'],
+        exclude: slow,
+        ...wholeProduct,
+      }),
+      project('slow', { include: slow, ...wholeProduct }),
       project('real', { include: ['test/real/**/*.test.ts'], ...wholeProduct }),
       project('agent', { include: throughAgent, env: { TEST_WAY: 'agent' }, ...wholeProduct }),
       project('faults', { include: ['test/faults/**/*.test.ts'], ...wholeProduct }),

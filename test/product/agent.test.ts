@@ -275,7 +275,7 @@ test('cluster add prints a manifest and nothing else, with the Secret only when 
     [['--image', 'a b'], '--image'],
     [['--image=a', '--agent-url=http://rollcall.test'], 'https'],
     [['--image=a', '--kubeconfig=x'], 'cannot be used with'],
-    [['--image=a', '--renew'], 'renew needs'],
+    [['--image=a', '--renew'], '--renew: Renewal needs'],
   ])
     expect(await add(...flags)).toMatchObject({
       code: 1,

@@ -363,7 +363,7 @@ test('a destination is never shown, and stays under the address policy and the r
     [{ groupBy: 'region' }, 'PagerDuty only'],
     [{ kind: 'slack', types: ['ClusterUpdated'] }, 'webhooks only'],
     [{ keepFiringFor: 'soon' }, 'must be auto, or a duration'],
-    [{ keepFiringFor: 'auto', types: ['ClusterUpdated'] }, 'Leave out keepFiringFor'],
+    [{ keepFiringFor: 'auto', types: ['ClusterUpdated'] }, 'nothing keeps firing'],
     [{ url: undefined, urls: [hook.url] }, 'Only Alertmanager'],
     [{ kind: 'alertmanager', urls: [hook.url] }, 'not both'],
     [{ kind: 'alertmanager', url: undefined, urls: [hook.url, hook.url] }, 'each replica once'],

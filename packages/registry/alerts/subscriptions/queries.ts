@@ -51,9 +51,6 @@ export async function requireSubscription(
 
 type Status = Subscription['status'];
 
-const isFailing = (health: { failures: number; last_success: Date | null }): boolean =>
-  health.failures >= (health.last_success ? FAILURES_SHOWN : 1);
-
 /** A subscription is as well as its worst replica. */
 function overallStatus(replicas: Status[]): Status {
   const worst = replicas.reduce((one, other) => (other.failures > one.failures ? other : one));
@@ -81,13 +78,14 @@ async function readSubscriptions(db: Db, org: string, name?: string): Promise<Su
     .selectFrom('subscriptions')
     .innerJoin('subscription_health as health', 'health.uid', 'subscriptions.uid')
     .select(['state', 'created', 'failures', 'last_error', 'last_success', pending.as('pending')])
+    .select(isFailing.as('failing'))
     .where('org', '=', org)
     .$if(name !== undefined, (query) => query.where('name', '=', name ?? ''))
     .orderBy('name')
     .orderBy('health.replica')
     .execute();
   const statusOf = (row: (typeof rows)[number]): Status => ({
-    state: row.state.disabled ? 'disabled' : isFailing(row) ? 'failing' : 'ok',
+    state: row.state.disabled ? 'disabled' : row.failing ? 'failing' : 'ok',
     pending: row.pending,
     failures: row.failures,
     lastError: row.last_error,
@@ -185,7 +183,7 @@ export async function deliveryBacklog({ db, clock }: Pick<Store, 'db' | 'clock'>
 }> {
   const { rows } = await sql<{ pending: number; oldest: Date | null; failing: number }>`
     select count(*) as pending, min(created) as oldest,
-      (select count(distinct uid) from subscription_health where failures >= ${FAILURES_SHOWN}) as failing
+      (select count(distinct uid) from subscription_health where ${isFailing}) as failing
     from deliveries join (select uid, state from subscriptions) as owner on uid = subscription
     where status = 'pending' and former is null and not (state ->> 'disabled')::boolean`.execute(
     db,
