@@ -11,9 +11,10 @@ const throughAgent = [
   'test/product/{readiness,inventory,checks,custom-checks,gateway,gateway-fidelity}.test.ts',
   'test/real/{kubernetes,checks,gateway,gateway-differential,search,sources,syncs}.test.ts',
 ];
-/** The product's tests that mostly wait for its timers. Without them, `npm test` takes half as long. */
+/** The product's tests that wait for its timers or run many commands. They would double `npm test`. */
 const slow = [
-  'test/product/{apply,blindness,checks,demo,eks,expiry,login,path-faults,readiness}.test.ts',
+  'test/product/{alerts,apply,blindness,checks,demo,eks,expiry,grants,login}.test.ts',
+  'test/product/{path-faults,reach-property,readiness}.test.ts',
 ];
 
 /** Starts the longest files first, so that no worker is left to finish one alone. */

@@ -373,12 +373,12 @@ test('a destination is never shown, and stays under the address policy and the r
   }
   const elsewhere = { url: (await startReceiver()).url };
   expect(await org.api('PATCH', '/v1/subscriptions/hook', elsewhere)).toMatchObject(
-    problem(400, 'invalid_request', 'Send the headers'),
+    problem(400, 'invalid_request', 'Give the headers'),
   );
   await create(org, { kind: 'alertmanager', headers: secrets.headers });
   expect(
     await org.api('PATCH', '/v1/subscriptions/x', { urls: [hook.url, elsewhere.url] }),
-  ).toMatchObject(problem(400, 'invalid_request', 'Send the headers'));
+  ).toMatchObject(problem(400, 'invalid_request', 'Give the headers'));
 });
 
 test('uptime and outages come from the log', async () => {

@@ -13,8 +13,8 @@ import type { Db, Tables } from '../../store/tables.ts';
 import type { Notice } from '../notice.ts';
 import { aboutReplica } from './destination.ts';
 
-/** A subscription that has worked shows as failing once this many attempts in a row have. */
-const FAILURES_SHOWN = 3;
+/** A receiver is failing after 3 failed attempts in a row, or after one if it has never taken any. */
+const isFailing = sql<boolean>`(failures >= case when last_success is null then 1 else 3 end)`;
 
 const unknownSubscription = (name: string): RollcallError =>
   new RollcallError(
