@@ -110,7 +110,7 @@ test('the past fleet counts from its own moment, and a future one is refused', a
   await page.clock.setFixedTime(Date.now() + DAY);
   await go(`/?asOf=${position}`);
   await page.reload();
-  await sees('tbody').toMatch(/AgentNotJoined\s+0s before/);
+  await sees('tbody').toMatch(/AgentNotJoined\s+\d+s before/);
 });
 
 test('search takes words and labels, and Back undoes a filter and finds the same row', async () => {

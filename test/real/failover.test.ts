@@ -142,7 +142,7 @@ test('an open console stops showing green while the database is read-only', asyn
   await sees().toContain('prod');
 
   await setReadOnly(postgres, 'on');
-  await sees().toContain('HeartbeatStale');
+  await sees().toMatch(/Rollcall is blind to 1 cluster.*HeartbeatStale/s);
   expect(await readiness(rollcall)).toBe(503);
   await setReadOnly(postgres, 'off');
   await sees().not.toContain('HeartbeatStale');

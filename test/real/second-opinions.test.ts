@@ -102,6 +102,7 @@ test('a location that loses its clusters is one alert in their org, and shows in
 
   const { page, errors } = await (await startBrowser())(`${rollcall.url}/#token=${rollcall.token}`);
   const sees = () => expect.poll(() => page.locator('main').innerText());
+  await sees().toContain('Cannot probe: from eu');
   await page.getByRole('link', { name: 'Probers' }).click();
   await sees().toMatch(
     /eu\s+Shares the fleet\s+0\s+0%\s+10[^]*us\s+Shares the fleet\s+20\s+100%\s+None/,
