@@ -13,8 +13,8 @@ const throughAgent = [
 ];
 /** The product's tests that wait for its timers or run many commands. They would double `npm test`. */
 const slow = [
-  'test/product/{alerts,apply,blindness,checks,demo,eks,expiry,grants,login}.test.ts',
-  'test/product/{path-faults,reach-property,readiness}.test.ts',
+  'test/product/{alerts,apply,blindness,checks,custom-checks,demo,eks,expiry,grants}.test.ts',
+  'test/product/{login,path-faults,providers,reach-property,readiness,reports,search}.test.ts',
 ];
 
 /** Starts the longest files first, so that no worker is left to finish one alone. */
