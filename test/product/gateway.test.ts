@@ -172,6 +172,14 @@ test('each write is recorded, and reads once, without the query', async () => {
   ]);
 });
 
+test("one caller's read does not stand for another's", async () => {
+  const cluster = await reachable('shared');
+  for (const name of ['first-reader', 'second-reader'])
+    await callRaw(await newToken(rollcall, name, 'viewer', { gateway: 'read' }), cluster.at(PODS));
+  const events = await eventsOf(rollcall, 'cluster=shared&type=ClusterAccessed');
+  expect(events.map(({ actor }) => actor)).toEqual(['token:first-reader', 'token:second-reader']);
+});
+
 testDialled('a rotation takes effect on the next request', async () => {
   const cluster = await reachable('rotated');
   await callRaw(rollcall, cluster.at(PODS));

@@ -13,7 +13,10 @@ function actorsNamed(name: string): string[] {
 /** The log's filter for what a query asks about, apart from its positions and times. */
 export function eventFilterOf(query: EventQuery): EntryFilter {
   const { cluster, type: types, actor, silence } = query;
-  const filter = { types, actors: actor === undefined ? undefined : actorsNamed(actor) };
+  const filter: EntryFilter = {
+    types,
+    actors: actor === undefined ? undefined : actorsNamed(actor),
+  };
   const ofSilences = (containing: string): EntryFilter => ({ types: SILENCE_TYPES, containing });
   const namingCluster = cluster && `"cluster":"${cluster}"`;
   if (query.withSilences === 'true' && !cluster)

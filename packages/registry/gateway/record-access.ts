@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { Access } from '#contract';
-import { positionAt, scanEntries } from '#events';
+import { type EntryFilter, positionAt, scanEntries } from '#events';
 import { about } from '../clusters/cluster-state.ts';
 import { groupBy } from '../collections.ts';
 import { type GatewayRequest, onlyReads } from '../connect/request-rules.ts';
@@ -63,7 +63,7 @@ async function appendNew(
   );
   const read = new Set<string>();
   if (subjects.length > 0) {
-    const filter = { after, actor, subjects, topic: 'read' };
+    const filter: EntryFilter = { after, actors: [actor], subjects, topic: 'read' };
     for await (const page of scanEntries(writer.tx, writer.org, filter)) {
       for (const event of page.map(parseEntry))
         if (event.type === 'ClusterAccessed') read.add(readKey(event, event.data));

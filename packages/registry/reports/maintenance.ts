@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { coversCondition, type Labels, RollcallError, type SilenceState } from '#contract';
-import { scanEntries } from '#events';
+import { type EntryFilter, scanEntries } from '#events';
 import { coverageOf } from '../alerts/routing/silence-matcher.ts';
 import { type Interval, occurrencesAfter } from '../alerts/schedule.ts';
 import { groupBy } from '../collections.ts';
@@ -26,7 +26,7 @@ export interface Maintenance extends Interval {
 /** From the log, so that neither a later silence nor the removal of one changes the past. */
 export async function readMaintenance(db: Db, org: string): Promise<Maintenance[]> {
   const found = new Map<string, Maintenance>();
-  const filters = [
+  const filters: EntryFilter[] = [
     { types: ['SilenceCreated'], containing: '"maintenance":true' },
     { types: ['SilenceDeleted'] },
   ];

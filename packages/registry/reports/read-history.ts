@@ -1,7 +1,14 @@
 import { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type ClusterEvent, isClusterEvent } from '#contract';
-import { type Entry, positionAt, readEarliest, readLatest, scanEntries } from '#events';
+import {
+  type Entry,
+  type PageQuery,
+  positionAt,
+  readEarliest,
+  readLatest,
+  scanEntries,
+} from '#events';
 import type { Interval } from '../alerts/schedule.ts';
 import { chunks } from '../collections.ts';
 import { parseEntry } from '../store/events.ts';
@@ -24,7 +31,7 @@ export interface History {
 
 /** The names of the clusters that were removed after a time. */
 export async function namesRemovedAfter(db: Db, org: string, time: number): Promise<string[]> {
-  const filter = {
+  const filter: PageQuery = {
     types: ['ClusterDeregistered'],
     after: await positionAt(db, org, new Date(time)),
   };
@@ -91,7 +98,7 @@ export async function addStatuses(
     collect(await readEarliest(db, org, { subjects, topics: ['Ready'], position: last }));
   }
   const subject = names.length === 1 ? names[0] : undefined;
-  const filter = { subject, topic: 'Ready', after: first, before: last + 1, ...PAGE };
+  const filter: PageQuery = { subject, topic: 'Ready', after: first, before: last + 1, ...PAGE };
   // The stream reads ahead, so the database finds the next page while this one is parsed.
   const pages: AsyncIterable<Entry[]> = Readable.from(scanEntries(db, org, filter));
   for await (const page of pages) {
